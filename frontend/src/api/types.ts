@@ -1,0 +1,290 @@
+/** The answers of the routes under /v1/. Times in `_ns` count from the run's start; null is "not measured". */
+
+export interface Notice {
+  code: string;
+  text: string;
+  severity: "info" | "warning" | "error";
+}
+
+export interface RunKey {
+  run: string;
+  launch?: number;
+}
+
+export interface Selection extends RunKey {
+  epoch?: number;
+  phase?: string;
+  rank?: number;
+}
+
+export interface Span {
+  start_ns: number;
+  end_ns: number;
+}
+
+export interface SliceRef extends Span {
+  track: number;
+  depth: number;
+}
+
+export type Role =
+  | "epoch"
+  | "step"
+  | "wait"
+  | "scope"
+  | "module"
+  | "op"
+  | "primitive"
+  | "kernel"
+  | "mark"
+  | "overhead"
+  | "task";
+
+export interface Named {
+  name: string;
+  domain: string | null;
+  /** Null for rows that are not tasks: threads, functions, steps. */
+  role: Role | null;
+}
+
+/** The body of status 202, which any query about a run gives until the run has been read. */
+export interface Loading {
+  loading: { fraction: number; text: string };
+}
+
+/** The body of statuses 400, 404 (no such run) and 500. */
+export interface Failure {
+  error: string;
+}
+
+export interface Runs {
+  runs: { name: string }[];
+  scanning: boolean;
+}
+
+export interface RunInfo {
+  name: string;
+  /** Changes when the data does; every other answer about the run is then out of date. */
+  version: string;
+  growing: boolean;
+  launch: number;
+  launches: { launch: number; start_unix_s: number | null; epochs: number[]; formats: string[] }[];
+  epochs: number[];
+  phases: string[];
+  ranks: number[];
+  duration_ns: number;
+  has_timeline: boolean;
+  has_steps: boolean;
+  /** The values of `by` that give rows. */
+  groupings: Grouping[];
+  setup: { label: string; value: string }[];
+  notices: Notice[];
+}
+
+export type Part = "wait" | "forward" | "backward" | "optimizer" | "communication" | "other";
+
+/** Mean seconds a step, adding up to `mean_s`. Without op detail only `wait` and `other` are known. */
+export type Parts = Record<Part, number | null>;
+
+export interface StepStatistics {
+  steps: number;
+  steps_with_ops: number;
+  /** The figures below leave out unfinished and untimed steps, and are null if that leaves none. */
+  mean_s: number | null;
+  median_s: number | null;
+  p10_s: number | null;
+  p90_s: number | null;
+  parts: Parts;
+  /** The split comes from the steps with op detail, and is scaled to all of them. */
+  parts_estimated: boolean;
+  typical: Span | null;
+  slowest: Span | null;
+}
+
+/** Columns of equal length, in time order. `step` counts from 0 within a phase and rank, over all epochs. */
+export interface StepSeries {
+  step: number[];
+  epoch: (number | null)[];
+  rank: number[];
+  start_ns: number[];
+  end_ns: number[];
+  total_s: number[];
+  has_ops: boolean[];
+  parts: Record<Part, (number | null)[]>;
+  /** Each point is the slowest of this many steps; 1 when all are here. */
+  stride: number;
+}
+
+export interface PhaseOverview extends StepStatistics {
+  phase: string;
+  epochs: (StepStatistics & { epoch: number | null })[];
+  series: StepSeries;
+}
+
+export interface Overview {
+  elapsed_s: number | null;
+  phases: PhaseOverview[];
+}
+
+/** TensorBoard's loss scalars, placed by wall-clock time. TensorBoard samples them, so they need not hit steps. */
+export interface Loss {
+  curves: { tag: string; time_ns: number[]; value: (number | null)[] }[];
+}
+
+/** "task" is every named task, or a VTune report's own rows. */
+export type Grouping = "task" | "op" | "scope" | "module" | "shape" | "function" | "thread" | "step";
+
+export type Unit = "s" | "%" | "count" | "bytes" | "GB/s" | "GFLOP/s" | "Hz" | "cores" | "text" | "";
+
+export interface Column {
+  key: string;
+  label: string;
+  unit: Unit;
+  help: string;
+  source: "vtune" | "counters" | "sampling" | "clocks" | "framework" | "estimated";
+}
+
+export interface Row extends Named {
+  count: number | null;
+  total_s: number | null;
+  self_s: number | null;
+  cpu_s: number | null;
+  mean_s: number | null;
+  p50_s: number | null;
+  p95_s: number | null;
+  max_s: number | null;
+  slowest: SliceRef | null;
+  metrics: Record<string, number | string | null>;
+}
+
+export interface Table {
+  /** Sorted by what matters most. */
+  rows: Row[];
+  /** The keys of `metrics` that any row has. */
+  columns: Column[];
+  summary: Record<string, number | string | null>;
+  steps: number;
+  steps_with_ops: number;
+  /** About this table only; the run's own are in RunInfo. */
+  notices: Notice[];
+}
+
+export interface TreeNode extends Named {
+  /** An earlier index in `nodes`, or -1 for a root. Roots are threads. */
+  parent: number;
+  count: number | null;
+  total_s: number;
+  self_s: number | null;
+  slowest: SliceRef | null;
+}
+
+export interface Tree {
+  nodes: TreeNode[];
+}
+
+export interface Track {
+  id: number;
+  rank: number;
+  pid: number;
+  tid: number;
+  process: string;
+  name: string;
+  kind: "thread" | "async" | "device";
+  /** The number of rows: the greatest depth plus one. */
+  rows: number;
+  slices: number;
+  /** The thread that runs the steps. */
+  leads: boolean;
+}
+
+export interface CounterTrack {
+  id: number;
+  rank: number;
+  pid: number | null;
+  tid: number | null;
+  name: string;
+  unit: string;
+  min: number;
+  max: number;
+}
+
+/** In display order. Only `rank` narrows the lists; `epoch` and `phase` set `span`. */
+export interface Tracks {
+  tracks: Track[];
+  counters: CounterTrack[];
+  span: Span;
+  epochs: (Span & { epoch: number })[];
+}
+
+/** A bucket is 2^zoom ns wide and a tile is TILE_BUCKETS buckets; tile `index` starts at `index` times that. */
+export const TILE_BUCKETS = 512;
+
+/** Of the slices that touch the tile, the longest that starts in each bucket of each depth; by depth, then start. */
+export interface Tile {
+  start_ns: number[];
+  duration_ns: number[];
+  depth: number[];
+  /** Indices into `labels`. */
+  label: number[];
+  labels: Named[];
+  /** Positions, in the columns above, of slices that never ended. */
+  unfinished: number[];
+  /** Nothing was left out, so this tile serves every closer zoom too. */
+  complete: boolean;
+}
+
+/** One point for each bucket in which the value changed, after the last one before the tile. */
+export interface CounterTile {
+  time_ns: number[];
+  max: (number | null)[];
+  /** Holds until the next point. */
+  last: (number | null)[];
+}
+
+export interface SliceDetails extends Named, SliceRef {
+  self_ns: number | null;
+  unfinished: boolean;
+  epoch: number | null;
+  phase: string | null;
+  step: number | null;
+  module: string | null;
+  /** Outermost first. */
+  ancestors: (Named & SliceRef)[];
+  facts: { label: string; value: string }[];
+}
+
+export interface Search {
+  total: number;
+  /** Counts from 1, in the order of start, track and depth. */
+  position: number | null;
+  match: SliceRef | null;
+}
+
+interface TileKey extends RunKey {
+  zoom: number;
+  index: number;
+}
+
+/** Each query's parameters and answer. A query is GET v1/<name>?<parameters>. */
+export interface Queries {
+  runs: [Record<string, never>, Runs];
+  run: [RunKey, RunInfo];
+  overview: [Selection, Overview];
+  loss: [RunKey, Loss];
+  table: [Selection & { by: Grouping }, Table];
+  /** Every task in a stretch of time, clipped to it, on some tracks (ids joined by commas) or on all. */
+  range: [RunKey & Span & { tracks?: string }, Table];
+  tree: [Selection, Tree];
+  tracks: [Selection, Tracks];
+  tile: [TileKey & { track: number }, Tile];
+  counter_tile: [TileKey & { counter: number }, CounterTile];
+  slice: [RunKey & { track: number; depth: number; start_ns: number }, SliceDetails];
+  /**
+   * The next or previous slice, wrapping around, from a slice or (without track and depth) from a time.
+   * `text` matches part of a name in any letter case, or the whole name if it is in double quotes.
+   */
+  search: [
+    Selection & { text: string; direction: "next" | "previous"; start_ns: number; track?: number; depth?: number },
+    Search,
+  ];
+}

@@ -1,0 +1,30 @@
+"""One importer for each format, all giving a `Recording`.
+
+An importer is a module with two functions:
+
+`recognise(path) -> Source | None` is asked about every file and folder of a logdir, so it is cheap, imports
+little and reads only the start of a file. It claims a damaged file of its kind too, so that the user hears why.
+
+`read(source, progress) -> Recording` raises `InputError` with the cause when nothing can be read.
+"""
+
+from importlib import import_module
+from pathlib import Path
+
+from tb_itt_plugin.model.recording import Recording
+from tb_itt_plugin.model.sources import Progress, Source
+
+IMPORTERS = ("capture", "vtune.result", "chrome", "vtune.report")
+
+
+def recognise(path: Path) -> Source | None:
+    for importer in IMPORTERS:
+        source: Source | None = import_module(f"{__name__}.{importer}").recognise(path)
+        if source is not None:
+            return source
+    return None
+
+
+def read(source: Source, progress: Progress) -> Recording:
+    recording: Recording = import_module(f"{__name__}.{source.importer}").read(source, progress)
+    return recording

@@ -1,0 +1,44 @@
+"""What a slice is called, and the part that it plays in training."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+# The recorder's ITT domains. VTune results of an instrumented program hold them too.
+EPOCH_DOMAIN = "tb_itt.epoch"  # epoch_3
+STEP_DOMAIN = "tb_itt.step"  # train_step
+WAIT_DOMAIN = "tb_itt.wait"  # train_data_wait
+SCOPE_DOMAIN = "tb_itt.scope"
+MODULE_DOMAIN = "tb_itt.module"  # layer2.0.conv1
+MARK_DOMAIN = "tb_itt.mark"
+OVERHEAD_DOMAIN = "tb_itt.overhead"  # The recorder's own work, and compilation.
+TORCH_DOMAIN = "PyTorch"
+
+
+class Role(StrEnum):
+    EPOCH = "epoch"
+    STEP = "step"
+    WAIT = "wait"
+    SCOPE = "scope"
+    MODULE = "module"
+    OP = "op"
+    PRIMITIVE = "primitive"  # oneDNN's, repeated on each of its worker threads.
+    KERNEL = "kernel"  # On a device.
+    MARK = "mark"
+    OVERHEAD = "overhead"
+    TASK = "task"  # Anything else.
+
+
+Fact = str | int | float
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    name: str
+    domain: str = ""
+    # None leaves it to `ingest.roles`, which also recognises epochs, steps and waits.
+    role: Role | None = None
+    # Facts that split an op's totals, as sorted pairs: shapes, dtypes, strides, flops, implementation...
+    # The key "module" puts the slice and its children under that module.
+    facts: tuple[tuple[str, Fact], ...] = ()
+    # Facts that only the timeline's details pane shows.
+    notes: tuple[tuple[str, Fact], ...] = ()

@@ -1,0 +1,166 @@
+"""What an importer hands to ingest. Times are int64 nanoseconds from the recording's start, never negative."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tb_itt_plugin.model.labels import Fact, Label
+from tb_itt_plugin.model.notices import Notice
+
+Ints = NDArray[np.int64]
+Ids = NDArray[np.int32]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+END = -1  # In place of a label: closes the innermost open slice.
+CUT = -2  # The same, for a slice whose true end is unknown.
+
+
+class Edges(NamedTuple):
+    """Begins and ends on one thread, in time order."""
+
+    time_ns: Ints
+    label: Ids  # An index into `Recording.labels`, or END, or CUT.
+
+
+class EdgeStream(Protocol):
+    """Edges that are read piece by piece. What a position holds never changes as the source grows."""
+
+    def __len__(self) -> int: ...
+
+    def time_at(self, position: int) -> int:
+        """Never decreases with the position."""
+
+    def read(self, start: int, stop: int) -> Edges:
+        """May give fewer edges than positions, and may append to `Recording.labels`."""
+
+
+@dataclass
+class Intervals:
+    """Slices in any order. Ingest nests them, and gives those that do not nest extra lanes.
+
+    Of two with equal times, the earlier in the arrays is the parent.
+    """
+
+    start_ns: Ints
+    end_ns: Ints
+    label: Ids
+    unfinished: Mask | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """Where a sample found the CPU."""
+
+    function: str
+    library: str = ""
+    spin: bool = False  # Waiting in a threading runtime.
+    work: str | None = None  # The kind of instruction, where it was decoded.
+
+
+@dataclass
+class Samples:
+    """One thread's samples, in time order."""
+
+    time_ns: Ints
+    site: Ids  # An index into `Recording.sites`.
+    # What each sample stands for: CPU_NS, or a count of a hardware event under the event's name.
+    weights: dict[str, Floats]
+
+
+CPU_NS = "cpu_ns"
+
+# thread: a real thread.  async: overlapped tasks, events and frames, which have no self time.
+# device: a GPU or other accelerator.
+TrackKind = Literal["thread", "async", "device"]
+
+
+@dataclass
+class Track:
+    key: str  # Unique in the recording, and the same on every reading.
+    pid: int
+    tid: int
+    name: str
+    process: str
+    slices: EdgeStream | Intervals | None = None
+    kind: TrackKind = "thread"
+    samples: Samples | None = None
+    # A thread-pool worker's samples are charged to what the thread with this key was running.
+    works_for: str | None = None
+    # A loader worker's slices fall into the epochs and steps of this process.
+    parent_pid: int | None = None
+
+
+@dataclass
+class Counter:
+    """A value that holds from each time until the next. NaN is a gap."""
+
+    name: str
+    unit: str
+    time_ns: Ints
+    value: Floats
+    pid: int | None = None
+    tid: int | None = None
+
+
+@dataclass
+class StepReadings:
+    """Figures for the steps of one process. Each goes to the innermost step that holds its time.
+
+    Ingest itself reads two keys: "has_ops" (0 or 1; otherwise told from the slices), and "untimed"
+    (1 for a step whose ops are counted but which stays out of timing statistics).
+    """
+
+    pid: int
+    key: str
+    time_ns: Ints
+    value: Floats
+
+
+@dataclass
+class ReportRow:
+    name: str
+    domain: str | None = None
+    depth: int = 0  # In a call tree.
+    count: int | None = None
+    total_s: float | None = None
+    self_s: float | None = None
+    cpu_s: float | None = None
+    metrics: dict[str, float | str | None] = field(default_factory=dict)
+
+
+@dataclass
+class Report:
+    """Totals without timestamps."""
+
+    grouping: str  # task, function, module, thread...
+    rows: list[ReportRow]
+    # For each metric key, in the file's order, the heading that it had there.
+    headings: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Recording:
+    format: str  # For people: "tb-itt capture", "VTune result".
+    start_unix_ns: int | None = None
+    # When recording stopped, if that is later than the last edge.
+    end_ns: int = 0
+    # Whether the recorded process is still running.
+    growing: bool = False
+    rank: int | None = None
+    labels: list[Label] = field(default_factory=list)
+    tracks: list[Track] = field(default_factory=list)
+    sites: list[Site] = field(default_factory=list)
+    counters: list[Counter] = field(default_factory=list)
+    step_readings: list[StepReadings] = field(default_factory=list)
+    reports: list[Report] = field(default_factory=list)
+    # Who measured the samples and reports.
+    metric_source: Literal["vtune", "counters", "sampling"] = "sampling"
+    summary: dict[str, float | str | None] = field(default_factory=dict)
+    # The machine and settings, under headings for people: "CPU", "Intra-op threads", "PyTorch".
+    setup: dict[str, Fact] = field(default_factory=dict)
+    # The same for what a shared report leaves out: "Host", "User", "Command", "Folder".
+    private: dict[str, str] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)

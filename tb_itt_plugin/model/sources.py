@@ -1,0 +1,26 @@
+"""A file or folder that an importer recognised, and what can be told of it without reading it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+# Takes the fraction of the work that is done.
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    importer: str  # A module of `tb_itt_plugin.importers`.
+    # Changes whenever reading would give something else.
+    fingerprint: str
+    # Shared by processes that were started together.
+    launch: str | None = None
+    # For a source that is only ever appended to: stays the same while it grows, so ingest can resume.
+    identity: str | None = None
+    # Files of one series, such as one worker's traces, follow one another in time.
+    series: str | None = None
+
+
+def file_fingerprint(*paths: Path) -> str:
+    return ";".join(f"{stat.st_size}:{stat.st_mtime_ns}" for stat in map(Path.stat, paths))
