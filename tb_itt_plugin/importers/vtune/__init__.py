@@ -1,0 +1,1 @@
+"""Importers for what Intel VTune Profiler writes: reports and result directories."""
