@@ -1,0 +1,37 @@
+import type { Named, Part, Role } from "./api/types";
+
+/** For text drawn on any colour that `colourOf` gives, in both themes. */
+export const TEXT_ON_COLOUR = "#1a1a1a";
+
+/** Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. */
+export const PART_COLOURS: Record<Part, string> = {
+  wait: "#e69f00",
+  forward: "#56b4e9",
+  backward: "#0072b2",
+  optimizer: "#009e73",
+  communication: "#cc79a7",
+  other: "#a8b0b8",
+};
+
+/** Paul Tol's "light" scheme, made for labelled cells and colour-blind readers. Its grey is left to the roles. */
+const PALETTE = ["#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#99ddff", "#44bb99", "#bbcc33", "#aaaa00"];
+
+/** The loop's own structure is quiet, so that the work inside it stands out. */
+const ROLE_COLOURS: Partial<Record<Role, string>> = {
+  epoch: "#a9b7c6",
+  step: "#c9d3de",
+  wait: PART_COLOURS.wait,
+  overhead: "#bbbbbb",
+};
+
+/** FNV-1a, with the high bits folded in because only the low ones pick a colour. */
+function hash(text: string): number {
+  let value = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) value = Math.imul(value ^ text.charCodeAt(i), 0x01000193);
+  return (value ^ (value >>> 16)) >>> 0;
+}
+
+/** The same `#rrggbb` for an op in every view, run and theme. */
+export function colourOf({ name, role }: Pick<Named, "name" | "role">): string {
+  return (role && ROLE_COLOURS[role]) ?? PALETTE[hash(name) % PALETTE.length];
+}

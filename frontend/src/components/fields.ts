@@ -1,0 +1,95 @@
+/** The columns of a table of calls, and the order of its rows. */
+
+import type { Column, Row, Table, Unit } from "../api/types";
+import type { Sort } from "./VirtualTable";
+
+export interface Field {
+  /** For links. Metrics have a prefix, because a report's heading can be any text. */
+  key: string;
+  /** For CSV: the name that `tb-itt top` gives it. */
+  heading: string;
+  label: string;
+  unit: Unit;
+  help: string;
+  source?: Column["source"];
+  value(row: Row): number | string | null;
+}
+
+function own(key: keyof Omit<Row, "metrics" | "slowest">, label: string, unit: Unit, help: string): Field {
+  return { key, heading: key, label, unit, help, value: (row) => row[key] };
+}
+
+const NAME = own("name", "Name", "text", "What was called.");
+const STANDARD = [
+  own("count", "Calls", "count", "How many calls were recorded."),
+  own("total_s", "Total", "s", "Wall time in all calls, with what they called. Recursion counts once."),
+  own("self_s", "Self", "s", "Wall time in all calls, without what they called."),
+  own("cpu_s", "CPU time", "s", "Time that cores spent on it, added up over threads."),
+  own("mean_s", "Mean", "s", "The mean wall time of a call."),
+  own("p50_s", "p50", "s", "The median: half of the calls took less wall time than this."),
+  own("p95_s", "p95", "s", "95% of the calls took less wall time than this."),
+  own("max_s", "Max", "s", "The wall time of the slowest call."),
+];
+
+export function metricField(column: Column): Field {
+  const { key } = column;
+  const value = ({ metrics }: Row) => (Object.hasOwn(metrics, key) ? metrics[key] : null);
+  return { ...column, key: `metric:${key}`, heading: key, value };
+}
+
+/** The name, then every column in which some row has a value. */
+export function fieldsOf(table: Table): Field[] {
+  const filled = (field: Field) => table.rows.some((row) => field.value(row) != null);
+  return [NAME, ...[...STANDARD, ...table.columns.map(metricField)].filter(filled)];
+}
+
+const COLLATOR = new Intl.Collator("en", { numeric: true });
+
+/** Rows without a value come last in both directions. */
+function comparer(field: Field, descending: boolean): (a: Row, b: Row) => number {
+  return (a, b) => {
+    const [x, y] = [field.value(a), field.value(b)];
+    if (x == null || y == null) return Number(x == null) - Number(y == null);
+    const order = typeof x === "number" && typeof y === "number" ? x - y : COLLATOR.compare(`${x}`, `${y}`);
+    return descending ? -order : order;
+  };
+}
+
+const RANKING_KEYS = ["self_s", "total_s", "cpu_s"];
+
+/** The column that gets the bar: the one by which the server sorted the rows, where there is one. */
+export function mainField(rows: Row[], fields: Field[]): { field: Field | undefined; sorted: boolean } {
+  const candidates = [
+    ...RANKING_KEYS.flatMap((key) => fields.filter((field) => field.key === key)),
+    ...fields.filter((field) => field.source && field.unit !== "text"),
+    ...fields.filter((field) => field.key === "count"),
+  ];
+  const sortedBy = candidates.find((field) => {
+    const compare = comparer(field, true);
+    const varies = rows.length < 2 || compare(rows[0], rows[rows.length - 1]) < 0;
+    return varies && rows.every((row, i) => i === 0 || compare(rows[i - 1], row) <= 0);
+  });
+  return { field: sortedBy ?? candidates[0], sorted: sortedBy !== undefined };
+}
+
+/** Whether a name holds the filter's text, in any letter case. */
+export function matcher(filter: string): (name: string) => boolean {
+  const text = filter.trim().toLowerCase();
+  return (name) => name.toLowerCase().includes(text);
+}
+
+export function arrange(rows: Row[], fields: Field[], sort: Sort | undefined, filter: string): Row[] {
+  const matches = matcher(filter);
+  const kept = rows.filter((row) => matches(row.name));
+  const field = fields.find(({ key }) => key === sort?.key);
+  return sort && field ? kept.sort(comparer(field, sort.descending)) : kept;
+}
+
+/** In a link, `-total_s` is descending and `total_s` ascending. */
+export function parseSort(text: string | undefined): Sort | undefined {
+  return text ? { key: text.replace(/^-/, ""), descending: text.startsWith("-") } : undefined;
+}
+
+export function sortText({ key, descending }: Sort): string {
+  return descending ? `-${key}` : key;
+}

@@ -1,0 +1,140 @@
+/** The whole view as flat string keys, mirrored in TensorBoard's address. */
+
+import { computed, signal } from "@preact/signals";
+import type { Grouping, Named, Role, RunKey, Selection, SliceRef, Span } from "../api/types";
+import { addressWith, onHashChange, readHash, writeHash } from "../host";
+import { hashWith, LINK_VERSION, type Link, parseHash } from "./hash";
+
+export type { Link };
+/** Undefined removes a key. */
+export type Changes = Record<string, string | number | undefined>;
+
+export const link = signal<Link>({});
+/** The address was written by a later release, so it may mean more than we show. */
+export const linkIsNewer = signal(false);
+
+const SELECTION_KEYS = ["run", "launch", "epoch", "phase", "rank"];
+const PLACE_KEYS = ["from", "to", "slice", "range"];
+/** Browsers refuse history calls that come as fast as a drag makes them. */
+const WRITE_DELAY_MS = 150;
+
+export function applyChanges(old: Link, changes: Changes): Link {
+  const changed = (key: string) => key in changes && changes[key]?.toString() !== old[key];
+  const next = { ...old };
+  if (SELECTION_KEYS.some(changed)) for (const key of PLACE_KEYS) delete next[key];
+  if (changed("run")) delete next.launch;
+  for (const [key, value] of Object.entries(changes)) {
+    if (value === undefined) delete next[key];
+    else next[key] = String(value);
+  }
+  return next;
+}
+
+function same(a: Link, b: Link): boolean {
+  return [...Object.keys(a), ...Object.keys(b)].every((key) => a[key] === b[key]);
+}
+
+let connected = false;
+let pendingWrite: ReturnType<typeof setTimeout> | undefined;
+
+function cancelWrite(): void {
+  clearTimeout(pendingWrite);
+  pendingWrite = undefined;
+}
+
+function write(entry: "new" | "same"): void {
+  cancelWrite();
+  if (connected) writeHash(hashWith(readHash(), link.peek()), entry);
+}
+
+/** Changes the view, as a new entry in the browser's history. */
+export function navigate(changes: Changes): void {
+  const next = applyChanges(link.peek(), changes);
+  if (same(next, link.peek())) return;
+  if (pendingWrite !== undefined) write("same");
+  link.value = next;
+  write("new");
+}
+
+/** Changes the view within the current entry. Cheap enough to call on every frame. */
+export function adjust(changes: Changes): void {
+  const next = applyChanges(link.peek(), changes);
+  if (same(next, link.peek())) return;
+  link.value = next;
+  pendingWrite ??= setTimeout(() => write("same"), WRITE_DELAY_MS);
+}
+
+export function connectLink(): void {
+  const read = () => {
+    cancelWrite();
+    const parsed = parseHash(readHash());
+    linkIsNewer.value = parsed.version > LINK_VERSION;
+    if (!same(parsed.link, link.peek())) link.value = parsed.link;
+  };
+  connected = true;
+  onHashChange(read);
+  read();
+}
+
+/** The address of the view, with `extra` keys added. */
+export function address(extra: Link = {}): string {
+  return addressWith(hashWith(readHash(), { ...link.peek(), ...extra }));
+}
+
+/** One key as a signal, so that its readers are not woken by the other keys. */
+export function linkKey(key: string) {
+  return computed(() => link.value[key]);
+}
+
+function integerKey(key: string) {
+  return computed(() => {
+    const text = link.value[key] ?? "";
+    return /^-?\d+$/.test(text) ? Number(text) : undefined;
+  });
+}
+
+const run = linkKey("run");
+const launch = integerKey("launch");
+const epoch = integerKey("epoch");
+const phase = linkKey("phase");
+const rank = integerKey("rank");
+
+export const runKey = computed<RunKey>(() => ({ run: run.value ?? "", launch: launch.value }));
+
+export const selection = computed<Selection>(() => ({
+  ...runKey.value,
+  epoch: epoch.value,
+  phase: phase.value,
+  rank: rank.value,
+}));
+
+const FRESH_TIMELINE: Changes = {
+  view: "timeline",
+  find: undefined,
+  ...Object.fromEntries(PLACE_KEYS.map((key) => [key, undefined])),
+};
+
+/** The span with a little room on both sides, so that its ends can be seen. */
+function around({ start_ns, end_ns }: Span): Changes {
+  const margin = Math.max(Math.ceil((end_ns - start_ns) * 0.05), end_ns > start_ns ? 0 : 500);
+  return { from: Math.max(start_ns - margin, 0), to: end_ns + margin };
+}
+
+export function showSpan(span: Span): void {
+  navigate({ ...FRESH_TIMELINE, ...around(span) });
+}
+
+export function showSlice(ref: SliceRef): void {
+  navigate({ ...FRESH_TIMELINE, ...around(ref), slice: `${ref.track}:${ref.depth}:${ref.start_ns}` });
+}
+
+export function showCalls(name: string): void {
+  navigate({ ...FRESH_TIMELINE, find: `"${name}"` });
+}
+
+const GROUPING_OF_ROLE: Partial<Record<Role, Grouping>> = { op: "op", scope: "scope", module: "module" };
+
+export function showRow(named: Named): void {
+  const by = (named.role && GROUPING_OF_ROLE[named.role]) ?? "task";
+  navigate({ view: "ops", as: undefined, by, row: named.name, filter: undefined });
+}
