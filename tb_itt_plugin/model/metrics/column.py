@@ -1,4 +1,4 @@
-"""Each metric's label, unit and meaning."""
+"""A metric as a table shows it."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -10,8 +10,6 @@ MetricSource = Literal["vtune", "counters", "sampling", "clocks", "framework", "
 
 @dataclass(frozen=True)
 class Column:
-    """A metric as a table shows it."""
-
     key: str
     label: str
     unit: Unit
