@@ -15,8 +15,16 @@ GZIP_MAGIC = b"\x1f\x8b"
 _TRACE_NAME = re.compile(r"\.trace\.json(\.gz)?$")
 # What `tensorboard_trace_handler` writes: <worker>.<time>.pt.trace.json
 _WORKER = re.compile(r"(.+?)(?:\.\d+)?\.pt\.trace\.json(?:\.gz)?")
-_OBJECT = re.compile(r'\s*\{.*?"(?:traceEvents|baseTimeNanoseconds|deviceProperties)"\s*:', re.DOTALL)
-_ARRAY = re.compile(r'\s*\[\s*\{.*?"ph"\s*:\s*"[A-Za-z]"', re.DOTALL)
+_OBJECT = re.compile(
+    r'\s*\{(?:\s*"schemaVersion"[^{]*?"deviceProperties"'
+    r'|.*?"(?:traceEvents|systemTraceEvents|baseTimeNanoseconds|displayTimeUnit)")\s*:',
+    re.DOTALL,
+)
+# A bare list of events, or one event to a line.
+_LIST = re.compile(
+    r'\s*(?:\[\s*\{(?=.*?"(?:ts|pid)"\s*:).*?|\{(?=[^\n]*?"(?:ts|pid)"\s*:)[^\n\[]*?)"ph"\s*:\s*"[A-Za-z]"',
+    re.DOTALL,
+)
 
 
 def recognise(path: Path) -> Source | None:
@@ -41,4 +49,4 @@ def _starts_like_trace(path: Path) -> bool:
     except (OSError, zlib.error):
         return False
     text = head.decode(json.detect_encoding(head), "replace")
-    return bool(_OBJECT.match(text) or _ARRAY.match(text))
+    return bool(_OBJECT.match(text) or _LIST.match(text))

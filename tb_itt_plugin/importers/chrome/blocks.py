@@ -1,0 +1,62 @@
+"""A trace file as blocks of UTF-8, whether or not it is compressed or complete."""
+
+import codecs
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from tb_itt_plugin.importers.chrome import GZIP_MAGIC, limits
+from tb_itt_plugin.importers.chrome.losses import Loss, Losses
+from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.sources import Progress
+
+# Small enough for a block and its decoded events to stay in the CPU's cache.
+BLOCK_BYTES = 1 << 19
+
+
+def read_blocks(path: Path, losses: Losses, progress: Progress) -> Iterator[bytes]:
+    blocks = _stored_blocks(path, losses, progress)
+    first = next(blocks, b"")
+    encoding = json.detect_encoding(first)
+    blocks = chain([first], blocks)
+    if encoding == "utf-8":
+        return blocks
+    # Invalid UTF-8 after a byte order mark passes through, to be repaired and counted like any other.
+    errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
+    return (text.encode("utf-8", errors) for text in codecs.iterdecode(blocks, encoding, errors))
+
+
+def _stored_blocks(path: Path, losses: Losses, progress: Progress) -> Iterator[bytes]:
+    size = max(path.stat().st_size, 1)
+    with path.open("rb") as file:
+        compressed = file.peek(2).startswith(GZIP_MAGIC)
+        for block in _inflate(file, losses) if compressed else iter(lambda: file.read(BLOCK_BYTES), b""):
+            progress(min(file.tell() / size, 1))
+            yield block
+
+
+def _inflate(file: io.BufferedReader, losses: Losses) -> Iterator[bytes]:
+    block = bytearray()
+    with gzip.GzipFile(fileobj=file) as stream:
+        try:
+            # Unlike `read`, `read1` loses nothing when the stream breaks off.
+            while piece := stream.read1(BLOCK_BYTES):
+                block += piece
+                if len(block) < BLOCK_BYTES:
+                    continue
+                if stream.tell() > max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * file.tell()):
+                    raise InputError(
+                        f"The gzip data expands more than {limits.MAX_EXPANSION} times, which no real "
+                        "trace does. If you trust the file, unpack it first."
+                    )
+                yield bytes(block)
+                block.clear()
+        except EOFError:
+            losses.add(Loss.TRUNCATED)
+        except (zlib.error, gzip.BadGzipFile):
+            losses.add(Loss.CORRUPT_GZIP)
+    yield bytes(block)

@@ -1,0 +1,173 @@
+"""Sorts batches of events into columns. Complete events, nearly all of a big trace, go a batch at a time."""
+
+import re
+from dataclasses import replace
+from itertools import compress
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from tb_itt_plugin.importers.chrome.counters import Counters
+from tb_itt_plugin.importers.chrome.events import Batch, Event, Times, args_of, times_of
+from tb_itt_plugin.importers.chrome.labels import BOOKKEEPING, LabelTable, Lane, classify
+from tb_itt_plugin.importers.chrome.losses import Loss, Losses
+from tb_itt_plugin.importers.chrome.pairing import UNNAMED, Pairing
+from tb_itt_plugin.importers.chrome.ranges import NO_SEQUENCE, OPEN, Ranges, joined, ranges_of
+from tb_itt_plugin.importers.chrome.tracks import Tracks, text_of
+from tb_itt_plugin.model.labels import Role
+from tb_itt_plugin.model.recording import Ints, Mask
+
+_INSTANT = {"i", "I", "R"}
+_ASYNC_BEGIN, _ASYNC_END, _ASYNC_INSTANT = {"b", "S"}, {"e", "F"}, {"n", "T", "p"}
+_ASYNC = _ASYNC_BEGIN | _ASYNC_END | _ASYNC_INSTANT
+_SHOWN = {"X", "B", "E", "C"} | _INSTANT | _ASYNC
+_NOT_SHOWN = {
+    **dict.fromkeys("stf", "flow arrows' ends"),
+    **dict.fromkeys("NOD", "object events"),
+    **dict.fromkeys("Vv", "memory dumps"),
+    "P": "samples",
+    "c": "clock syncs",
+}
+_PROFILER_SPAN = "the profiler's own span and marks"
+_PROFILER_MARKS = ("Iteration Start: PyTorch Profiler", "Record Window End")
+# In place of a label and a track.
+_SPAN = -1
+
+_ID = rb'"(?:%b)": ?(?:-?\d++|null),? ?' % "|".join(BOOKKEEPING).encode()
+_IDS = re.compile(rb"%b(?:%b)*+" % (_ID, _ID))
+_MAX_REMEMBERED = 1 << 16
+_MAX_REMEMBERED_BYTES = 32 << 20
+_identity = attrgetter("name", "cat", "pid", "tid")
+
+
+class _Autograd(msgspec.Struct, gc=False):
+    number: int = msgspec.field(name="Sequence number", default=NO_SEQUENCE)
+    forward_thread: int = msgspec.field(name="Fwd thread id", default=0)
+
+
+_decode_autograd = msgspec.json.Decoder(list[_Autograd]).decode
+
+
+class Collector:
+    def __init__(self, losses: Losses) -> None:
+        self.table = LabelTable(losses)
+        self.tracks = Tracks()
+        self.counters = Counters(losses)
+        # When torch's profiler started and stopped.
+        self.span_ns: list[int] = []
+        self._losses = losses
+        self._pairing = Pairing(self.table, losses)
+        self._parts: list[Ranges] = []
+        # Events mostly repeat, so each distinct one is described once, as `label << 32 | track`.
+        self._remembered: dict[tuple[Any, ...], int] = {}
+        self._remembered_bytes = 0
+
+    def add(self, batch: Batch) -> None:
+        if len(self._remembered) > _MAX_REMEMBERED or self._remembered_bytes > _MAX_REMEMBERED_BYTES:
+            self._remembered.clear()
+            self._remembered_bytes = 0
+        times = times_of(batch)
+        complete = np.array([event.ph == "X" for event in batch.events]) & times.valid
+        if complete.any():
+            self._add_complete(list(compress(batch.events, complete.tolist())), times, complete)
+        rows = np.flatnonzero(~complete)
+        marks: list[tuple[int, int, int, int]] = []
+        for row, time_ns, valid in zip(
+            rows.tolist(), times.start_ns[rows].tolist(), times.valid[rows].tolist(), strict=True
+        ):
+            event = batch.events[row]
+            if event.ph == "M":
+                self.tracks.add_metadata(event)
+            elif event.ph not in _SHOWN:
+                self._losses.not_shown(_NOT_SHOWN.get(event.ph, "events of an unknown phase"))
+            elif not valid:
+                self._losses.add(Loss.BAD_TIME)
+            elif mark := self._add_other(event, time_ns):
+                marks.append((time_ns, time_ns, *mark))
+        if marks:
+            self._parts.append(ranges_of(marks))
+
+    def ranges(self) -> Ranges:
+        self._parts.insert(0, self._pairing.ranges())
+        return joined(self._parts)
+
+    def _add_complete(self, events: list[Event], times: Times, rows: Mask) -> None:
+        # JSON holds no NUL, so it can part the events' args while one pass takes the ids out of them all.
+        args = b"\0".join([event.args for event in events])
+        keys = list(zip(map(_identity, events), _IDS.sub(b"", args).split(b"\0"), strict=True))
+        described = list(map(self._remembered.get, keys))
+        if None in described:
+            described = [
+                self._recall(event, key) if known is None else known
+                for known, event, key in zip(described, events, keys, strict=True)
+            ]
+        codes = np.array(described, np.int64)
+        ranges = Ranges(
+            times.start_ns[rows],
+            np.where(times.open_ended, OPEN, times.end_ns)[rows],
+            (codes >> 32).astype(np.int32),
+            codes.astype(np.int32),
+            _sequences(args, len(events)),
+        )
+        if (span := codes == _SPAN).any():
+            self.span_ns += times.start_ns[rows][span].tolist() + times.end_ns[rows][span].tolist()
+            self._losses.not_shown(_PROFILER_SPAN, int(span.sum()))
+            ranges = Ranges(*(column[~span] for column in ranges))  # type: ignore[arg-type]
+        self._parts.append(ranges)
+
+    def _add_other(self, event: Event, time_ns: int) -> tuple[int, int] | None:
+        """Gives the label and track of an instant."""
+        phase = event.ph
+        if phase == "C":
+            self.counters.add_counter(event, time_ns)
+        elif phase in _INSTANT and event.name == "[memory]":
+            self.counters.add_memory(event, time_ns, self.tracks.id_of(event.pid, event.tid, Lane.THREAD))
+        elif phase in _INSTANT and event.name in _PROFILER_MARKS:
+            self._losses.not_shown(_PROFILER_SPAN)
+        else:
+            label, track = divmod(self._recall(event, (phase, _identity(event), bytes(event.args))), 1 << 32)
+            if phase in _INSTANT or phase in _ASYNC_INSTANT:
+                return label, track
+            group = _async_group(event) if phase in _ASYNC else self.tracks.places[track][:2]
+            self._pairing.add(group, time_ns, phase == "B" or phase in _ASYNC_BEGIN, label, track)
+        return None
+
+    def _recall(self, event: Event, key: tuple[Any, ...]) -> int:
+        if key not in self._remembered:
+            self._remembered[key] = self._describe(event)
+            self._remembered_bytes += len(key[-1])
+        return self._remembered[key]
+
+    def _describe(self, event: Event) -> int:
+        name, category = text_of(event.name) or UNNAMED, text_of(event.cat)
+        if event.ph == "X" and category == "Trace" and name.startswith("PyTorch Profiler"):
+            return _SPAN
+        label, lane = classify(category, name)
+        if event.ph in _INSTANT or event.ph in _ASYNC_INSTANT:
+            label = replace(label, role=Role.MARK)
+        if event.ph in _ASYNC:
+            track = self.tracks.id_of(event.pid, category, Lane.ASYNC)
+        else:
+            track = self.tracks.id_of(event.pid, event.tid, lane)
+        return self.table.add(label, args_of(event)) << 32 | track
+
+
+def _async_group(event: Event) -> tuple[Any, ...]:
+    """An id holds within its process, unless it says that it is global."""
+    ids = event.id2 or {"local": event.id}
+    if "global" in ids:
+        return event.cat, event.scope, None, text_of(ids["global"])
+    return event.cat, event.scope, text_of(event.pid), text_of(ids.get("local"))
+
+
+def _sequences(args: bytes, count: int) -> Ints:
+    if b'"Sequence number"' in args:
+        try:
+            links = _decode_autograd(b"[%b]" % args.replace(b"\0", b","))
+            codes = np.array([link.number * 2 + (link.forward_thread > 0) for link in links], np.int64)
+            return np.maximum(codes, NO_SEQUENCE)
+        except (msgspec.ValidationError, OverflowError):
+            pass  # Some other tool's use of the key.
+    return np.full(count, NO_SEQUENCE, np.int64)

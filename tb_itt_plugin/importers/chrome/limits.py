@@ -1,0 +1,18 @@
+"""What a trace may not exceed. Each limit is far above real use; docs/traces.md lists them."""
+
+# Real traces expand 10 to 40 times. Small files may expand more.
+MAX_EXPANSION = 250
+FREE_EXPANSION_BYTES = 32 << 20
+MAX_HEADER_BYTES = 64 << 20
+MAX_EVENT_BYTES = 16 << 20
+MAX_NAMES = 500_000
+MAX_TRACKS = 50_000
+MAX_OPEN_RANGES = 30_000
+# Beyond this many, a file in which most events are unreadable is not taken for a trace.
+MAX_UNREADABLE = 10_000
+
+# Past these, events are kept but lose their details.
+MAX_NOTE_SETS_PER_NAME = 256
+MAX_DETAILED_LABELS = 200_000
+MAX_NOTES = 32
+MAX_TEXT_CHARS = 1000
