@@ -1,0 +1,225 @@
+"""Tables from VTune reports, which have totals and no timestamps."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tb_itt_plugin.analysis.report_join import disagreement, join, paired
+from tb_itt_plugin.analysis.report_tree import report_tree
+from tb_itt_plugin.analysis.rows import GROUPINGS, Row, Table
+from tb_itt_plugin.ingest.roles import role_of
+from tb_itt_plugin.model.labels import TORCH_DOMAIN, Role
+from tb_itt_plugin.model.metrics import METRICS, Column, describe
+from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.recording import Report, ReportRow
+
+__all__ = ["report_groupings", "report_table", "report_tree", "with_report_metrics"]
+
+_ROLES = {
+    "op": (Role.OP, Role.PRIMITIVE, Role.KERNEL, Role.TASK),
+    "scope": (Role.SCOPE,),
+    "module": (Role.MODULE,),
+    "step": (Role.STEP,),
+}
+# What a table of "the reports' own rows" shows first. A summary's tables ("top ...") hold only a few rows.
+_PREFERRED = ("function", "call stack", "call tree", "module", "thread")
+_REACHABLE = {"task", "computing task", "function", "call stack", "call tree", "module", "thread", "time bin"}
+# Rows in an order that means something, which cannot be matched with another report's.
+_ORDERED = ("call tree", "call stack", "time bin")
+_BUCKETS = ("[Outside any task]", "[Others]", "[Unknown]")
+_FASTEST_GHZ = 7
+
+
+def report_groupings(reports: Sequence[Report]) -> list[str]:
+    return [by for by in GROUPINGS if (table := report_table(reports, by)) and table.rows]
+
+
+def report_table(reports: Sequence[Report], by: str) -> Table | None:
+    """None if the reports cannot be grouped so."""
+    if by == "task":
+        return _task_table(reports) or _own_table(reports)
+    if by in _ROLES and (tasks := _task_table(reports)):
+        rows = [row for row in tasks.rows if row.role in _ROLES[by]]
+        if rows or by == "op":
+            return replace(tasks, rows=rows, columns=_in_use(tasks.columns, rows))
+    if by == "function":
+        return _table(reports, "function", _functions(reports)) or _table(reports, "top function")
+    return _table(reports, by) if by in ("module", "thread") else None
+
+
+def with_report_metrics(table: Table, reports: Sequence[Report]) -> Table:
+    """Adds a task report's metrics to a whole run's measured rows. What was measured stays as it is."""
+    tasks = _table(reports, "task")
+    if tasks is None:
+        return table
+    rows = [replace(row, metrics=dict(row.metrics)) for row in table.rows]
+    pairs = paired([row for row in rows if row.role is not None], tasks.rows)
+    if not pairs:
+        return table
+    for row, reported in pairs:
+        row.cpu_s = reported.cpu_s if row.cpu_s is None else row.cpu_s
+        row.metrics |= {key: value for key, value in reported.metrics.items() if row.metrics.get(key) is None}
+    notices = [*table.notices, *(notice for notice in tasks.notices if notice.code != "inclusive-metrics")]
+    if example := disagreement(pairs, ("count", "total_s"), tolerance=0.05):
+        text = (
+            f"The VTune report's tasks differ from those on the timeline ({example}), so it is probably of "
+            "another "
+            "result or of a part of this one. Its metrics are shown all the same; to keep them apart, move "
+            "it to "
+            "a run folder of its own."
+        )
+        notices.append(Notice("different-results", text))
+    known = {column.key for column in table.columns}
+    added = _in_use([column for column in tasks.columns if column.key not in known], rows)
+    return replace(table, rows=rows, columns=[*table.columns, *added], notices=notices)
+
+
+def _task_table(reports: Sequence[Report]) -> Table | None:
+    """The host's tasks, then the device's."""
+    host, device = (
+        _table(reports, kind) or _table(reports, f"top {kind}") for kind in ("task", "computing task")
+    )
+    table = host or device
+    if host and device:
+        columns = {column.key: column for column in (*host.columns, *device.columns)}
+        notices = list(dict.fromkeys(host.notices + device.notices))
+        table = Table(sorted(host.rows + device.rows, key=_cost), list(columns.values()), notices=notices)
+    if table:
+        table.notices += _unshown(reports, None)
+    return table
+
+
+def _own_table(reports: Sequence[Report]) -> Table | None:
+    def rank(grouping: str) -> tuple[bool, bool, int]:
+        place = _PREFERRED.index(grouping) if grouping in _PREFERRED else len(_PREFERRED)
+        return grouping == "time bin", grouping.startswith("top "), place
+
+    grouping = min((report.grouping for report in reports), key=rank, default="")
+    table = _table(reports, grouping)
+    if table:
+        table.notices += _unshown(reports, grouping)
+    return table
+
+
+def _unshown(reports: Sequence[Report], shown: str | None) -> list[Notice]:
+    others = sorted(
+        {r.grouping for r in reports if r.grouping.removeprefix("top ") not in _REACHABLE} - {shown}
+    )
+    text = f"The report grouped by {' and by '.join(others)} is not shown. Put it in a run folder of its own."
+    return [Notice("report-not-shown", text, "info")] if others else []
+
+
+def _functions(reports: Sequence[Report]) -> list[Report]:
+    """Reports by function, or else the functions that head a call stack report's stacks."""
+    return [report for report in reports if report.grouping == "function"] or [
+        replace(report, rows=[row for row in report.rows if row.depth == 0])
+        for report in reports
+        if report.grouping == "call stack"
+    ]
+
+
+def _table(reports: Sequence[Report], grouping: str, chosen: list[Report] | None = None) -> Table | None:
+    chosen = chosen or [report for report in reports if report.grouping == grouping]
+    if not chosen:
+        return None
+    notices = []
+    if grouping in _ORDERED and len(chosen) > 1:
+        text = (
+            f"Only the first of {len(chosen)} {grouping} reports is shown. Give each a run folder of its own."
+        )
+        notices.append(Notice("report-not-shown", text, "info"))
+        chosen = chosen[:1]
+    joined = join([([_row(row, grouping) for row in report.rows], report.headings) for report in chosen])
+    rows = joined.rows if grouping == "time bin" else sorted(joined.rows, key=_cost)
+    columns = [_column(key, heading, rows) for key, heading in joined.headings.items()]
+    for key in (column.key for column in columns if column.unit == "text"):
+        for row in rows:  # Line numbers and thread IDs are not quantities.
+            if isinstance(value := row.metrics.get(key), float) and value.is_integer():
+                row.metrics[key] = int(value)
+    return Table(rows, _in_use(columns, rows), notices=notices + joined.notices + _caveats(rows, grouping))
+
+
+def _row(row: ReportRow, grouping: str) -> Row:
+    mean_s = row.total_s / row.count if row.total_s is not None and row.count else None
+    return Row(
+        row.name,
+        row.domain,
+        _role(row, grouping),
+        row.count,
+        row.total_s,
+        row.self_s,
+        row.cpu_s,
+        mean_s,
+        metrics=dict(row.metrics),
+    )
+
+
+def _role(row: ReportRow, grouping: str) -> Role | None:
+    if not grouping.endswith("task") or row.depth or row.name in _BUCKETS:
+        return None
+    if grouping.endswith("computing task"):
+        return Role.KERNEL
+    role = role_of(row.domain, row.name)
+    # A report grouped by task alone has no domains, but torch's ops still have their names.
+    if role == Role.TASK and row.domain is None and role_of(TORCH_DOMAIN, row.name) == Role.OP:
+        return Role.OP
+    return role
+
+
+def _cost(row: Row) -> tuple[float, ...]:
+    cycles = row.metrics.get("cycles")
+    return -(row.total_s or 0), -(row.cpu_s or 0), -cycles if isinstance(cycles, float) else 0
+
+
+def _column(key: str, heading: str, rows: list[Row]) -> Column:
+    column = describe(key, "vtune")
+    if key in METRICS:
+        return column
+    if any(isinstance(row.metrics.get(key), str) for row in rows):
+        return replace(column, unit="text")
+    return replace(column, unit=describe(heading, "vtune").unit)
+
+
+def _in_use(columns: list[Column], rows: list[Row]) -> list[Column]:
+    """Those with a value, known metrics first."""
+    keys = {key for row in rows for key, value in row.metrics.items() if value is not None}
+    order = {key: place for place, key in enumerate(METRICS)}
+    return sorted((c for c in columns if c.key in keys), key=lambda column: order.get(column.key, len(order)))
+
+
+def _caveats(rows: list[Row], grouping: str) -> list[Notice]:
+    notices = []
+    tasks = [row for row in rows if row.role]
+    if grouping.startswith("top "):
+        text = (
+            "A summary lists only the few rows that cost most. For all of them, export `vtune -report "
+            "hotspots "
+            f"-r RESULT -group-by {grouping[4:].replace(' ', '-')} -format csv`."
+        )
+        notices.append(Notice("summary-only", text, "info"))
+    if grouping in ("task", "top task") and len(tasks) > 1:
+        text = (
+            "A task's figures include the tasks inside it, so rows must not be added up, and a report "
+            "gives no "
+            "self time. The result directory does."
+        )
+        notices.append(Notice("inclusive-metrics", text, "info"))
+    if grouping == "task" and len({(row.domain, row.name) for row in tasks}) < len(tasks):
+        text = (
+            "Some names appear more than once, most likely in different ITT domains. Export with "
+            "`-group-by task-domain,task` to tell them apart."
+        )
+        notices.append(Notice("repeated-names", text, "info"))
+    if grouping == "call stack":
+        text = (
+            "Rows with a “Stack of” are callers; their “CPU Time” is that function's time under their stack."
+        )
+        notices.append(Notice("call-stacks", text, "info"))
+    clock_ghz = rows[0].metrics.get("frequency_ghz") if rows else None
+    if isinstance(clock_ghz, float) and clock_ghz > _FASTEST_GHZ:
+        text = (
+            f"VTune's CPU time is too low here: it implies a {clock_ghz:.0f} GHz clock. Rank by total time "
+            "or "
+            "cycles instead. Collecting with VTune's sampling driver may mend it."
+        )
+        notices.append(Notice("implausible-cpu-time", text))
+    return notices

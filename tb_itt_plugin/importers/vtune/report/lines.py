@@ -1,0 +1,55 @@
+"""A file's lines, without the messages that VTune prints around a report."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_BINARY = re.compile(r"[\0-\x06]")
+# Progress is padded to 79 columns and ended by a CR. Where that is lost, the report follows on the same line.
+_PROGRESS = re.compile(r'(?:"?(?:vtune|amplxe): [^%:]{1,30}\d+ %|^Generating a report) ?.*?(?: {2,}|$)')
+_MESSAGE = re.compile(r'"?(?:(?:vtune|amplxe): |war:|Column filter is ON)')
+_ERROR = re.compile(r'"?(?:vtune|amplxe): (?:Fatal |Internal )?error', re.I)
+_LOSS = re.compile(r"data limit|were lost|data loss", re.I)
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    ended: bool = True  # False for a last line without a line break, which may have been cut short.
+
+
+@dataclass
+class Output:
+    lines: list[Line] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    losses: list[str] = field(default_factory=list)  # Warnings that some data was not collected.
+    from_vtune: bool = False
+
+
+def split(content: bytes) -> Output | None:
+    """None if the content is not text."""
+    from charset_normalizer import from_bytes
+
+    # C++ names and rulers look like noise to the library, so it may not refuse text for being messy.
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    if match is None or _BINARY.search(str(match), 0, 4096):
+        return None
+    output = Output()
+    texts = re.split(r"\r*\n|\r", _COLOUR.sub("", str(match)).replace("\ufeff", ""))
+    for number, text in enumerate(texts, 1):
+        progress = 0
+        if "vtune: " in text or "amplxe: " in text or text.startswith("Generating"):
+            text, progress = (text, 0) if _ERROR.match(text) else _PROGRESS.subn("", text)
+        if _MESSAGE.match(text):
+            output.from_vtune = True
+            if _ERROR.match(text):
+                output.errors.append(text.strip()[:300])
+            elif _LOSS.search(text):
+                output.losses.append(text.strip()[:300])
+        elif progress and not text.strip():
+            output.from_vtune = True
+        else:
+            output.lines.append(Line(number, text, number < len(texts)))
+    return output
