@@ -1,0 +1,56 @@
+/** The pane under the lanes. Its top edge can be dragged. */
+
+import { signal } from "@preact/signals";
+import type { ComponentChildren } from "preact";
+import { followDrag } from "./drag";
+
+interface Props {
+  label: string;
+  heading: ComponentChildren;
+  onZoom?(): void;
+  onClose(): void;
+  children: ComponentChildren;
+}
+
+const MIN_HEIGHT_PX = 80;
+const KEY_STEP_PX = 28;
+const heightPx = signal(220);
+
+function resize(wantedPx: number): void {
+  heightPx.value = Math.round(Math.max(MIN_HEIGHT_PX, Math.min(wantedPx, 0.7 * innerHeight)));
+}
+
+export function Pane({ label, heading, onZoom, onClose, children }: Props) {
+  return (
+    <section class="timeline-pane" aria-label={label} style={{ height: `${heightPx.value}px` }}>
+      <hr
+        tabIndex={0}
+        aria-label="Height of the pane"
+        aria-valuemin={MIN_HEIGHT_PX}
+        aria-valuemax={innerHeight}
+        aria-valuenow={heightPx.value}
+        onPointerDown={(press) => {
+          const startPx = heightPx.value;
+          followDrag(press, { move: (event) => resize(startPx + press.clientY - event.clientY) });
+        }}
+        onKeyDown={({ key }) => {
+          if (key === "ArrowUp") resize(heightPx.value + KEY_STEP_PX);
+          if (key === "ArrowDown") resize(heightPx.value - KEY_STEP_PX);
+        }}
+      />
+      <header>
+        {heading}
+        <span class="spacer" />
+        {onZoom && (
+          <button type="button" class="text-button" title="Zoom to it (F)" onClick={onZoom}>
+            Zoom to it
+          </button>
+        )}
+        <button type="button" class="timeline-close" aria-label="Close" title="Close (Esc)" onClick={onClose}>
+          ×
+        </button>
+      </header>
+      {children}
+    </section>
+  );
+}

@@ -1,0 +1,145 @@
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useQuery } from "../../api/client";
+import type { RunInfo, SliceRef, Span, Tracks } from "../../api/types";
+import { adjust, runKey, selection } from "../../state/link";
+import { Camera } from "./camera";
+import { Help, Hint } from "./Help";
+import { LaneStack } from "./LaneStack";
+import { type Lane, layOut, toggled } from "./lanes";
+import { writeRange, writeSlice, writeView } from "./linkKeys";
+import { Minimap } from "./Minimap";
+import { OpDetail } from "./OpDetail";
+import {
+  changePlace,
+  choose,
+  linkedFind,
+  linkedFolds,
+  linkedRange,
+  linkedScrollPx,
+  linkedSlice,
+  linkedView,
+  setFolds,
+  unfoldTo,
+} from "./place";
+import { RangePane } from "./RangePane";
+import { SearchBox } from "./SearchBox";
+import { SlicePane } from "./SlicePane";
+import { frame } from "./viewport";
+
+const SPAN_FILL = 0.98;
+
+/** A camera that writes its moves to the link and follows it. While the link has no view, it shows `fallback`. */
+function useLinkedCamera(fallback: Span, durationNs: number): Camera {
+  const [camera] = useState(
+    () => new Camera(linkedView.peek() ?? fallback, durationNs, (view) => adjust(writeView(view))),
+  );
+  camera.durationNs = durationNs;
+  useLayoutEffect(
+    () =>
+      linkedView.subscribe((view) => {
+        const own = writeView(camera.destination);
+        if (view && `${view.start_ns}` === own.from && `${view.end_ns}` === own.to) return;
+        camera.show(view ?? fallback);
+      }),
+    [fallback.start_ns, fallback.end_ns],
+  );
+  return camera;
+}
+
+function FoldAll({ lanes }: { lanes: Lane[] }) {
+  const headings = lanes.filter((lane) => lane.kind === "heading" && lane.parents.length === 0);
+  if (headings.length < 2) return null;
+  const allFolded = headings.every((lane) => lane.folded);
+  return (
+    <button
+      type="button"
+      class="button"
+      onClick={() => setFolds(allFolded ? [] : headings.map((lane) => lane.key))}
+    >
+      {allFolded ? "Unfold all" : "Fold all"}
+    </button>
+  );
+}
+
+function Timeline({ tracks, durationNs }: { tracks: Tracks; durationNs: number }) {
+  const sliceKey = linkedSlice.value;
+  const range = linkedRange.value;
+  const folds = linkedFolds.value;
+  const details = useQuery("slice", sliceKey && { ...runKey.value, ...sliceKey });
+  // A clicked slice is outlined at once, before its details come.
+  const [clicked, setClicked] = useState<SliceRef | null>(null);
+  const chosen =
+    details.data ?? (clicked && sliceKey && writeSlice(clicked) === writeSlice(sliceKey) ? clicked : null);
+
+  const target = details.data ?? range;
+  const camera = useLinkedCamera(target ? frame(target) : frame(tracks.span, SPAN_FILL), durationNs);
+  const lanes = useMemo(() => layOut(tracks.tracks, tracks.counters, folds), [tracks, folds]);
+  useLayoutEffect(() => {
+    if (sliceKey) unfoldTo(sliceKey, tracks.tracks);
+  }, [sliceKey]);
+
+  return (
+    <div class="timeline">
+      <div class="timeline-toolbar">
+        <SearchBox camera={camera} />
+        <span class="spacer" />
+        <OpDetail camera={camera} />
+        <FoldAll lanes={lanes} />
+        <button
+          type="button"
+          class="button"
+          title="Show the whole run (0)"
+          onClick={() => camera.fly(camera.bounds)}
+        >
+          Whole run
+        </button>
+        <Help />
+      </div>
+      <Minimap camera={camera} epochs={tracks.epochs} />
+      <LaneStack
+        runKey={runKey.value}
+        camera={camera}
+        lanes={lanes}
+        chosen={chosen}
+        range={range}
+        find={linkedFind.value}
+        scrollPx={linkedScrollPx.value}
+        onScroll={(scrollPx) => adjust({ top: scrollPx || undefined })}
+        onFold={(key) => setFolds(toggled(folds, key))}
+        onChoose={(slice) => {
+          setClicked(slice);
+          choose(camera, slice);
+        }}
+        onRange={(dragged) => changePlace(camera, { range: writeRange(dragged), slice: undefined })}
+      />
+      {sliceKey ? (
+        <SlicePane camera={camera} query={details} tracks={tracks.tracks} />
+      ) : range ? (
+        <RangePane camera={camera} range={range} tracks={tracks.tracks} />
+      ) : (
+        <Hint />
+      )}
+    </div>
+  );
+}
+
+export function TimelineView({ run }: { run: RunInfo }) {
+  const { data, error } = useQuery("tracks", run.has_timeline ? selection.value : null);
+  if (!run.has_timeline) {
+    return (
+      <p class="empty">
+        This run has no timeline: nothing in it says when a task ran. VTune reports, for one, hold only
+        totals. Record with <code>tb_itt.profile</code>, or import a trace.
+      </p>
+    );
+  }
+  if (data && data.tracks.length + data.counters.length === 0) {
+    return <p class="empty">Nothing was recorded for this selection. Choose another rank.</p>;
+  }
+  if (data) return <Timeline tracks={data} durationNs={run.duration_ns} />;
+  return (
+    <p class="empty" role={error ? "alert" : "status"}>
+      {error ?? "Loading the timeline…"}
+    </p>
+  );
+}

@@ -1,0 +1,71 @@
+import { expect, test } from "vitest";
+import type { Span } from "../../api/types";
+import { fitLabel, rasterRow } from "./raster";
+import { matcherOf, sliceAt } from "./slices";
+import { piecesOf, type Sketch, span } from "./synthetic";
+
+/** Draws each slice with the first letter of its name. */
+function draw(sketches: Sketch[], view: Span, zoom: number, indices = [0]) {
+  const line = new Uint32Array(16);
+  const style = { pixelOf: ({ name }: { name: string }) => name.charCodeAt(0), minLabelWidth: 6, zoom };
+  const boxes = rasterRow(line, piecesOf(sketches, zoom, indices), 0, view, style);
+  return {
+    picture: String.fromCharCode(...line).replaceAll("\0", "."),
+    boxes: boxes.map(({ slice, left, right }) => [slice.named.name, left, right]),
+  };
+}
+
+test("wide slices are parted by a gap, thin ones stay visible, and marks are left to the painter", () => {
+  const sketches: Sketch[] = [
+    ["a", 0, 0, 70],
+    ["b", 0, 70, 40],
+    ["c", 0, 130, 1],
+    ["m", 0, 150, 0],
+  ];
+  expect(draw(sketches, span(0, 160), 0)).toEqual({
+    picture: "aaaaaa.bbb...c..",
+    boxes: [
+      ["a", 0, 6],
+      ["m", 15, 15],
+    ],
+  });
+});
+
+test("a slice across several tiles is drawn once, and cut to the view so that its label shows", () => {
+  expect(draw([["a", 0, 0, 1e9]], span(400, 720), 0, [0, 1])).toEqual({
+    picture: "a".repeat(16),
+    boxes: [["a", 0, 16]],
+  });
+});
+
+test("a busy stretch is solid and an idle one is empty", () => {
+  const sketches = Array.from({ length: 64 }, (_, position): Sketch => ["a", 0, 2 * position, 1]);
+  expect(draw(sketches, span(0, 256), 5).picture).toBe("aaaaaaaa........");
+});
+
+test("the pointer finds the slice under it, a thin one nearby, or a mark on top", () => {
+  const pieces = piecesOf(
+    [
+      ["a", 0, 0, 100],
+      ["m", 0, 101, 0],
+      ["b", 0, 200, 1],
+      ["deep", 1, 10, 5],
+    ],
+    0,
+    [0],
+  );
+  const nameAt = (depth: number, timeNs: number) => sliceAt(pieces, depth, timeNs, 4)?.named.name;
+  expect([50, 99, 150, 197].map((timeNs) => nameAt(0, timeNs))).toEqual(["a", "m", undefined, "b"]);
+  expect([nameAt(1, 12), nameAt(2, 12)]).toEqual(["deep", undefined]);
+});
+
+test("a label loses its prefix before its end", () => {
+  const fit = (width: number) => fitLabel("aten::convolution", width, (text) => text.length);
+  expect([17, 12, 5, 2].map(fit)).toEqual(["aten::convolution", "convolution", "conv…", ""]);
+});
+
+test("quotes ask for the whole name", () => {
+  const names = ["aten::add", "aten::addmm"];
+  expect(names.filter(matcherOf("ADD"))).toEqual(names);
+  expect(names.filter(matcherOf('"aten::add"'))).toEqual(["aten::add"]);
+});
