@@ -30,9 +30,15 @@ interface Props extends Pick<Stage, "camera" | "lanes" | "embedded" | "onChoose"
 const NAMES_PX = 190;
 const REVEAL_MARGIN_PX = 40;
 
-function Origin({ camera, widthPx }: { camera: Camera; widthPx: number }) {
+/** `group` names the heading that has scrolled away above the first lane in view. */
+function Corner({ camera, widthPx, group }: { camera: Camera; widthPx: number; group?: string }) {
   const { originNs } = axisOf(camera.view.value, widthPx);
-  return <div class="timeline-origin">{originNs ? exactTime(originNs) : "Time in the run"}</div>;
+  return (
+    <div class="timeline-corner">
+      <bdi>{group}</bdi>
+      {originNs > 0 && <span title="The axis counts from this time in the run.">{exactTime(originNs)}</span>}
+    </div>
+  );
 }
 
 function TileStatus({ scene }: { scene: Scene }) {
@@ -117,6 +123,8 @@ export function LaneStack(props: Props) {
     if (lane && scroller.current && measured) scrollToRow(scroller.current, lane, chosen.depth);
   }, [chosen && writeSlice(chosen), measured]);
 
+  const visible = lanesBetween(lanes, scrollPx, scrollPx + outer.heightPx - AXIS_PX);
+  const group = lanes.find((lane) => lane.key === visible[0]?.parents[0]);
   return (
     <div class="timeline-lanes" style={{ "--names": `${NAMES_PX}px`, "--axis": `${AXIS_PX}px` }}>
       <div
@@ -134,9 +142,9 @@ export function LaneStack(props: Props) {
       >
         <div style={{ height: `${AXIS_PX + totalHeightPx(lanes)}px`, minHeight: "100%" }}>
           <div class="timeline-window" style={{ height: `${outer.heightPx}px` }}>
-            <Origin camera={camera} widthPx={size.widthPx} />
+            <Corner camera={camera} widthPx={size.widthPx} group={group?.title} />
             <div class="timeline-names">
-              {lanesBetween(lanes, scrollPx, scrollPx + outer.heightPx - AXIS_PX).map((lane) => (
+              {visible.map((lane) => (
                 <LaneName key={lane.key} lane={lane} scrollPx={scrollPx} onFold={props.onFold} />
               ))}
             </div>

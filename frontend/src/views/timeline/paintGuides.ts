@@ -1,6 +1,7 @@
 /** What is painted under and over the lanes: the grid, the axis, outlines and the chosen range. */
 
 import type { Span } from "../../api/types";
+import { TEXT_ON_COLOUR } from "../../colours";
 import { formatNs } from "../../format";
 import type { ThemeColours } from "../../theme";
 import type { Surface } from "./surface";
@@ -51,15 +52,20 @@ export function paintOutline(frame: Frame, span: Span, row: Band, chosen: boolea
   const { context, px, hairline } = frame;
   const [start, end] = [xOf(frame, span.start_ns), xOf(frame, span.end_ns)];
   const widening = lengthNs(span) === 0 ? px(7) : end - start < px(4) ? px(2) : 0;
-  context.lineWidth = chosen ? 2 * hairline : hairline;
-  context.strokeStyle = frame.theme.text;
-  const inset = context.lineWidth / 2 - hairline;
-  context.strokeRect(
-    start - widening + inset,
-    px(row.topPx) + inset,
-    end - start + 2 * widening - hairline - 2 * inset,
-    px(row.heightPx) - hairline - 2 * inset,
-  );
+  const ring = (colour: string, outwards: number, thickness: number) => {
+    const grown = outwards - thickness / 2;
+    context.strokeStyle = colour;
+    context.lineWidth = thickness;
+    context.strokeRect(
+      start - widening - grown,
+      px(row.topPx) - grown,
+      end - start - hairline + 2 * (widening + grown),
+      px(row.heightPx) - hairline + 2 * grown,
+    );
+  };
+  // The inner ring stands out against the slice, and the outer one against a dark page.
+  if (chosen) ring(TEXT_ON_COLOUR, 0, hairline);
+  ring(frame.theme.text, (chosen ? 2 : 1) * hairline, (chosen ? 2 : 1) * hairline);
 }
 
 export function paintRange(frame: Frame, range: Span, bands: Band[]): void {

@@ -73,6 +73,14 @@ test("when the run grows, old tiles stay on show and even complete ones are fetc
   expect(draw(START)).toMatchObject({ zooms: [10], loading: true });
 });
 
+test("a tile that was on its way when the run grew is shown, and fetched again", async () => {
+  const { cache, draw, answer } = harness();
+  draw(START);
+  cache.invalidate();
+  await answer(true);
+  expect(draw(START)).toMatchObject({ zooms: [10], loading: true });
+});
+
 test("a failure is reported, and the tile is asked for again only on a retry", async () => {
   const { cache, requests, draw, visit } = harness();
   await visit(START);

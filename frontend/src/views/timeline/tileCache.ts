@@ -25,6 +25,12 @@ interface Entry<T> {
   lastFrame: number;
 }
 
+interface Request {
+  address: TileAddress;
+  controller: AbortController;
+  stale: boolean;
+}
+
 const MAX_REQUESTS = 4;
 const DEFAULT_CAPACITY = 1_000_000;
 const ENTRY_OVERHEAD = 100;
@@ -33,7 +39,7 @@ const keyOf = ({ source, zoom, index }: TileAddress) => `${source}/${zoom}/${ind
 
 export class TileCache<T extends Cached> {
   private readonly entries = new Map<string, Entry<T>>();
-  private readonly requests = new Map<string, { address: TileAddress; controller: AbortController }>();
+  private readonly requests = new Map<string, Request>();
   private readonly failures = new Map<string, string>();
   private lacking: TileAddress[] = [];
   private size = 0;
@@ -50,9 +56,9 @@ export class TileCache<T extends Cached> {
     const root = { source, zoom: rootZoom(durationNs), index: 0 };
     // The root comes first: it stands in for any other tile, and for a sparse track it is the only one needed.
     const rootEntry = this.use(root);
-    const rootLacking = !rootEntry || rootEntry.stale;
-    if (rootLacking) this.lacking.push(root);
-    const awaitingRoot = rootLacking && !this.failures.has(keyOf(root));
+    if (!rootEntry || rootEntry.stale) this.lacking.push(root);
+    const mayServeAll = !rootEntry || (rootEntry.stale && rootEntry.tile.complete);
+    const awaitingRoot = mayServeAll && !this.failures.has(keyOf(root));
 
     return tilesIn(source, Math.min(wantedZoom, root.zoom), view, durationNs).flatMap((address) => {
       const span = spanOfTile(address);
@@ -68,7 +74,8 @@ export class TileCache<T extends Cached> {
 
   /** Requests what this frame lacked and cancels what has lost its use. Says how the frame stands. */
   endFrame(): { loading: boolean; failure: string | null } {
-    const lacking = this.lacking;
+    const hasOldCopy = (address: TileAddress) => Number(this.entries.has(keyOf(address)));
+    const lacking = this.lacking.sort((a, b) => hasOldCopy(a) - hasOldCopy(b));
     this.lacking = [];
     for (const [key, { address, controller }] of this.requests) {
       // A coarser tile is worth waiting for, or nothing would ever arrive during a long zoom.
@@ -98,10 +105,9 @@ export class TileCache<T extends Cached> {
     return entry && !entry.stale ? entry.tile : this.load(address);
   }
 
-  /** The data has changed. */
+  /** The data has changed. Requests go on, or a slow one would never end while the run grows. */
   invalidate(): void {
-    this.cancel();
-    for (const entry of this.entries.values()) entry.stale = true;
+    for (const each of [...this.entries.values(), ...this.requests.values()]) each.stale = true;
     this.retry();
   }
 
@@ -147,12 +153,13 @@ export class TileCache<T extends Cached> {
   private async request(address: TileAddress): Promise<void> {
     const key = keyOf(address);
     const controller = new AbortController();
-    this.requests.set(key, { address, controller });
+    const request = { address, controller, stale: false };
+    this.requests.set(key, request);
     try {
       const tile = await this.load(address, controller.signal);
       if (controller.signal.aborted) return;
       this.remove(key);
-      this.entries.set(key, { tile, zoom: address.zoom, stale: false, lastFrame: this.frame });
+      this.entries.set(key, { tile, zoom: address.zoom, stale: request.stale, lastFrame: this.frame });
       this.size += tile.size + ENTRY_OVERHEAD;
     } catch (error) {
       if (controller.signal.aborted) return;
