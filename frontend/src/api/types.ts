@@ -273,7 +273,7 @@ export interface Queries {
   loss: [RunKey, Loss];
   table: [Selection & { by: Grouping }, Table];
   /** Every task in a stretch of time, clipped to it, on some tracks (ids joined by commas) or on all. */
-  range: [RunKey & Span & { tracks?: string }, Table];
+  range: [RunKey & Span & { tracks?: string; rank?: number }, Table];
   tree: [Selection, Tree];
   tracks: [Selection, Tracks];
   tile: [TileKey & { track: number }, Tile];

@@ -115,7 +115,7 @@ function Timeline({ tracks, durationNs }: { tracks: Tracks; durationNs: number }
       {sliceKey ? (
         <SlicePane camera={camera} query={details} tracks={tracks.tracks} />
       ) : range ? (
-        <RangePane camera={camera} range={range} tracks={tracks.tracks} />
+        <RangePane camera={camera} range={range} />
       ) : (
         <Hint />
       )}
