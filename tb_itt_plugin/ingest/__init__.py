@@ -1,0 +1,1 @@
+"""Turns a recording into cache tables. Nesting, steps and attribution are decided here, for every format."""

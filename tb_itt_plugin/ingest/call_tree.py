@@ -1,0 +1,145 @@
+"""Numbers labels and call paths, and works out what each path belongs to."""
+
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from tb_itt_plugin.ingest.roles import Certainty, Meaning, meaning_of
+from tb_itt_plugin.model.columns import Groups, changes
+from tb_itt_plugin.model.labels import Label, Role
+from tb_itt_plugin.model.recording import Ids, Ints
+
+
+class Part(IntEnum):
+    NONE = 0  # Between ops.
+    BARE_OP = 1  # An op outside modules, backward and the optimizer; its neighbours decide.
+    FORWARD = 2
+    BACKWARD = 3
+    OPTIMIZER = 4
+    COMMUNICATION = 5
+    WAIT = 6
+    OTHER = 7
+
+
+class Node(NamedTuple):
+    parent: int
+    stem: int
+    label: int
+    depth: int
+    module: str | None
+    part: Part
+    outermost: bool
+
+
+_COMMUNICATION = ("c10d::", "_c10d_functional::", "gloo:", "nccl:", "ccl:", "xccl:", "record_param_comms")
+
+
+@dataclass
+class CallTree:
+    labels: list[Label] = field(default_factory=list)
+    meanings: list[Meaning] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    _label_ids: dict[Label, int] = field(default_factory=dict)
+    _node_ids: dict[tuple[int, int], int] = field(default_factory=dict)
+
+    def copy(self) -> "CallTree":
+        return CallTree(**{name: values.copy() for name, values in vars(self).items()})
+
+    def label_id(self, label: Label) -> int:
+        if label not in self._label_ids:
+            self._label_ids[label] = len(self.labels)
+            self.labels.append(label)
+            self.meanings.append(meaning_of(label))
+        return self._label_ids[label]
+
+    def nodes_of(self, label: Ids, depth: Ints, parent: Ints) -> Ids:
+        """The call path of each slice. The slices come by depth, and `parent` points among them."""
+        node = np.empty(len(label), np.int32)
+        # The extra entry is for the parent -1.
+        stem = np.full(len(label) + 1, -1, np.int32)
+        bounds = [*np.flatnonzero(changes(depth)).tolist(), len(label)]
+        for level in map(slice, bounds, bounds[1:]):
+            above, own = stem[parent[level]], label[level]
+            groups = Groups(above, own)
+            found = list(map(self._node_id, above[groups.rows].tolist(), own[groups.rows].tolist()))
+            node[level] = groups.spread(np.array(found))
+            stem[level] = groups.spread(np.array([self.nodes[index].stem for index in found]))
+        return node
+
+    def label_rows(self, certainty: dict[Role, Certainty]) -> list[tuple[Any, ...]]:
+        return [
+            (
+                index,
+                label.name,
+                label.domain,
+                # An epoch or step that lost to a more certain kind is only a scope.
+                Role.SCOPE if meaning.certainty < certainty.get(meaning.role, 0) else meaning.role,
+                meaning.number,
+                msgspec.json.encode(dict(label.facts)).decode(),
+                msgspec.json.encode(dict(label.notes)).decode(),
+            )
+            for index, (label, meaning) in enumerate(zip(self.labels, self.meanings, strict=True))
+        ]
+
+    def node_rows(self) -> list[tuple[Any, ...]]:
+        return [(index, *node[:5], node.part.name.lower(), node.outermost) for index, node in enumerate(self.nodes)]
+
+    def _node_id(self, parent: int, label_id: int) -> int:
+        if (parent, label_id) in self._node_ids:
+            return self._node_ids[parent, label_id]
+        label, meaning = self.labels[label_id], self.meanings[label_id]
+        stem = len(self.nodes)
+        if meaning.stem:
+            stem = self._node_id(parent, self.label_id(Label(meaning.stem, label.domain, meaning.role)))
+        elif label.notes:
+            stem = self._node_id(parent, self.label_id(replace(label, notes=())))
+
+        above = self.nodes[parent] if parent >= 0 else None
+        module = label.name if meaning.role is Role.MODULE else dict(label.facts).get("module")
+        if module is None and above:
+            module = above.module
+        self._node_ids[parent, label_id] = len(self.nodes)
+        self.nodes.append(
+            Node(
+                parent,
+                stem,
+                label_id,
+                depth=above.depth + 1 if above else 0,
+                module=None if module is None else str(module),
+                part=_part(label.name, meaning.role, above.part if above else Part.NONE),
+                outermost=not self._is_inside(parent, label),
+            )
+        )
+        return len(self.nodes) - 1
+
+    def _is_inside(self, node: int, label: Label) -> bool:
+        while node >= 0:
+            outer = self.labels[self.nodes[node].label]
+            if outer.name == label.name and outer.domain == label.domain:
+                return True
+            node = self.nodes[node].parent
+        return False
+
+
+def _part(name: str, role: Role, above: Part) -> Part:
+    if role is Role.STEP:
+        return Part.NONE
+    if role is Role.WAIT or above is Part.WAIT:
+        return Part.WAIT
+    if role is Role.OVERHEAD or above is Part.OTHER:
+        return Part.OTHER
+    if name.startswith(_COMMUNICATION) or above is Part.COMMUNICATION:
+        return Part.COMMUNICATION
+    # Forward and backward win over the optimizer, which runs both when it is given a closure.
+    if name.startswith("autograd::engine::evaluate_function") or above is Part.BACKWARD:
+        return Part.BACKWARD
+    if role is Role.MODULE:
+        return Part.FORWARD
+    if name.startswith(("Optimizer.step#", "Optimizer.zero_grad#")):
+        return Part.OPTIMIZER
+    if above is Part.NONE and role in (Role.OP, Role.PRIMITIVE):
+        return Part.BARE_OP
+    return above

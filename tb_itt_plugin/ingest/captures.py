@@ -1,0 +1,56 @@
+"""Gets a source's tables from the cache, or reads and ingests it."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+from tb_itt_plugin import importers
+from tb_itt_plugin.ingest.pipeline import Checkpoint, ingest
+from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.sources import Progress, Source
+from tb_itt_plugin.store import cache
+from tb_itt_plugin.store.writer import Writer
+
+_READING_SHARE = 0.5
+
+
+@dataclass
+class Capture:
+    source: Source
+    entry: cache.Entry
+    checkpoint: Checkpoint | None = None
+
+
+def open_capture(source: Source, progress: Progress, earlier: Capture | None = None) -> Capture:
+    """`earlier` is the same source as it was last opened; if it has only grown, ingest carries on from there."""
+    if entry := cache.find(source):
+        return earlier if earlier and earlier.entry.folder == entry.folder else Capture(source, entry)
+
+    read = 0.0
+
+    def reading(fraction: float) -> None:
+        nonlocal read
+        read = fraction * _READING_SHARE
+        progress(read)
+
+    try:
+        recording = importers.read(source, reading)
+    except OSError as error:
+        raise InputError(error.strerror or str(error)) from error
+
+    # A finished recording is ingested afresh, since closing may add to its past, such as the names of functions.
+    resumable = recording.growing and earlier and earlier.source.identity == source.identity is not None
+    if not (resumable and earlier and cache.find(earlier.source)):
+        earlier = None
+    with (
+        cache.building(source) as scratch,
+        closing(Writer(scratch, earlier.entry.folder if earlier else None)) as writer,
+    ):
+        info, checkpoint = ingest(
+            recording,
+            writer,
+            lambda fraction: progress(read + fraction * (1 - read)),
+            earlier.checkpoint if earlier else None,
+        )
+        entry = cache.publish(source, scratch, info, writer.flush())
+    # If another viewer's entry won, its files are not the ones that the checkpoint names.
+    return Capture(source, entry, checkpoint if entry.info is info else None)

@@ -1,0 +1,196 @@
+"""The second pass: one stretch of time after another, all threads together, into slices and rollups."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tb_itt_plugin.ingest import rollups
+from tb_itt_plugin.ingest.call_tree import CallTree, Part
+from tb_itt_plugin.ingest.lane_state import LaneState, Running, advance
+from tb_itt_plugin.ingest.lanes import Lane, Lanes
+from tb_itt_plugin.ingest.samples import attribute
+from tb_itt_plugin.ingest.schedule import Schedule
+from tb_itt_plugin.ingest.step_parts import split_steps
+from tb_itt_plugin.model.columns import Array, Columns, concatenate, length, take
+from tb_itt_plugin.model.labels import Role
+from tb_itt_plugin.model.pyramid import thin, zoom_that_leaves
+from tb_itt_plugin.model.recording import CUT, Edges, Recording
+from tb_itt_plugin.model.tables import COMPUTE_PARTS
+from tb_itt_plugin.store.writer import Writer
+
+CHUNK_EDGES = 1 << 19
+_COARSE_SHARE = 64
+_NOTHING_RUNNING = Running(np.array([-1]), np.array([-1], np.int32))
+
+
+@dataclass
+class Position:
+    """How far the second pass has come."""
+
+    time_ns: int = 0
+    chunks: int = 0
+    step_call_rows: int = 0
+    unfinished: int = 0
+    lanes: dict[tuple[str, int], LaneState] = field(default_factory=dict)
+    track_ids: dict[str, int] = field(default_factory=dict)
+    track_slices: Counter[int] = field(default_factory=Counter)
+    track_rows: Counter[int] = field(default_factory=Counter)
+
+    def copy(self) -> "Position":
+        # Nothing inside the dictionaries is ever changed in place.
+        return Position(**{name: value.copy() if isinstance(value, dict) else value for name, value in vars(self).items()})
+
+    def of(self, lane: Lane) -> LaneState:
+        return self.lanes.get(lane.key, LaneState())
+
+
+class Chunker:
+    def __init__(
+        self, recording: Recording, lanes: Lanes, tree: CallTree, schedule: Schedule, position: Position, writer: Writer
+    ) -> None:
+        self._lanes = lanes
+        self._tree = tree
+        self._schedule = schedule
+        self._position = position
+        self._writer = writer
+        self._boundaries = schedule.boundaries()
+        self._spins = np.array([site.spin for site in recording.sites], bool)
+        self._node_parts = np.array([Part.NONE], np.int8)
+        # One entry for each step, and one for the step -1.
+        self._untimed = np.zeros(len(schedule.steps) + 1, bool)
+        for readings in recording.step_readings:
+            if readings.key == "untimed":
+                self._untimed[schedule.steps_of(readings)[readings.value > 0]] = True
+        self._untimed[-1] = False
+        for key in lanes.tracks:
+            position.track_ids.setdefault(key, len(position.track_ids))
+
+    def edges_before(self, lanes: list[Lane], time_ns: int) -> int:
+        positions = [self._position.of(lane).position for lane in lanes]
+        return sum(lane.position_at(time_ns, at) - at for lane, at in zip(lanes, positions, strict=True))
+
+    def next_cut(self, lanes: list[Lane], limit_ns: int) -> int:
+        """Where the next chunk ends: before it grows too large, and between steps if that can be."""
+        start_ns = self._position.time_ns
+        cut_ns = limit_ns
+        for lane in lanes:
+            position = self._position.of(lane).position + CHUNK_EDGES
+            if position < len(lane.stream):
+                cut_ns = min(cut_ns, max(lane.stream.time_at(position), start_ns + 1))
+        while (edges := self.edges_before(lanes, cut_ns)) > 2 * CHUNK_EDGES and cut_ns > start_ns + 1:
+            cut_ns = start_ns + max((cut_ns - start_ns) * CHUNK_EDGES // edges, 1)
+        if cut_ns == limit_ns:
+            return cut_ns
+        between = self._boundaries[(self._boundaries > start_ns) & (self._boundaries <= cut_ns)]
+        return int(between[-1]) if len(between) else cut_ns
+
+    def write_chunk(self, lanes: list[Lane], cut_ns: int, closing: bool) -> int:
+        """Takes the edges before `cut_ns`, and returns their number. `closing` ends what is still open."""
+        position = self._position
+        taken = 0
+        tables: list[Columns] = []
+        running: dict[str, Running] = {}
+        for lane in sorted(lanes, key=lambda lane: (position.track_ids[lane.track.key], lane.row)):
+            state = position.of(lane)
+            stop = lane.position_at(cut_ns, state.position)
+            if stop == state.position and not len(state.child_ns):
+                continue
+            taken += stop - state.position
+            piece = self._lanes.read(lane, state.position, stop)
+            if closing:
+                piece = _closed(state.still_open, piece, cut_ns - 1)
+            position.lanes[lane.key], slices, running[lane.track.key] = advance(state, piece, stop, self._tree)
+            if length(slices):
+                tables.append(self._placed(slices, lane))
+
+        for lane in lanes:
+            if self._schedule.host(lane.track) == lane.track.key and lane.row == 0:
+                self._write_step_parts(lane, running.get(lane.track.key, _NOTHING_RUNNING), cut_ns)
+            if lane.track.samples and lane.row == 0:
+                self._write_samples(lane, running, cut_ns)
+        if tables:
+            self._write_slices(concatenate(tables))
+        position.time_ns = cut_ns
+        return taken
+
+    def _placed(self, slices: Columns, lane: Lane) -> Columns:
+        position, track = self._position, self._position.track_ids[lane.track.key]
+        slices["track"] = np.full(length(slices), track, np.int32)
+        slices["depth"] += lane.row
+        step, period = self._schedule.calendar(lane.track).at(slices["start_ns"])
+
+        meanings, label = self._tree.meanings, slices["label"]
+        # An epoch can start in the very nanosecond of its first step.
+        certainty = self._schedule.certainty.get(Role.EPOCH)
+        is_epoch = np.array([meaning.role is Role.EPOCH and meaning.certainty == certainty for meaning in meanings])
+        for row in np.flatnonzero(is_epoch[label]):
+            step[row], period[row] = -1, self._schedule.period(meanings[label[row]].number, None)
+
+        slices["step"], slices["period"] = step, period
+        slices["timed"] = ~(slices["unfinished"] | self._untimed[step])
+        slices["is_op"] = np.array([meaning.role in (Role.OP, Role.PRIMITIVE) for meaning in meanings])[label]
+        position.track_slices[track] += length(slices)
+        position.track_rows[track] = max(position.track_rows[track], int(slices["depth"][-1]) + 1)
+        position.unfinished += int(slices["unfinished"].sum())
+        return slices
+
+    def _write_slices(self, slices: Columns) -> None:
+        position, writer = self._position, self._writer
+        carried = slices["carried"]
+        slices["chunk"] = np.where(carried, -1, position.chunks).astype(np.int32)
+        writer.append("long_slices", take(slices, carried))
+        writer.append("calls", rollups.calls(slices))
+        writer.append("durations", rollups.durations(slices))
+        if step_calls := rollups.step_calls(slices, position.step_call_rows):
+            position.step_call_rows += length(step_calls)
+            writer.append("step_calls", step_calls)
+        ops = np.bincount(slices["step"][slices["is_op"]] + 1)[1:]
+        writer.append("step_parts", _step_parts(np.flatnonzero(ops), ops=ops[ops > 0]))
+
+        own = take(slices, ~carried) if carried.any() else slices
+        if length(own):
+            zoom = zoom_that_leaves(own, length(own) // _COARSE_SHARE)
+            writer.write_chunk(position.chunks, own)
+            writer.append("coarse_slices", thin(own, zoom))
+            end_ns = (own["start_ns"] + own["duration_ns"]).max()
+            writer.append_rows("chunks", [(position.chunks, int(own["start_ns"].min()), int(end_ns), zoom)])
+            position.chunks += 1
+
+    def _write_step_parts(self, lane: Lane, running: Running, cut_ns: int) -> None:
+        # The last entry stays the one for the node -1.
+        fresh = [node.part for node in self._tree.nodes[len(self._node_parts) - 1 :]]
+        self._node_parts = np.insert(self._node_parts, -1, fresh)
+        calendar = self._schedule.calendar(lane.track)
+        parts = split_steps(running.time_ns, self._node_parts[running.node], calendar, self._position.time_ns, cut_ns)
+        if parts:
+            self._writer.append("step_parts", _step_parts(**parts))
+
+    def _write_samples(self, lane: Lane, running: dict[str, Running], cut_ns: int) -> None:
+        track, track_ids = lane.track, self._position.track_ids
+        assert track.samples
+        host = self._lanes.tracks.get(track.works_for or track.key, track)
+        for table, columns in attribute(
+            track.samples,
+            self._position.time_ns,
+            cut_ns,
+            running.get(host.key, _NOTHING_RUNNING),
+            self._schedule.calendar(host),
+            self._spins,
+        ):
+            tracks = {"track": track_ids[track.key], "host": track_ids[host.key]}
+            self._writer.append(table, columns | {name: np.full(length(columns), id_) for name, id_ in tracks.items()})
+
+
+def _step_parts(step: Array, **known: Array) -> Columns:
+    names = ("ops", *(f"{part}_ns" for part in COMPUTE_PARTS))
+    return {"step": step, **dict.fromkeys(names, np.zeros(len(step), np.int64)), **known}
+
+
+def _closed(still_open: Edges, piece: Edges, end_ns: int) -> Edges:
+    """The piece, followed by an end for each slice that it leaves open."""
+    depth = len(still_open.label) + np.cumsum(np.where(piece.label >= 0, 1, -1))
+    left_open = int(depth[-1] - depth.min(initial=0)) if len(depth) else len(still_open.label)
+    return Edges(
+        np.append(piece.time_ns, np.full(left_open, end_ns)), np.append(piece.label, np.full(left_open, CUT, np.int32))
+    )

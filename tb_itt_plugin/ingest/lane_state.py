@@ -1,0 +1,66 @@
+"""Carries a lane's open slices from one chunk into the next."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tb_itt_plugin.ingest.call_tree import CallTree
+from tb_itt_plugin.ingest.pairing import NO_EDGES, pair
+from tb_itt_plugin.model.columns import Columns, take
+from tb_itt_plugin.model.recording import Edges, Ids, Ints
+
+
+@dataclass(frozen=True)
+class LaneState:
+    position: int = 0
+    still_open: Edges = NO_EDGES
+    # For each open slice, the time of its children that have ended.
+    child_ns: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    stray_ends: int = 0
+
+
+@dataclass
+class Running:
+    """The innermost call path from each time until the next; -1 outside any."""
+
+    time_ns: Ints
+    node: Ids
+
+    def at(self, time_ns: Ints) -> Ids:
+        return self.node[np.searchsorted(self.time_ns, time_ns, side="right") - 1]
+
+
+def advance(state: LaneState, piece: Edges, position: int, tree: CallTree) -> tuple[LaneState, Columns, Running]:
+    """The new state, the slices that ended in the piece (by depth, then start), and what ran when."""
+    paired = pair(state.still_open, piece)
+    time_ns, label = paired.edges
+    parent, is_open = paired.parents(), paired.open
+    node = tree.nodes_of(label[paired.begin], paired.depth, parent)
+
+    start_ns = time_ns[paired.begin]
+    duration_ns = np.where(is_open, 0, time_ns[paired.end] - start_ns)
+    child_ns = np.zeros(len(node) + 1, np.int64)
+    np.add.at(child_ns, parent, duration_ns)
+    child_ns = child_ns[:-1]
+    carried = paired.begin < len(state.child_ns)
+    child_ns[carried] += state.child_ns
+
+    running = np.empty(len(label), np.int32)
+    running[paired.begin] = node
+    running[paired.end[~is_open]] = np.append(node, -1)[parent[~is_open]]
+
+    slices = {
+        "depth": paired.depth.astype(np.int32),
+        "start_ns": start_ns,
+        "duration_ns": duration_ns,
+        "child_ns": child_ns,
+        "node": node,
+        "label": label[paired.begin],
+        "unfinished": paired.cut,
+        "carried": carried,
+    }
+    return (
+        LaneState(position, paired.still_open, child_ns[is_open], state.stray_ends + paired.stray_ends),
+        take(slices, ~is_open),
+        Running(np.insert(time_ns, 0, -1), np.insert(running, 0, -1)),
+    )

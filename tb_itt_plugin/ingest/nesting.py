@@ -1,0 +1,117 @@
+"""Turns intervals into begins and ends. Those that do not nest are set aside, never dropped."""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+
+from tb_itt_plugin.ingest.pairing import NO_EDGES, pair
+from tb_itt_plugin.model.recording import CUT, END, Edges, Ids, Intervals, Ints, Mask
+
+
+@dataclass
+class EdgesInMemory:
+    edges: Edges
+
+    def __len__(self) -> int:
+        return len(self.edges.label)
+
+    def time_at(self, position: int) -> int:
+        return int(self.edges.time_ns[position])
+
+    def read(self, start: int, stop: int) -> Edges:
+        return Edges(self.edges.time_ns[start:stop], self.edges.label[start:stop])
+
+
+def nest(intervals: Intervals, firmness: Ids) -> tuple[Edges, Intervals]:
+    """The edges of the intervals that nest, and the rest.
+
+    Of two that cross, the one whose label has less `firmness` gives way, or else the later.
+    """
+    kept = _outer_first(intervals)
+    crossing = [kept[:0]]
+    while True:
+        nested = _subset(intervals, kept)
+        edges, end_positions = _as_if_nested(nested)
+        # Counting begins and ends gives a slice another's end exactly where some cross.
+        suspects = np.flatnonzero(edges.time_ns[end_positions] != nested.end_ns)
+        if not len(suspects):
+            if nested.unfinished is not None:
+                edges.label[end_positions[nested.unfinished]] = CUT
+            return edges, _subset(intervals, np.concatenate(crossing))
+        evicted = suspects[_giving_way(_subset(nested, suspects), firmness)]
+        crossing.append(kept[evicted])
+        kept = np.delete(kept, evicted)
+
+
+def pack_into_rows(intervals: Intervals) -> list[Edges]:
+    """Spreads intervals over as few rows as hold them without overlap."""
+    ordered = _subset(intervals, _outer_first(intervals))
+    busy: list[tuple[int, int]] = []
+    free: list[int] = []
+    rows: list[list[int]] = []
+    for index, (start_ns, end_ns) in enumerate(
+        zip(ordered.start_ns.tolist(), ordered.end_ns.tolist(), strict=True)
+    ):
+        while busy and busy[0][0] <= start_ns:
+            heapq.heappush(free, heapq.heappop(busy)[1])
+        if not free:
+            free.append(len(rows))
+            rows.append([])
+        row = heapq.heappop(free)
+        rows[row].append(index)
+        heapq.heappush(busy, (end_ns, row))
+    return [_one_after_another(_subset(ordered, np.array(row))) for row in rows]
+
+
+def _one_after_another(intervals: Intervals) -> Edges:
+    label = np.full((len(intervals.label), 2), END, np.int32)
+    label[:, 0] = intervals.label
+    if intervals.unfinished is not None:
+        label[intervals.unfinished, 1] = CUT
+    return Edges(np.column_stack([intervals.start_ns, intervals.end_ns]).ravel(), label.ravel())
+
+
+def _outer_first(intervals: Intervals) -> Ints:
+    return np.lexsort((-intervals.end_ns, intervals.start_ns))
+
+
+def _subset(intervals: Intervals, rows: Ints) -> Intervals:
+    unfinished = None if intervals.unfinished is None else intervals.unfinished[rows]
+    return Intervals(intervals.start_ns[rows], intervals.end_ns[rows], intervals.label[rows], unfinished)
+
+
+def _as_if_nested(intervals: Intervals) -> tuple[Edges, Ints]:
+    """The edges of intervals that come outer first, and the position of the end that pairs with each."""
+    count = len(intervals.label)
+    instant = intervals.end_ns == intervals.start_ns
+    ended_before = np.searchsorted(np.sort(intervals.end_ns[~instant]), intervals.start_ns, side="right")
+    begin = np.arange(count) + ended_before + np.cumsum(instant) - instant
+    label = np.full(2 * count, END, np.int32)
+    label[begin] = intervals.label
+    time_ns = np.empty(2 * count, np.int64)
+    time_ns[begin] = intervals.start_ns
+    time_ns[label == END] = np.sort(intervals.end_ns)
+
+    paired = pair(NO_EDGES, Edges(time_ns, label))
+    end_of = np.empty(2 * count, np.int64)
+    end_of[paired.begin] = paired.end
+    return paired.edges, end_of[begin]
+
+
+def _giving_way(intervals: Intervals, firmness: Ids) -> Mask:
+    ends, firm = intervals.end_ns.tolist(), firmness[intervals.label].tolist()
+    evicted = np.zeros(len(ends), bool)
+    stack: list[int] = []
+    for index, start_ns in enumerate(intervals.start_ns.tolist()):
+        while stack and ends[stack[-1]] <= start_ns:
+            stack.pop()
+        crossed = len(stack)
+        while crossed and ends[stack[crossed - 1]] < ends[index] and firm[stack[crossed - 1]] < firm[index]:
+            crossed -= 1
+        if crossed and ends[stack[crossed - 1]] < ends[index]:
+            evicted[index] = True
+        else:
+            evicted[stack[crossed:]] = True
+            stack[crossed:] = [index]
+    return evicted

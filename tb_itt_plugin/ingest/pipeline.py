@@ -1,0 +1,178 @@
+"""Runs both passes over a recording, and writes the tables that describe it as a whole."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tb_itt_plugin.ingest.call_tree import CallTree
+from tb_itt_plugin.ingest.chunks import CHUNK_EDGES, Chunker, Position
+from tb_itt_plugin.ingest.landmarks import LandmarkScan
+from tb_itt_plugin.ingest.lanes import Lane, Lanes
+from tb_itt_plugin.ingest.roles import Certainty
+from tb_itt_plugin.ingest.schedule import Periods, Schedule
+from tb_itt_plugin.model.labels import Role
+from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.recording import Recording
+from tb_itt_plugin.model.sources import Progress
+from tb_itt_plugin.model.tables import CaptureInfo
+from tb_itt_plugin.store.writer import Writer
+
+# Samples reach a growing capture in batches, so its last moments may still gain some.
+_SETTLING_NS = 2 * 10**9
+_FIRST_PASS_SHARE = 0.2
+
+
+@dataclass
+class Checkpoint:
+    """The state of ingest at a moment before which a growing recording can no longer change."""
+
+    tree: CallTree = field(default_factory=CallTree)
+    scan: LandmarkScan = field(default_factory=LandmarkScan)
+    periods: Periods = field(default_factory=dict)
+    position: Position = field(default_factory=Position)
+    certainty: dict[Role, Certainty] = field(default_factory=dict)
+    files: tuple[str, ...] = ()
+
+    def copy(self) -> "Checkpoint":
+        return Checkpoint(
+            self.tree.copy(), self.scan.copy(), self.periods.copy(), self.position.copy(), self.certainty, self.files
+        )
+
+
+def ingest(
+    recording: Recording, writer: Writer, progress: Progress, resumed: Checkpoint | None = None
+) -> tuple[CaptureInfo, Checkpoint | None]:
+    """Gives a checkpoint if the recording is growing."""
+    state = resumed.copy() if resumed else Checkpoint()
+    lanes = Lanes(recording, state.tree)
+    end_ns = _end_ns(recording, lanes)
+    meter = _Meter(progress, sum(len(lane.stream) - state.position.of(lane).position for lane in lanes.all))
+
+    landmarks = state.scan.scan(lanes, state.tree, end_ns, lambda edges: meter.add(edges * _FIRST_PASS_SHARE))
+    schedule = Schedule(landmarks, lanes.tracks, state.periods)
+    if any(schedule.certainty[role] != certainty for role, certainty in state.certainty.items()):
+        # What were taken for steps no longer are.
+        return ingest(recording, writer, progress)
+    state.certainty = schedule.certainty
+    writer.adopt(state.files)
+    chunker = Chunker(recording, lanes, state.tree, schedule, state.position, writer)
+
+    def write_until(chosen: list[Lane], limit_ns: int, closing: bool) -> None:
+        while state.position.time_ns < limit_ns:
+            cut_ns = chunker.next_cut(chosen, limit_ns)
+            meter.add(chunker.write_chunk(chosen, cut_ns, closing and cut_ns == limit_ns) * (1 - _FIRST_PASS_SHARE))
+
+    checkpoint = None
+    if recording.growing:
+        settled = [lane for lane in lanes.all if lane.append_only]
+        settled_ns = _settled_ns(schedule, end_ns)
+        # Settling a little at every reload would leave thousands of tiny files.
+        if chunker.edges_before(settled, settled_ns) > CHUNK_EDGES // 4:
+            write_until(settled, settled_ns, closing=False)
+        state.files = writer.flush()
+        checkpoint = state.copy()
+    write_until(lanes.all, end_ns + 1, closing=True)
+
+    _write_lookups(recording, lanes, schedule, state, writer)
+    _write_steps(recording, schedule, state.position, writer)
+    _write_counters(recording, writer)
+    info = CaptureInfo(
+        format=recording.format,
+        start_unix_ns=recording.start_unix_ns,
+        duration_ns=end_ns,
+        growing=recording.growing,
+        rank=recording.rank,
+        has_timeline=bool(recording.tracks or recording.counters),
+        epochs=sorted({epoch.meaning.number for epoch in schedule.epochs if epoch.meaning.number is not None}),
+        last_epoch_unfinished=any(epoch.unfinished for epoch in schedule.epochs[-1:]),
+        metric_source=recording.metric_source,
+        reports=recording.reports,
+        summary=recording.summary,
+        setup=recording.setup,
+        private=recording.private,
+        notices=[*recording.notices, *lanes.notices(), *_notices(state.position, recording)],
+    )
+    return info, checkpoint
+
+
+@dataclass
+class _Meter:
+    progress: Progress
+    total: int
+    done: float = 0
+
+    def add(self, edges: float) -> None:
+        self.done += edges
+        self.progress(min(self.done / max(self.total, 1), 1))
+
+
+def _end_ns(recording: Recording, lanes: Lanes) -> int:
+    series = [track.samples.time_ns for track in recording.tracks if track.samples]
+    series += [counter.time_ns for counter in recording.counters]
+    return max(recording.end_ns, lanes.last_edge_ns, *(int(times.max(initial=0)) for times in series))
+
+
+def _settled_ns(schedule: Schedule, end_ns: int) -> int:
+    """Only whole steps settle: a step's readings and its wait's owner are known when it ends."""
+    boundaries = schedule.boundaries()
+    if not len(boundaries):
+        return end_ns - _SETTLING_NS
+    return int(boundaries[boundaries <= end_ns - _SETTLING_NS].max(initial=0))
+
+
+def _write_lookups(recording: Recording, lanes: Lanes, schedule: Schedule, state: Checkpoint, writer: Writer) -> None:
+    position = state.position
+    writer.append_rows("labels", state.tree.label_rows(schedule.certainty))
+    writer.append_rows("nodes", state.tree.node_rows())
+    tracks = []
+    for key, track in lanes.tracks.items():
+        index, host = position.track_ids[key], position.track_ids.get(schedule.host(track) or "", -1)
+        identity = (schedule.rank(track), track.pid, track.tid, track.name, track.process, track.kind)
+        tracks.append((index, host, *identity, position.track_rows[index], position.track_slices[index]))
+    writer.append_rows("tracks", tracks)
+    writer.append_rows("periods", [(index, *period) for period, index in state.periods.items()])
+    writer.append_rows(
+        "sites",
+        [(index, site.function, site.library, site.spin, site.work) for index, site in enumerate(recording.sites)],
+    )
+
+
+def _write_steps(recording: Recording, schedule: Schedule, position: Position, writer: Writer) -> None:
+    track_ids = position.track_ids
+    writer.append_rows(
+        "epochs",
+        [
+            (epoch.meaning.number, track_ids[epoch.thread], epoch.start_ns, epoch.end_ns, epoch.unfinished)
+            for epoch in schedule.epochs
+        ],
+    )
+    steps = []
+    for index, step in enumerate(schedule.steps):
+        task = step.task
+        times = (step.start_ns, task.start_ns, task.end_ns, step.total_ns, step.wait_ns)
+        steps.append((index, track_ids[task.track], task.depth, schedule.step_period(step), *times, task.unfinished))
+    writer.append_rows("steps", steps)
+    for readings in recording.step_readings:
+        key = np.full(len(readings.value), readings.key, object)
+        writer.append("step_readings", {"step": schedule.steps_of(readings), "key": key, "value": readings.value})
+
+
+def _write_counters(recording: Recording, writer: Writer) -> None:
+    for index, counter in enumerate(recording.counters):
+        writer.append_rows("counters", [(index, None, counter.name, counter.unit, counter.pid, counter.tid)])
+        ids = np.full(len(counter.value), index)
+        writer.append("counter_values", {"counter": ids, "time_ns": counter.time_ns, "value": counter.value})
+
+
+def _notices(position: Position, recording: Recording) -> list[Notice]:
+    notices = []
+    if stray_ends := sum(lane.stray_ends for lane in position.lanes.values()):
+        text = f"{stray_ends:,} tasks ended whose begin was not recorded. Their lengths are unknown, so they are not shown."
+        notices.append(Notice("ends-without-begins", text))
+    if position.unfinished and not recording.growing:
+        text = (
+            f"{position.unfinished:,} tasks never ended. They are marked unfinished, count in totals up to the last "
+            "moment known, and stay out of means and percentiles."
+        )
+        notices.append(Notice("unfinished-tasks", text))
+    return notices

@@ -1,0 +1,34 @@
+"""Charges samples to the call that was running when they were taken."""
+
+import numpy as np
+
+from tb_itt_plugin.ingest.lane_state import Running
+from tb_itt_plugin.ingest.schedule import Calendar
+from tb_itt_plugin.model.columns import Columns, Groups, take
+from tb_itt_plugin.model.recording import Mask, Samples
+
+
+def attribute(
+    samples: Samples, start_ns: int, end_ns: int, running: Running, calendar: Calendar, spins: Mask
+) -> list[tuple[str, Columns]]:
+    """Rows for `sample_calls` (less its tracks) and for `sample_steps`. `spins` tells which sites spin."""
+    rows = slice(*np.searchsorted(samples.time_ns, [start_ns, end_ns]))
+    time_ns, site = samples.time_ns[rows], samples.site[rows]
+    step, period = calendar.at(time_ns)
+    keys = {
+        "sample_calls": {"period": period, "node": running.at(time_ns), "site": site},
+        "sample_steps": {"step": step, "spin": spins[site]},
+    }
+    tables = []
+    for event, weights in samples.weights.items():
+        weight = weights[rows]
+        # One array of samples may mix events; a sample of one event weighs nothing in the others.
+        taken = weight > 0
+        if not taken.any():
+            continue
+        for table, columns in keys.items():
+            own = take(columns, taken)
+            groups = Groups(*own.values())
+            sums = {"samples": groups.sizes, "weight": groups.sum(weight[taken])}
+            tables.append((table, {**take(own, groups.rows), **sums, "event": np.full(len(groups.rows), event, object)}))
+    return tables

@@ -1,0 +1,144 @@
+"""Which epoch, phase and step each thread was in at any moment."""
+
+import heapq
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from tb_itt_plugin.ingest.landmarks import Landmark
+from tb_itt_plugin.ingest.roles import Certainty
+from tb_itt_plugin.ingest.steps import Epochs, Step, find_steps
+from tb_itt_plugin.model.labels import Role
+from tb_itt_plugin.model.recording import Ids, Ints, StepReadings, Track
+
+# An epoch and a phase, numbered in order of appearance. Rollups are kept by period.
+Periods = dict[tuple[int | None, str | None], int]
+
+
+@dataclass
+class Calendar:
+    """Each step and period holds from its time until the next."""
+
+    time_ns: Ints
+    step: Ids
+    period: Ids
+
+    def at(self, time_ns: Ints) -> tuple[Ids, Ids]:
+        index = np.searchsorted(self.time_ns, time_ns, side="right") - 1
+        return self.step[index], self.period[index]
+
+
+class Schedule:
+    def __init__(self, landmarks: list[Landmark], tracks: dict[str, Track], periods: Periods) -> None:
+        self._tracks = tracks
+        self._periods = periods
+        self.certainty = _greatest_certainties(landmarks)
+        landmarks = [mark for mark in landmarks if mark.meaning.certainty >= self.certainty.get(mark.meaning.role, 0)]
+        self.epochs = [mark for mark in landmarks if mark.meaning.role is Role.EPOCH]
+
+        by_thread: dict[str, list[Landmark]] = defaultdict(list)
+        for mark in landmarks:
+            if mark.meaning.role is not Role.EPOCH:
+                by_thread[mark.thread].append(mark)
+        steps = {thread: find_steps(marks, self._epochs_of(thread)) for thread, marks in by_thread.items()}
+        self.steps = sorted((step for own in steps.values() for step in own), key=lambda step: step.task.start_ns)
+
+        # A process follows its thread with the most steps or, without steps, the one with its epochs.
+        self._leaders = {tracks[epoch.thread].pid: epoch.thread for epoch in self.epochs}
+        stepping = sorted((thread for thread in steps if steps[thread]), key=lambda thread: len(steps[thread]))
+        self._leaders |= {tracks[thread].pid: thread for thread in stepping}
+        self._calendars = {
+            thread: self._draw_calendar(thread, by_thread[thread]) for thread in [*self._leaders.values(), *stepping]
+        }
+        self._outside = _calendar([], self.period(None, None))
+
+    def period(self, epoch: int | None, phase: str | None) -> int:
+        return self._periods.setdefault((epoch, phase), len(self._periods))
+
+    def host(self, track: Track) -> str | None:
+        """The thread whose steps this track's slices fall into."""
+        if track.key in self._calendars:
+            return track.key
+        for pid in (track.pid, track.parent_pid):
+            if pid in self._leaders:
+                return self._leaders[pid]
+        return next(iter(self._leaders.values())) if len(self._leaders) == 1 else None
+
+    def calendar(self, track: Track) -> Calendar:
+        return self._calendars.get(self.host(track) or "", self._outside)
+
+    def rank(self, track: Track) -> int | None:
+        """Where one recording holds several training processes, they are numbered by process ID."""
+        host = self.host(track)
+        if host is None or len(self._leaders) == 1:
+            return None
+        return sorted(self._leaders).index(self._tracks[host].pid)
+
+    def steps_of(self, readings: StepReadings) -> Ids:
+        calendar = self._calendars.get(self._leaders.get(readings.pid, ""), self._outside)
+        return calendar.at(readings.time_ns)[0]
+
+    def boundaries(self) -> Ints:
+        """The starts of the outermost steps: cutting a recording there leaves its steps whole."""
+        starts, busy_until_ns = [], -1
+        for step in self.steps:
+            if step.start_ns >= busy_until_ns:
+                starts.append(step.start_ns)
+            busy_until_ns = max(busy_until_ns, step.task.end_ns)
+        return np.array(starts, np.int64)
+
+    def _epochs_of(self, thread: str) -> Epochs:
+        pid = self._tracks[thread].pid
+        return Epochs([epoch for epoch in self.epochs if self._tracks[epoch.thread].pid == pid])
+
+    def _draw_calendar(self, thread: str, marks: list[Landmark]) -> Calendar:
+        epochs = self._epochs_of(thread)
+        stretches = [_Stretch(epoch, 0, -1, self.period(epoch.meaning.number, None)) for epoch in epochs.landmarks]
+        # The wait that finds a loader exhausted belongs to its phase, though to no step.
+        stretches += [
+            _Stretch(mark, 1, -1, self.period(epochs.holding(mark), mark.meaning.phase))
+            for mark in marks
+            if mark.meaning.role is Role.WAIT and mark.meaning.phase
+        ]
+        for index, step in enumerate(self.steps):
+            if step.task.thread == thread:
+                period = self.step_period(step)
+                stretches += [_Stretch(mark, 2, index, period) for mark in (*step.waits_before, step.task)]
+        return _calendar(stretches, self.period(None, None))
+
+    def step_period(self, step: Step) -> int:
+        return self.period(step.epoch, step.task.meaning.phase)
+
+
+@dataclass
+class _Stretch:
+    landmark: Landmark
+    layer: int  # Higher layers cover lower ones, and in a layer the later start covers the earlier.
+    step: int
+    period: int
+
+
+def _calendar(stretches: list[_Stretch], outside_period: int) -> Calendar:
+    waiting = sorted(stretches, key=lambda stretch: (stretch.landmark.start_ns, -stretch.landmark.end_ns))
+    # What is unfinished also holds at its last moment, when the last slices begin.
+    ends = [stretch.landmark.end_ns + stretch.landmark.unfinished for stretch in waiting]
+    times = sorted({-1, *ends, *(stretch.landmark.start_ns for stretch in waiting)})
+    covering: list[tuple[int, int]] = []
+    started = 0
+    rows = []
+    for time_ns in times:
+        while started < len(waiting) and waiting[started].landmark.start_ns <= time_ns:
+            heapq.heappush(covering, (-waiting[started].layer, -started))
+            started += 1
+        while covering and ends[-covering[0][1]] <= time_ns:
+            heapq.heappop(covering)
+        top = waiting[-covering[0][1]] if covering else None
+        rows.append((top.step, top.period) if top else (-1, outside_period))
+    step, period = np.array(rows, np.int32).T
+    return Calendar(np.array(times, np.int64), step, period)
+
+
+def _greatest_certainties(landmarks: list[Landmark]) -> dict[Role, Certainty]:
+    kinds = {(mark.meaning.role, mark.meaning.certainty) for mark in landmarks if mark.meaning.role is not Role.WAIT}
+    return dict(sorted(kinds))

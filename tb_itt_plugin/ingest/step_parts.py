@@ -1,0 +1,65 @@
+"""Splits each step's time into forward, backward, optimizer and communication."""
+
+import numpy as np
+
+from tb_itt_plugin.ingest.call_tree import Part
+from tb_itt_plugin.ingest.schedule import Calendar
+from tb_itt_plugin.model.columns import Array, Columns, changes
+from tb_itt_plugin.model.recording import Ids, Ints, Mask
+from tb_itt_plugin.model.tables import COMPUTE_PARTS
+
+
+def split_steps(time_ns: Ints, part: Array, calendar: Calendar, start_ns: int, end_ns: int) -> Columns | None:
+    """Takes the part that holds from each time on, the first time being no later than `start_ns`."""
+    turning = changes(part)
+    time_ns, part = time_ns[turning], part[turning]
+    first, last = np.searchsorted(calendar.time_ns, [start_ns, end_ns])
+    cuts = np.sort(np.concatenate([time_ns, calendar.time_ns[first:last]])).clip(start_ns, end_ns)
+    length_ns = np.diff(cuts, append=end_ns)
+    step = calendar.at(cuts)[0]
+
+    # One step's pieces come together, even where an inner step interrupted it.
+    pieces = np.flatnonzero((step >= 0) & (length_ns > 0))
+    if not len(pieces):
+        return None
+    pieces = pieces[np.argsort(step[pieces], kind="stable")]
+    step, length_ns = step[pieces], length_ns[pieces]
+    part = part[np.searchsorted(time_ns, cuts[pieces], side="right") - 1]
+    part = _fill_gaps(_place_bare_ops(part, step), step)
+
+    starts = np.flatnonzero(changes(step))
+    totals = {
+        f"{name}_ns": np.add.reduceat(np.where(part == Part[name.upper()], length_ns, 0), starts)
+        for name in COMPUTE_PARTS
+    }
+    return {"step": step[starts], **totals}
+
+
+def _place_bare_ops(part: Array, step: Ids) -> Array:
+    """With modules, ops that follow a module's call, such as the loss, are forward.
+
+    Without, ops are forward unless the step's last backward pass is behind them.
+    """
+    in_module, in_backward = part == Part.FORWARD, part == Part.BACKWARD
+    has_modules = (_previous(part, in_module, step) | _next(part, in_module, step)) != Part.NONE
+    after_module = _previous(part, in_module | in_backward | (part == Part.OPTIMIZER), step) == Part.FORWARD
+    after_backward = (_previous(part, in_backward, step) != Part.NONE) & (_next(part, in_backward, step) == Part.NONE)
+    forward = np.where(has_modules, after_module, ~after_backward)
+    return np.where(part == Part.BARE_OP, np.where(forward, Part.FORWARD, Part.OTHER), part)
+
+
+def _fill_gaps(part: Array, step: Ids) -> Array:
+    """The Python code between two pieces of one part belongs to that part."""
+    known = part != Part.NONE
+    before = _previous(part, known, step)
+    return np.where(before == _next(part, known, step), before, part)
+
+
+def _previous(part: Array, candidate: Mask, step: Ids) -> Array:
+    """The part of the nearest candidate at or before each piece, within its step."""
+    index = np.maximum.accumulate(np.where(candidate, np.arange(len(part)), -1))
+    return np.where((index >= 0) & (step[index] == step), part[index], Part.NONE)
+
+
+def _next(part: Array, candidate: Mask, step: Ids) -> Array:
+    return _previous(part[::-1], candidate[::-1], step[::-1])[::-1]

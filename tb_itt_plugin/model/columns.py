@@ -1,0 +1,79 @@
+"""Tables as dictionaries of equally long numpy arrays, and grouping over them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tb_itt_plugin.model.recording import Ints, Mask
+
+Array = NDArray[Any]
+Columns = dict[str, Array]
+
+
+def take(columns: Columns, rows: Array | slice) -> Columns:
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def concatenate(tables: Sequence[Columns]) -> Columns:
+    """Keeps the columns of the first table."""
+    if len(tables) == 1:
+        return tables[0]
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+
+
+def length(columns: Columns) -> int:
+    return len(next(iter(columns.values())))
+
+
+def changes(*keys: Array) -> Mask:
+    """True for the first row, and wherever a key differs from the row before."""
+    changed = np.zeros(len(keys[0]), bool)
+    changed[:1] = True
+    for key in keys:
+        changed[1:] |= key[1:] != key[:-1]
+    return changed
+
+
+def first_maximum(values: Array, starts: Ints) -> Ints:
+    """The position of the greatest value in each run of rows."""
+    sizes = np.diff(starts, append=len(values))
+    greatest = np.flatnonzero(values == np.repeat(np.maximum.reduceat(values, starts), sizes))
+    return greatest[np.searchsorted(greatest, starts)]
+
+
+class Groups:
+    """Rows grouped by integer keys, in the keys' order. There must be at least one row."""
+
+    def __init__(self, *keys: Array) -> None:
+        combined = np.zeros(len(keys[0]), np.int64)
+        size = 1
+        for key in keys:
+            low = int(key.min())
+            span = int(key.max()) - low + 1
+            if size * span >= 2**63:
+                distinct, combined = np.unique(combined, return_inverse=True)
+                size = len(distinct)
+            combined = combined * span + (key.astype(np.int64) - low)
+            size *= span
+        # numpy sorts 16-bit keys by radix, several times faster than wider ones.
+        self._order = np.argsort(combined.astype(np.uint16), kind="stable") if size <= 2**16 else (
+            np.argsort(combined)
+        )
+        self._starts = np.flatnonzero(changes(combined[self._order]))
+        self.sizes: Ints = np.diff(self._starts, append=len(combined))
+        # One row of each group, to read its keys from.
+        self.rows: Ints = self._order[self._starts]
+
+    def sum(self, values: Array) -> Array:
+        return np.add.reduceat(values[self._order], self._starts)
+
+    def argmax(self, values: Array) -> Ints:
+        return self._order[first_maximum(values[self._order], self._starts)]
+
+    def spread(self, per_group: Array) -> Array:
+        """Gives each row its group's value."""
+        per_row = np.empty(len(self._order), per_group.dtype)
+        per_row[self._order] = np.repeat(per_group, self.sizes)
+        return per_row

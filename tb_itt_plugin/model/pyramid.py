@@ -1,0 +1,27 @@
+"""Zoomed out, the timeline shows the longest slice that starts in each bucket of each row."""
+
+import numpy as np
+
+from tb_itt_plugin.model.columns import Columns, changes, first_maximum, length, take
+
+# A bucket is 2**zoom nanoseconds wide.
+TILE_BUCKETS = 512
+MAX_ZOOM = 53
+
+
+def thin(slices: Columns, zoom: int) -> Columns:
+    """Takes slices in order of track, depth and start."""
+    if not length(slices):
+        return slices
+    buckets = np.flatnonzero(changes(slices["track"], slices["depth"], slices["start_ns"] >> zoom))
+    return take(slices, first_maximum(slices["duration_ns"], buckets))
+
+
+def zoom_that_leaves(slices: Columns, count: int) -> int:
+    """The closest zoom at which `thin` leaves about `count` slices besides the first of each row."""
+    start_ns = slices["start_ns"]
+    same_row = ~changes(slices["track"], slices["depth"])[1:]
+    # Neighbours share a bucket from the zoom that shifts out the highest bit in which their starts differ.
+    merging_zoom = np.frexp((start_ns[1:] ^ start_ns[:-1])[same_row])[1]
+    left = len(merging_zoom) - np.cumsum(np.bincount(merging_zoom, minlength=1))
+    return int(np.argmax(left <= count))

@@ -1,0 +1,100 @@
+"""The cache's tables. Ids count from 0 in each capture and -1 is "none"; the store shifts them to join a run."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tb_itt_plugin.model.labels import Fact
+from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.recording import Report
+
+# Raise this whenever a table, or what an importer or ingest puts in one, changes.
+SCHEMA_VERSION = 1
+
+# The columns that hold an id, and the table whose rows it counts.
+ID_COLUMNS = {
+    "label": "labels",
+    "node": "nodes",
+    "parent": "nodes",
+    "stem": "nodes",
+    "track": "tracks",
+    "host": "tracks",
+    "period": "periods",
+    "step": "steps",
+    "site": "sites",
+    "counter": "counters",
+    "chunk": "chunks",
+}
+# The columns that hold a moment rather than a length of time.
+MOMENT_COLUMNS = ("start_ns", "begin_ns", "end_ns", "time_ns")
+
+# Where a step's time goes, besides waiting for data and "other".
+COMPUTE_PARTS = ("forward", "backward", "optimizer", "communication")
+
+_SLICE = (
+    "track:int32 depth:int32 start_ns:int64 duration_ns:int64 child_ns:int64 node:int32 period:int32 "
+    "unfinished:bool"
+)
+
+_COLUMNS = {
+    # `facts` and `notes` are JSON objects; `number` is an epoch's.
+    "labels": "label:int32 name:string domain:string role:string number:int64 facts:string notes:string",
+    # A call path. Children hang from a node's `stem`: itself, or its twin without the epoch's or step's number.
+    # `outermost` is false inside a call of the same name, so that recursion is counted once.
+    "nodes": "node:int32 parent:int32 stem:int32 label:int32 depth:int32 module:string part:string "
+    "outermost:bool",
+    # `host` is the track whose epochs and steps this one's slices fall into.
+    "tracks": "track:int32 host:int32 rank:int32 pid:int64 tid:int64 name:string process:string kind:string "
+    "rows:int32 slices:int64",
+    "periods": "period:int32 epoch:int64 phase:string",
+    "epochs": "epoch:int64 track:int32 start_ns:int64 end_ns:int64 unfinished:bool",
+    # A step starts with its wait and its own task begins after that. `total_ns` leaves out steps inside it.
+    "steps": "step:int32 track:int32 depth:int32 period:int32 start_ns:int64 begin_ns:int64 end_ns:int64 total_ns:int64 "
+    "wait_ns:int64 unfinished:bool",
+    "step_readings": "step:int32 key:string value:float64",
+    # A step that spans chunks has a row in each.
+    "step_parts": "step:int32 ops:int64 " + " ".join(f"{part}_ns:int64" for part in COMPUTE_PARTS),
+    # Kept for every step of a small run, and for evenly spread steps of a large one.
+    "step_calls": "step:int32 track:int32 node:int32 count:int64 total_ns:int64 self_ns:int64",
+    # A stretch of time with one file of `slices`; `coarse_slices` stand in for them from `zoom` outwards.
+    "chunks": "chunk:int32 start_ns:int64 end_ns:int64 zoom:int32",
+    "slices": _SLICE,
+    "coarse_slices": _SLICE + " chunk:int32",
+    # Those that outlast their chunk. In `calls`, their chunk is -1.
+    "long_slices": _SLICE,
+    # "Timed" calls finished, outside untimed steps. The last three columns are the slowest of them.
+    "calls": "chunk:int32 period:int32 track:int32 node:int32 count:int64 total_ns:int64 self_ns:int64 "
+    "timed_count:int64 timed_ns:int64 max_ns:int64 start_ns:int64 depth:int32",
+    # Timed calls in buckets 1% wide, each with its longest call.
+    "durations": "period:int32 track:int32 label:int32 bucket:int32 count:int64 max_ns:int64",
+    "sites": "site:int32 function:string library:string spin:bool work:string",
+    # `track` was sampled; `host` is the track that was running `node`.
+    "sample_calls": "period:int32 track:int32 host:int32 node:int32 site:int32 event:string samples:int64 "
+    "weight:float64",
+    "sample_steps": "step:int32 spin:bool event:string samples:int64 weight:float64",
+    "counters": "counter:int32 rank:int32 name:string unit:string pid:int64 tid:int64",
+    "counter_values": "counter:int32 time_ns:int64 value:float64",
+}
+
+SCHEMAS = {
+    table: dict(column.split(":") for column in columns.split()) for table, columns in _COLUMNS.items()
+}
+
+
+@dataclass
+class CaptureInfo:
+    """What is known of a capture besides its tables. Most fields are those of its `Recording`."""
+
+    format: str
+    start_unix_ns: int | None
+    duration_ns: int
+    growing: bool
+    rank: int | None
+    has_timeline: bool
+    epochs: list[int]
+    last_epoch_unfinished: bool
+    metric_source: Literal["vtune", "counters", "sampling"]
+    reports: list[Report] = field(default_factory=list)
+    summary: dict[str, int | float | str | None] = field(default_factory=dict)
+    setup: dict[str, Fact] = field(default_factory=dict)
+    private: dict[str, str] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)

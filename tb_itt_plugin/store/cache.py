@@ -1,0 +1,127 @@
+"""The cache folder: `<source>/<fingerprint>/` holds one capture's tables, and never changes once it is there.
+
+An entry is built under a temporary name and renamed, so viewers can share the cache without locks.
+"""
+
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+import platformdirs
+
+from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.sources import Source
+from tb_itt_plugin.model.tables import SCHEMA_VERSION, CaptureInfo
+
+MAX_CACHE_BYTES = 20 * 2**30
+_MANIFEST = "manifest.json"
+_BUILDING = "building-"
+_ABANDONED_AFTER_S = 3600
+
+
+class CacheDamagedError(Exception):
+    """An entry lost or spoilt a file while it was open. It has been removed, and opening again rebuilds it."""
+
+
+@dataclass
+class _Manifest:
+    info: CaptureInfo
+    file_sizes: dict[str, int]
+
+
+@dataclass
+class Entry:
+    folder: Path
+    info: CaptureInfo
+    files: list[str]
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def cache_folder() -> Path:
+    # In a folder of its own, since trimming deletes things and the user's folder may hold others.
+    return Path(os.environ.get("TB_ITT_CACHE_DIR") or platformdirs.user_cache_dir("tb-itt")) / "tb-itt-tables"
+
+
+def find(source: Source) -> Entry | None:
+    folder = _entry_folder(source)
+    try:
+        manifest = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=_Manifest)
+        if any((folder / name).stat().st_size != size for name, size in manifest.file_sizes.items()):
+            return None
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+        return None
+    # Trimming goes by this time. A read-only cache still serves what it has.
+    with suppress(OSError):
+        os.utime(folder)
+    return Entry(folder, manifest.info, list(manifest.file_sizes))
+
+
+@contextmanager
+def building(source: Source) -> Iterator[Path]:
+    """A scratch folder for `publish`."""
+    parent = _entry_folder(source).parent
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=_BUILDING, dir=parent, ignore_cleanup_errors=True) as scratch:
+            # Unlike the scratch folder, this one has the permissions that the user's umask asks for.
+            folder = Path(scratch) / "tables"
+            folder.mkdir()
+            yield folder
+    except OSError as error:
+        raise InputError(
+            f"The cache in {cache_folder()} could not be written ({error}). "
+            "Free some room there, or set TB_ITT_CACHE_DIR to another folder."
+        ) from error
+
+
+def publish(source: Source, scratch: Path, info: CaptureInfo, files: Sequence[str]) -> Entry:
+    sizes = {name: (scratch / name).stat().st_size for name in files}
+    (scratch / _MANIFEST).write_bytes(msgspec.json.encode(_Manifest(info, sizes), enc_hook=lambda value: value.item()))
+    folder = _entry_folder(source)
+    if find(source) is None:
+        shutil.rmtree(folder, ignore_errors=True)
+    try:
+        scratch.rename(folder)
+    except OSError:
+        if theirs := find(source):  # Another viewer finished first.
+            return theirs
+        raise
+    with suppress(OSError):  # Another viewer is trimming too.
+        _trim(folder)
+    return Entry(folder, info, list(files))
+
+
+def _entry_folder(source: Source) -> Path:
+    fingerprint = f"{SCHEMA_VERSION} {version('tb-itt')} {source.importer} {source.fingerprint}"
+    return cache_folder() / _digest(str(source.path.resolve())) / _digest(fingerprint)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:24]
+
+
+def _trim(newest: Path) -> None:
+    """Drops what was abandoned or superseded, then the least recently used until the cache fits."""
+    folders = sorted(cache_folder().glob("*/*"), key=lambda folder: folder.stat().st_mtime, reverse=True)
+    # The version before the newest stays, since queries may still be reading it.
+    superseded = [f for f in folders if f.parent == newest.parent and not f.name.startswith(_BUILDING)][2:]
+    used_bytes = 0
+    for folder in folders:
+        if folder.name.startswith(_BUILDING):
+            touched_s = max(path.stat().st_mtime for path in [folder, *folder.iterdir()])
+            unwanted = time.time() - touched_s > _ABANDONED_AFTER_S
+        else:
+            used_bytes += sum(file.stat().st_size for file in folder.iterdir())
+            unwanted = folder in superseded or used_bytes > MAX_CACHE_BYTES
+        if unwanted and folder != newest:
+            shutil.rmtree(folder, ignore_errors=True)

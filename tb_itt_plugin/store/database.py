@@ -1,0 +1,80 @@
+"""The captures of one launch as one set of tables: SQL for the small ones, arrays for the slices."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+from tb_itt_plugin.model.columns import Columns
+from tb_itt_plugin.store.placement import Numbering, PlacedCapture, Placement
+
+Parameters = Mapping[str, Any]
+
+_DECODED_CHUNKS = 8
+
+
+class Database:
+    def __init__(self, placements: Sequence[Placement]) -> None:
+        self._connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "enable_external_access": False,
+            }
+        )
+        self._chunks: list[tuple[PlacedCapture, int]] = []
+        self.chunk = lru_cache(_DECODED_CHUNKS)(self._read_chunk)
+
+        tables: dict[str, list[pa.Table]] = defaultdict(list)
+        numbering = Numbering()
+        for placement in placements:
+            capture = PlacedCapture(placement, numbering)
+            for name, table in capture.small_tables().items():
+                tables[name].append(table)
+            self._chunks += [(capture, chunk) for chunk in range(len(tables["chunks"][-1]))]
+        for name, pieces in tables.items():
+            self._connection.from_arrow(pa.concat_tables(pieces)).create(name)
+        # A thread or counter that goes on from one capture into the next has a row from each.
+        self.define(
+            """
+            CREATE OR REPLACE TABLE counters AS SELECT DISTINCT * FROM counters;
+            CREATE OR REPLACE TABLE tracks AS
+            SELECT * EXCLUDE (host, rows, slices), max(host) AS host, max(rows) AS rows, sum(slices)::BIGINT AS slices
+            FROM tracks GROUP BY ALL
+            """
+        )
+
+    def define(self, sql: str) -> None:
+        self._connection.execute(sql)
+
+    def rows(self, sql: str, parameters: Parameters | None = None) -> list[tuple[Any, ...]]:
+        with self._connection.cursor() as cursor:
+            return cursor.execute(sql, _used(sql, parameters)).fetchall()
+
+    def records(self, sql: str, parameters: Parameters | None = None) -> list[dict[str, Any]]:
+        with self._connection.cursor() as cursor:
+            rows = cursor.execute(sql, _used(sql, parameters)).fetchall()
+            names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def columns(self, sql: str, parameters: Parameters | None = None) -> Columns:
+        """A column of numbers with nulls comes as floats with NaN; one of text, as objects with None."""
+        with self._connection.cursor() as cursor:
+            return _numpy(pa.table(cursor.execute(sql, _used(sql, parameters)).arrow()))
+
+    def _read_chunk(self, chunk: int) -> Columns:
+        capture, own_number = self._chunks[chunk]
+        return _numpy(capture.chunk(own_number))
+
+
+def _used(sql: str, parameters: Parameters | None) -> dict[str, Any]:
+    """DuckDB refuses parameters that a statement does not name."""
+    return {name: value for name, value in (parameters or {}).items() if f"${name}" in sql}
+
+
+def _numpy(table: pa.Table) -> Columns:
+    return {name: np.asarray(column) for name, column in zip(table.column_names, table.columns, strict=True)}
