@@ -1,0 +1,1 @@
+"""Answers about a run: tables, steps, the timeline."""

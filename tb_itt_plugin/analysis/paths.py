@@ -1,0 +1,63 @@
+"""Opens what a user types: `PATH` or `PATH@epoch=2,phase=train,rank=1,launch=0`."""
+
+import os
+import re
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from tb_itt_plugin import importers, logdir
+from tb_itt_plugin.analysis.run import RunFolder
+from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.sources import Progress, Source, file_fingerprint
+from tb_itt_plugin.store.cache import CacheDamagedError
+
+_KEYS = ("epoch", "phase", "rank", "launch")
+
+
+def open_selection(selection: str | os.PathLike[str], progress: Progress = lambda _: None) -> Selection:
+    path, keys = _parse(os.fspath(selection))
+    launch = keys.pop("launch", None)
+    name = path.resolve().name if path.name in ("", "..") else path.name
+    try:
+        run = RunFolder(name, sources_at(path), progress).run(launch)
+    except CacheDamagedError:
+        run = RunFolder(name, sources_at(path), progress).run(launch)
+    return Selection(run, **keys)
+
+
+def sources_at(path: Path) -> list[Source]:
+    """Takes a run, or a single file or folder that an importer reads."""
+    try:
+        if not (path.is_file() or path.is_dir()):
+            raise InputError(f"{path} is not a file or folder." if path.exists() else f"{path} does not exist.")
+        if source := importers.recognise(path):
+            return [source]
+        if path.is_file():
+            # The user meant this file, and the reader of reports says best why it is none.
+            return [Source(path, "vtune.report", file_fingerprint(path))]
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if sources := logdir.find_sources(path, importers.recognise):
+        return sources
+    if inner := [str(folder) for _, folder in islice(logdir.find_runs(path, importers.recognise), 5)]:
+        raise InputError(f"{path} is not a run itself, but it holds some. Name one, such as {', '.join(inner)}.")
+    raise InputError(f"{path} holds no capture, VTune report, VTune result or trace.")
+
+
+def _parse(text: str) -> tuple[Path, dict[str, Any]]:
+    path, at, narrowing = text.rpartition("@")
+    if not at or "=" not in narrowing or os.path.lexists(text):
+        return Path(text).expanduser(), {}
+    keys: dict[str, Any] = {}
+    for pair in narrowing.split(","):
+        key, _, value = (part.strip() for part in pair.partition("="))
+        if key not in _KEYS:
+            raise InputError(f"'{key}' cannot narrow a selection. Use {', '.join(_KEYS)}, as in {path}@epoch=2,phase=train.")
+        if key in keys:
+            raise InputError(f"The selection gives {key} twice.")
+        if key != "phase" and not re.fullmatch(r"-?\d{1,18}", value):
+            raise InputError(f"The {key} must be a whole number, not '{value}'.")
+        keys[key] = value if key == "phase" else int(value)
+    return Path(path).expanduser(), keys

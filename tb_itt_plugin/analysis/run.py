@@ -1,0 +1,144 @@
+"""An opened run folder, and one of its launches ready for queries."""
+
+import hashlib
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+
+from tb_itt_plugin.analysis.launches import Launch, find_launches
+from tb_itt_plugin.ingest.captures import Capture, open_capture
+from tb_itt_plugin.model.columns import Columns
+from tb_itt_plugin.model.notices import InputError, Notice
+from tb_itt_plugin.model.recording import Report
+from tb_itt_plugin.model.sources import Progress, Source
+from tb_itt_plugin.store.database import Database
+
+
+@dataclass
+class Run:
+    name: str
+    launch: int
+    launches: list[Launch]
+    database: Database
+    duration_ns: int
+    notices: list[Notice]
+
+    @property
+    def shown(self) -> Launch:
+        return self.launches[self.launch]
+
+    @cached_property
+    def reports(self) -> list[Report]:
+        return [report for info in self.shown.infos for report in info.reports]
+
+    @cached_property
+    def summary(self) -> dict[str, float | str | None]:
+        merged: dict[str, float | str | None] = {}
+        for info in self.shown.infos:
+            merged |= {key: value for key, value in info.summary.items() if merged.get(key) is None}
+        if merged.get("elapsed_s") is None:
+            merged["elapsed_s"] = self.duration_ns / 1e9 if self.duration_ns else None
+        return merged
+
+    @cached_property
+    def epochs(self) -> list[int]:
+        return self._distinct("SELECT epoch FROM periods")
+
+    @cached_property
+    def phases(self) -> list[str]:
+        rows = self.database.rows("SELECT phase FROM named_steps GROUP BY phase ORDER BY phase <> 'train', min(start_ns)")
+        return [phase for (phase,) in rows]
+
+    @cached_property
+    def ranks(self) -> list[int]:
+        return self._distinct("SELECT rank FROM tracks")
+
+    @cached_property
+    def paths(self) -> Columns:
+        """Indexed by node."""
+        return self.database.columns("SELECT stem, parent, label, name, domain, role, outermost FROM paths ORDER BY node")
+
+    def _distinct(self, query: str) -> list[int]:
+        rows = self.database.rows(f"SELECT DISTINCT value FROM ({query}) t (value) WHERE value NOT NULL ORDER BY 1")
+        return [value for (value,) in rows]
+
+
+class RunFolder:
+    """Reads every source. One that cannot be read becomes a notice, unless none can."""
+
+    def __init__(
+        self, name: str, sources: Sequence[Source], progress: Progress, earlier: "RunFolder | None" = None
+    ) -> None:
+        self.name = name
+        self.sources = list(sources)
+        self._failures: list[Notice] = []
+        self._captures: dict[Path, Capture] = {}
+        self._runs: dict[int, Run] = {}
+        self._lock = threading.Lock()
+        for index, source in enumerate(sources):
+            try:
+                self._captures[source.path] = open_capture(
+                    source,
+                    lambda fraction, done=index: progress((done + fraction) / len(sources)),  # type: ignore[misc]
+                    earlier._captures.get(source.path) if earlier else None,
+                )
+            except InputError as error:
+                self._failures.append(Notice("unreadable-file", _about(source, str(error)), "error"))
+        if not self._captures:
+            raise InputError("\n".join(failure.text for failure in self._failures))
+        self.launches = find_launches(list(self._captures.values()))
+
+    @property
+    def version(self) -> str:
+        return hashlib.sha256(repr(self.sources).encode()).hexdigest()[:16]
+
+    def run(self, launch: int | None = None) -> Run:
+        newest = len(self.launches) - 1
+        launch = newest if launch is None else launch
+        if not 0 <= launch <= newest:
+            raise InputError(f"{self.name} has no launch {launch}. Its launches are numbered 0 to {newest}.")
+        with self._lock:
+            if launch not in self._runs:
+                self._runs[launch] = self._assemble(launch)
+            return self._runs[launch]
+
+    def _assemble(self, launch: int) -> Run:
+        placements = self.launches[launch].placements()
+        database = Database(placements)
+        database.define(files(__package__).joinpath("views.sql").read_text())
+        duration_ns = max(placement.offset_ns + placement.entry.info.duration_ns for placement in placements)
+        return Run(self.name, launch, self.launches, database, duration_ns, self._notices(launch))
+
+    def _notices(self, launch: int) -> list[Notice]:
+        shown = self.launches[launch]
+        notices = [*self._failures, *shown.notices]
+        if len(self.launches) > 1:
+            text = (
+                f"This folder holds {len(self.launches)} separate launches, numbered from 0, and this is launch "
+                f"{launch}. Choose another in the selection bar, or with PATH@launch=N."
+            )
+            notices.append(Notice("several-launches", text, "info"))
+
+        senders: dict[Notice, list[Source]] = {}
+        for capture in shown.captures:
+            for notice in capture.entry.info.notices:
+                senders.setdefault(notice, []).append(capture.source)
+        for notice, sources in senders.items():
+            from_one_of_many = len(sources) == 1 < len(shown.captures)
+            notices.append(replace(notice, text=_about(sources[0], notice.text)) if from_one_of_many else notice)
+
+        elapsed = [info.summary.get("elapsed_s") for info in shown.infos if not info.has_timeline]
+        if len({round(value, 2) for value in elapsed if isinstance(value, float)}) > 1:
+            text = (
+                "The summaries here give different elapsed times, so they are of different results. Where both have a "
+                "figure, the first file's is shown. Put each result's reports in a run folder of its own."
+            )
+            notices.append(Notice("summaries-differ", text))
+        return notices
+
+
+def _about(source: Source, text: str) -> str:
+    return text if source.path.name in text else f"{source.path.name}: {text}"

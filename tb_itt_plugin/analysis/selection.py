@@ -1,0 +1,51 @@
+"""A run narrowed by epoch, phase and rank."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tb_itt_plugin.analysis.run import Run
+from tb_itt_plugin.model.columns import Columns
+from tb_itt_plugin.model.notices import InputError
+
+# For the WHERE clause of any query over columns named epoch, phase and rank.
+SELECTED = (
+    "($epoch::BIGINT IS NULL OR epoch = $epoch) AND ($phase::TEXT IS NULL OR phase = $phase) "
+    "AND ($rank::BIGINT IS NULL OR rank = $rank)"
+)
+
+
+@dataclass(frozen=True)
+class Selection:
+    run: Run
+    epoch: int | None = None
+    phase: str | None = None
+    rank: int | None = None
+
+    def __post_init__(self) -> None:
+        self._check("epoch", self.epoch, self.run.epochs)
+        self._check("phase", self.phase, self.run.phases)
+        self._check("rank", self.rank, self.run.ranks)
+
+    @property
+    def is_whole_run(self) -> bool:
+        return self.epoch is None and self.phase is None and self.rank is None
+
+    def rows(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
+        return self.run.database.rows(sql, self._with(parameters))
+
+    def records(self, sql: str, **parameters: Any) -> list[dict[str, Any]]:
+        return self.run.database.records(sql, self._with(parameters))
+
+    def columns(self, sql: str, **parameters: Any) -> Columns:
+        return self.run.database.columns(sql, self._with(parameters))
+
+    def _with(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        return {"epoch": self.epoch, "phase": self.phase, "rank": self.rank, **parameters}
+
+    def _check(self, key: str, value: object, known: Sequence[object]) -> None:
+        if value is None or value in known:
+            return
+        listed = [*known[:3], "...", known[-1]] if len(known) > 8 else known
+        offer = f"Its {key}s are {', '.join(map(str, listed))}." if known else f"It has no {key}s at all."
+        raise InputError(f"{self.run.name} has no {key} {value}. {offer}")

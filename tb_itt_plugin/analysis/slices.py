@@ -1,0 +1,83 @@
+"""Reads single slices, touching only the chunks that can hold them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tb_itt_plugin.analysis.run import Run
+from tb_itt_plugin.analysis.selection import SELECTED, Selection
+from tb_itt_plugin.model.columns import Columns, concatenate, take
+from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.recording import Mask
+
+# A DataFrame of this many takes about 1 GB while it is built.
+MAX_SLICES_AT_ONCE = 10_000_000
+
+_TOUCHING = "start_ns < $end AND start_ns + duration_ns >= $start AND list_contains($on_tracks::INT[], track)"
+
+
+def slices_touching(run: Run, tracks: list[int], start_ns: int, end_ns: int, zoom: int = -1) -> Iterator[Columns]:
+    """In pieces. With a zoom, slices that it would hide may be left out."""
+    window = {"start": start_ns, "end": end_ns, "on_tracks": tracks, "zoom": zoom}
+    database = run.database
+    yield database.columns(
+        f"""
+        SELECT * FROM long_slices WHERE {_TOUCHING}
+        UNION ALL
+        SELECT * EXCLUDE (chunk) FROM coarse_slices
+        WHERE {_TOUCHING} AND chunk IN (SELECT chunk FROM chunks WHERE zoom <= $zoom)
+        """,
+        window,
+    )
+    for (chunk,) in database.rows(
+        """SELECT chunk FROM chunks WHERE zoom > $zoom AND start_ns < $end AND end_ns >= $start
+        AND chunk IN (SELECT chunk FROM calls WHERE list_contains($on_tracks::INT[], track)) ORDER BY chunk""",
+        window,
+    ):
+        slices = database.chunk(chunk)
+        starts = slices["start_ns"]
+        slices = take(slices, np.flatnonzero((starts < end_ns) & (starts + slices["duration_ns"] >= start_ns)))
+        yield take(slices, np.isin(slices["track"], tracks))
+
+
+class SliceFilter:
+    """The slices of a selection, or those among them on certain call paths."""
+
+    def __init__(self, selection: Selection, paths: str = "true", **parameters: Any) -> None:
+        self._database = selection.run.database
+        [(self._periods, self._tracks, self._nodes)] = selection.rows(
+            f"SELECT list(DISTINCT period), list(DISTINCT track), list(DISTINCT node) FROM named_calls WHERE {SELECTED} AND {paths}",
+            **parameters,
+        )
+        # The chunk -1 is the long slices, which lie anywhere.
+        self.chunks = selection.records(
+            f"""
+            SELECT chunk, count, coalesce(start_ns, 0) AS start_ns, coalesce(end_ns, $duration) AS end_ns
+            FROM (SELECT chunk, sum(count)::BIGINT AS count FROM named_calls WHERE {SELECTED} AND {paths} GROUP BY chunk)
+            LEFT JOIN chunks USING (chunk) ORDER BY start_ns
+            """,
+            duration=selection.run.duration_ns,
+            **parameters,
+        )
+        self.count: int = sum(chunk["count"] for chunk in self.chunks)
+
+    def read(self, chunk: int) -> Columns:
+        slices = self._database.chunk(chunk) if chunk >= 0 else self._database.columns("FROM long_slices")
+        return take(slices, np.flatnonzero(self._matches(slices)))
+
+    def _matches(self, slices: Columns) -> Mask:
+        wanted = {"node": self._nodes, "period": self._periods, "track": self._tracks}
+        return np.logical_and.reduce([np.isin(slices[name], ids or []) for name, ids in wanted.items()])  # type: ignore[no-any-return]
+
+
+def selected_slices(selection: Selection) -> Columns:
+    """In time order, parents before their children."""
+    chosen = SliceFilter(selection)
+    if chosen.count > MAX_SLICES_AT_ONCE:
+        raise InputError(
+            f"The selection holds {chosen.count:,} slices, and at most {MAX_SLICES_AT_ONCE:,} are loaded at once. "
+            "Narrow it, as in PATH@epoch=2,phase=train,rank=0."
+        )
+    slices = concatenate([chosen.read(chunk) for chunk in {-1, *(chunk["chunk"] for chunk in chosen.chunks)}])
+    return take(slices, np.lexsort((slices["depth"], slices["track"], slices["start_ns"])))
