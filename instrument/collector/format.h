@@ -1,0 +1,58 @@
+/* The capture format, which docs/capture-format.md describes. All numbers are little-endian.
+ *
+ * A stream file is a header and then records of one size. The top 16 bits of a record's last word are its
+ * check, so that a reader can tell a damaged record from a whole one. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TASKS_MAGIC "TBITTtsk"
+#define SIDE_MAGIC "TBITTsid"
+
+struct stream_header {
+    char magic[8];
+    _Atomic uint64_t count; /* Sealed like a record of one word. Records past it are not yet whole. */
+    uint64_t reserved[2];
+};
+
+/* A task record: the time, then label | depth << 32. The depth is that of the thread after the record. */
+#define TASK_WORDS 2
+#define LABEL_END 0xFFFFFFFFu
+#define LABEL_VOID 0xFFFFFFFEu /* Either edge of a task that was moved to the side stream. */
+
+/* A side record: the time, a value, then label | kind << 32, after a word that is reserved. */
+#define SIDE_WORDS 4
+
+enum side_kind {
+    SIDE_BEGIN = 1,   /* The value is a key, shared with the end. */
+    SIDE_END,
+    SIDE_SPAN,        /* The value is the end time. */
+    SIDE_VALUE,       /* The value is a double: of a counter, or of a reading for the current step. */
+    SIDE_THREAD_NAME,
+    SIDE_PAUSE,
+    SIDE_RESUME,
+    SIDE_IGNORED,     /* The label names an ITT call that could not be recorded as it was meant. */
+};
+
+/* What a capture's process shares with its workers, as the file `control`. */
+struct control {
+    _Atomic uint32_t open;
+    _Atomic uint32_t detail;   /* Whether ops, modules and primitives are recorded now. */
+    _Atomic uint32_t problems; /* Bits of `enum problem`. */
+    _Atomic uint32_t error;    /* The errno behind PROBLEM_WRITE. */
+    _Atomic uint64_t rewrites; /* How often a record that readers could see was changed. */
+    _Atomic uint64_t worker_bytes;
+    uint64_t max_bytes; /* For the process, and again for its workers together. */
+};
+
+enum problem { PROBLEM_WRITE = 1, PROBLEM_DETAIL_FULL = 2, PROBLEM_FULL = 4 };
+
+/* The last word, with the check that makes all 16-bit parts of the record and its position XOR to a constant. */
+static inline uint64_t sealed(const uint64_t *words, size_t count, uint64_t position) {
+    uint64_t folded = position;
+    for (size_t i = 0; i < count; i++) folded ^= words[i];
+    folded ^= folded >> 32;
+    folded ^= folded >> 16;
+    return words[count - 1] | (folded ^ 0xA55A) << 48;
+}

@@ -1,0 +1,57 @@
+/* Interned strings, and the labels made of them. Neither is ever freed, and finding one takes no lock. */
+#pragma once
+
+#include "capture.h"
+#include "itt_abi.h"
+
+struct text {
+    struct itt_string as_string;
+    struct itt_domain as_domain;
+    struct text *next;
+    struct label *_Atomic labels; /* Those with this description or, if they have none, this name. */
+    uint64_t hash;
+    char chars[];
+};
+
+enum label_kind { TASK, MARKER, EVENT, FRAME, REGION, COUNTER, READING, SPAN, NOTE };
+
+enum detail {
+    ALWAYS,
+    TORCH_SCOPE, /* A user's range or an autograd node: the name does not tell which. */
+    DETAIL,      /* An op or a module. */
+    PRIMITIVE,   /* Detail too, and a description follows its begin. */
+};
+
+struct label {
+    enum label_kind kind;
+    struct text *domain, *name, *description;
+    struct label *next;
+    enum detail detail;
+    int firmness;           /* Of two tasks that overlap without nesting, the firmer stays in its thread's lane. */
+    _Atomic uint64_t stamp; /* generation << 32 | ID in that generation's file. */
+    _Atomic double value;   /* A counter's. */
+};
+
+/* These give NULL when memory runs out, and `label_of` passes that on. */
+struct text *text_of(const char *chars);
+struct label *label_of(enum label_kind kind, struct text *domain, struct text *name, struct text *description);
+
+static inline struct text *domain_text(const struct itt_domain *domain) {
+    struct itt_domain *handle = (struct itt_domain *)domain;
+    if (!handle) return text_of("");
+    return handle->ours ? handle->ours : (handle->ours = text_of(handle->name));
+}
+
+static inline struct text *string_text(struct itt_string *handle) {
+    if (!handle) return text_of("");
+    return handle->ours ? handle->ours : (handle->ours = text_of(handle->text));
+}
+
+bool label_publish(struct label *label);
+
+/* Gives the label's ID, first adding it to the capture's label file if it is new there. */
+static inline bool label_id(struct label *label, uint32_t *id) {
+    if (!label || (label->stamp >> 32 != capture.generation && !label_publish(label))) return false;
+    *id = (uint32_t)label->stamp;
+    return true;
+}

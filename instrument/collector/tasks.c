@@ -1,0 +1,160 @@
+#include "tasks.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "thread.h"
+
+#define MAX_DEPTH 0xFFF0
+
+static inline bool append_edge(struct thread *thread, uint64_t time_ns, uint32_t id, uint32_t depth) {
+    uint64_t words[TASK_WORDS] = {time_ns, id | (uint64_t)depth << 32};
+    thread->awaits_description = false;
+    thread->depth = depth;
+    return stream_append(&thread->tasks, words, TASK_WORDS);
+}
+
+/* Room is kept for the end of every open task, so that a full disk leaves none without one. */
+static inline bool prepare_begin(struct thread *thread, struct label *label, uint32_t *id) {
+    if (!thread->name_recorded) thread_record_name(thread);
+    if (thread->depth >= MAX_DEPTH) {
+        thread_note_ignored("tasks nested more than 65,000 deep");
+        return false;
+    }
+    return label_id(label, id) && stream_reserve(&thread->tasks, thread->depth + 2);
+}
+
+static inline bool wants(const struct thread *thread, const struct label *label) {
+    if (label->detail == ALWAYS) return true;
+    if (thread->open_count > 1 && thread->open[thread->open_count - 2].fate == SKIPPED_DETAIL) return false;
+    return !capture.detail_full && (label->detail == TORCH_SCOPE || capture.control->detail);
+}
+
+static struct open_task *push(struct thread *thread) {
+    if (thread->open_count == thread->open_capacity) {
+        size_t capacity = thread->open_capacity * 2 + 32;
+        struct open_task *open = thread->untracked ? NULL : realloc(thread->open, capacity * sizeof *open);
+        if (!open) {
+            thread->untracked++;
+            capture_fail(ENOMEM);
+            return NULL;
+        }
+        thread->open = open;
+        thread->open_capacity = capacity;
+    }
+    return &thread->open[thread->open_count++];
+}
+
+static inline void count_gap(void) {
+    if (capture.control->detail) atomic_fetch_add_explicit(&capture.gaps, 1, memory_order_relaxed);
+}
+
+void task_begin(struct text *domain, struct text *name) {
+    struct thread *thread = thread_current();
+    struct open_task *task = thread ? push(thread) : NULL;
+    if (!task) return;
+    task->domain = domain;
+    task->fate = SKIPPED;
+    if (!capture_is_recording()) return count_gap();
+
+    struct label *label = label_of(TASK, domain, name, NULL);
+    uint32_t id;
+    if (label && !wants(thread, label)) {
+        if (label->detail != TORCH_SCOPE && !label->firmness) task->fate = SKIPPED_DETAIL;
+        return count_gap();
+    }
+    if (!prepare_begin(thread, label, &id)) return count_gap();
+
+    task->label = label;
+    task->position = thread->tasks.count;
+    task->depth = thread->depth + 1;
+    task->start_ns = now_ns();
+    if (!append_edge(thread, task->start_ns, id, task->depth)) return count_gap();
+    task->fate = NESTED;
+    /* A primitive's record is about to get another label, so readers must not see it yet. */
+    if (label->detail == PRIMITIVE) thread->awaits_description = true;
+    else stream_publish(&thread->tasks);
+}
+
+bool task_awaits_description(void) {
+    struct thread *thread = thread_current();
+    return thread && thread->awaits_description;
+}
+
+void task_describe(struct text *description) {
+    struct thread *thread = this_thread;
+    struct open_task *task = &thread->open[thread->open_count - 1];
+    uint32_t id;
+    if (task->fate != NESTED || task->position + 1 != thread->tasks.count) return;
+    struct label *label = label_of(TASK, task->domain, task->label->name, description);
+    if (label_id(label, &id)) {
+        uint64_t words[TASK_WORDS] = {task->start_ns, id | (uint64_t)task->depth << 32};
+        stream_store(&thread->tasks, task->position, words, TASK_WORDS);
+        task->label = label;
+    }
+    thread->awaits_description = false;
+    stream_publish(&thread->tasks);
+}
+
+static uint64_t lifted_key(const struct thread *thread, const struct open_task *task) {
+    return (uintptr_t)thread * 0x9E3779B97F4A7C15u ^ task->start_ns ^ task->position << 40;
+}
+
+/* Turns a nested task into an overlapped one, which keeps its true times. */
+static void lift(struct thread *thread, struct open_task *task, uint64_t time_ns) {
+    uint64_t words[TASK_WORDS] = {task->start_ns, LABEL_VOID | (uint64_t)task->depth << 32};
+    thread_note(thread, SIDE_BEGIN, task->label, task->start_ns, lifted_key(thread, task));
+    stream_rewrite(&thread->tasks, task->position, words);
+    append_edge(thread, time_ns, LABEL_VOID, thread->depth - 1);
+    stream_publish(&thread->tasks);
+    task->fate = LIFTED;
+}
+
+/* The task ends while later ones are still open: either it or they must leave the lane. */
+static void untangle(struct thread *thread, struct open_task *task, uint64_t time_ns) {
+    struct open_task *top = &thread->open[thread->open_count - 1];
+    for (struct open_task *inner = top; inner > task; inner--)
+        if (inner->fate == NESTED && inner->label->firmness >= task->label->firmness)
+            return lift(thread, task, time_ns);
+    for (struct open_task *inner = top; inner > task; inner--)
+        if (inner->fate == NESTED) lift(thread, inner, time_ns);
+}
+
+static inline struct open_task *find_open(struct thread *thread, const struct text *domain) {
+    size_t to_pass = thread->ends_to_pass;
+    thread->ends_to_pass = 0;
+    for (size_t i = thread->open_count; i--;)
+        if (thread->open[i].domain == domain && !to_pass--) return &thread->open[i];
+    return NULL;
+}
+
+void task_end(struct text *domain) {
+    struct thread *thread = thread_current();
+    if (!thread) return;
+    if (thread->untracked) {
+        thread->untracked--;
+        return;
+    }
+    struct open_task *task = find_open(thread, domain);
+    if (!task) return thread_note_ignored("the end of a task that had not begun");
+
+    size_t later = (size_t)(&thread->open[thread->open_count - 1] - task);
+    if (task->fate >= NESTED && capture_is_open()) {
+        uint64_t time_ns = now_ns();
+        if (later && task->fate == NESTED) untangle(thread, task, time_ns);
+        if (task->fate == LIFTED) thread_note(thread, SIDE_END, NULL, time_ns, lifted_key(thread, task));
+        else if (append_edge(thread, time_ns, LABEL_END, thread->depth - 1)) stream_publish(&thread->tasks);
+    }
+    if (later) memmove(task, task + 1, later * sizeof *task);
+    thread->open_count--;
+}
+
+void task_mark(struct text *domain, struct text *name) {
+    struct thread *thread = capture_is_recording() ? thread_current() : NULL;
+    uint32_t id;
+    if (!thread || !prepare_begin(thread, label_of(MARKER, domain, name, NULL), &id)) return;
+    uint64_t time_ns = now_ns();
+    if (append_edge(thread, time_ns, id, thread->depth + 1) && append_edge(thread, time_ns, LABEL_END, thread->depth - 1))
+        stream_publish(&thread->tasks);
+}

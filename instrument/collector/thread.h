@@ -1,0 +1,52 @@
+/* Each thread's streams and open tasks. */
+#pragma once
+
+#include "labels.h"
+#include "stream.h"
+
+enum fate {
+    SKIPPED,        /* Its begin was not recorded, so its end must not be. */
+    SKIPPED_DETAIL, /* The same, and so is what torch runs inside it. */
+    NESTED,
+    LIFTED, /* Moved to the side stream, because it overlaps another task without nesting. */
+};
+
+struct open_task {
+    struct text *domain;
+    struct label *label;
+    uint64_t start_ns, position;
+    uint32_t depth;
+    enum fate fate;
+};
+
+struct thread {
+    struct thread *next;
+    uint32_t generation;
+    struct stream tasks, side;
+    /* Kept even while no capture is open, because one may open before these end. */
+    struct open_task *open;
+    size_t open_count, open_capacity;
+    size_t untracked;       /* Tasks begun when there was no memory for `open`. */
+    uint32_t depth;         /* How many of them are NESTED. */
+    size_t ends_to_pass;    /* See `tbitt_pass_over`. */
+    bool awaits_description;
+    bool name_recorded;
+    struct text *name;
+};
+
+extern _Thread_local struct thread *this_thread;
+
+struct thread *thread_renew(void);
+
+/* NULL when memory runs out. */
+static inline struct thread *thread_current(void) {
+    struct thread *thread = this_thread;
+    return thread && thread->generation == capture.generation ? thread : thread_renew();
+}
+
+/* Appends to the side stream. The label may be NULL only for kinds that have none. */
+bool thread_note(struct thread *thread, enum side_kind kind, struct label *label, uint64_t time_ns, uint64_t value);
+void thread_record_name(struct thread *thread);
+/* Tells the reader, once for each capture, that a call was not recorded as it was meant. */
+void thread_note_ignored(const char *what);
+uint64_t threads_written_bytes(void);

@@ -1,0 +1,61 @@
+"""Finding the C collector, naming it to ITT loaders, and calling it."""
+
+import ctypes
+import enum
+import functools
+import os
+from pathlib import Path
+
+VARIABLE = "INTEL_LIBITTNOTIFY64"
+LIBRARY = Path(__file__).with_name("libtb_itt_collector.so")
+
+
+class Problem(enum.IntFlag):
+    WRITE = 1
+    DETAIL_FULL = 2
+    FULL = 4
+
+
+class Status(ctypes.Structure):
+    _fields_ = (
+        ("disk_bytes", ctypes.c_uint64),
+        ("written_bytes", ctypes.c_uint64),
+        ("gaps", ctypes.c_uint64),
+        ("problems", ctypes.c_uint32),
+        ("error", ctypes.c_uint32),
+    )
+
+
+# The functions of collector/recorder.c: the result, then the arguments.
+_SIGNATURES = {
+    "tbitt_open": (ctypes.c_int, [ctypes.c_char_p, ctypes.c_uint64]),
+    "tbitt_close": (None, []),
+    "tbitt_set_detail": (None, [ctypes.c_int]),
+    "tbitt_status": (None, [ctypes.POINTER(Status)]),
+    "tbitt_open_tasks": (ctypes.c_uint64, []),
+    "tbitt_pass_over": (None, [ctypes.c_uint64]),
+    "tbitt_suggest_thread_name": (None, [ctypes.c_char_p]),
+    "tbitt_reading": (None, [ctypes.c_char_p, ctypes.c_double]),
+    "tbitt_span": (None, [ctypes.c_char_p, ctypes.c_char_p, ctypes.c_uint64, ctypes.c_uint64]),
+}
+
+
+def other_collector() -> str | None:
+    """The collector that the environment names, such as VTune's, if it is not a copy of ours."""
+    named = os.environ.get(VARIABLE)
+    return named if named and Path(named).name != LIBRARY.name else None
+
+
+def announce() -> None:
+    if other_collector() is None and LIBRARY.exists():
+        os.environ[VARIABLE] = str(LIBRARY)
+
+
+@functools.cache
+def load() -> ctypes.CDLL:
+    """Raises OSError. Calls keep the GIL: giving it up would let a busy thread delay each step's marks."""
+    library = ctypes.PyDLL(str(LIBRARY))
+    for name, (result, arguments) in _SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library

@@ -1,0 +1,96 @@
+"""Emits ITT tasks, to whichever collector listens."""
+
+import functools
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import ittapi
+
+from tb_itt._backend import Backend, Usage
+from tb_itt._tasks import MODULE_DOMAIN, Task, storable
+from tb_itt._torch_modules import ModuleTasks
+from tb_itt._torch_ops import TorchOps
+
+domain_handle = functools.cache(ittapi.Domain)
+
+
+@functools.lru_cache(maxsize=4096)
+def name_handle(name: str) -> Any:
+    return ittapi.StringHandle(storable(name))
+
+
+class IttBackend(Backend):
+    """As it stands, this serves another tool's collector, such as VTune's, and writes no files."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._modules: ModuleTasks | None = None
+        self._ops: TorchOps | None = None
+        self._looked_at_torch = False
+        self._detail_threads: set[int] = set()
+        self._switching = threading.RLock()
+        ittapi.resume()
+
+    def begin(self, task: Task) -> None:
+        ittapi.task_begin(domain_handle(task.domain), name_handle(task.name))
+
+    def end(self, task: Task, later: Sequence[Task]) -> None:
+        # ITT ends the innermost task, so those that go on are ended too and begun again.
+        for ended in (*reversed(later), task):
+            ittapi.task_end(domain_handle(ended.domain))
+        for continued in later:
+            self.begin(continued)
+
+    def leave_unfinished(self, task: Task) -> None:
+        self.end(task, ())
+
+    def watch(self, model: Any) -> None:
+        if self._modules is None:
+            domain = domain_handle(MODULE_DOMAIN)
+            self._modules = ModuleTasks(
+                name_handle,
+                begin=functools.partial(ittapi.task_begin, domain),
+                end=functools.partial(ittapi.task_end, domain),
+            )
+        self._modules.watch(model)
+
+    def torch_is_heard(self) -> bool:
+        return True
+
+    def set_detail(self, on: bool) -> bool:
+        with self._switching:
+            # The program may import torch after it has opened the profile, or never.
+            if not self._looked_at_torch and hasattr(sys.modules.get("torch"), "profiler"):
+                self._looked_at_torch = True
+                self._ops = TorchOps(self.notice) if self.torch_is_heard() else None
+            (self._detail_threads.add if on else self._detail_threads.discard)(threading.get_ident())
+            self.share_detail(bool(self._detail_threads))
+            if self._modules is not None:
+                self._modules.switch(on)
+            return self._ops.switch(on) if self._ops is not None else on and not self._looked_at_torch
+
+    def share_detail(self, on: bool) -> None:
+        """Whether any thread wants detail."""
+
+    def usage(self) -> Usage:
+        return Usage(gaps=self._ops.interruptions if self._ops is not None else 0)
+
+    def span(self, name: str, track: str, start_ns: int, end_ns: int) -> None:
+        self.notice("record-unsupported", "`record` is ignored under another ITT collector.")
+
+    def after_fork(self) -> None:
+        # Another thread may have held the lock, and is gone.
+        self._switching = threading.RLock()
+
+    def stop_emitting(self) -> None:
+        self.set_detail(False)
+        if self._modules is not None:
+            self._modules.close()
+        if self._ops is not None:
+            self._ops.close()
+
+    def close(self) -> None:
+        self.stop_emitting()
+        ittapi.pause()

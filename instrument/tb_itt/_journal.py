@@ -1,0 +1,81 @@
+"""A capture's folder, and its journal: the start, set-up facts, notices and the end."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import secrets
+import shutil
+import threading
+import time
+import zlib
+from pathlib import Path
+
+from tb_itt import _launch, _machine
+from tb_itt._backend import Options
+
+FORMAT = "tb-itt capture"
+VERSION = 1
+# The share of `max_bytes` that the collector leaves for the journal.
+RESERVED_BYTES = 4096
+
+
+def _line(entry: dict[str, object]) -> bytes:
+    text = json.dumps(entry, separators=(",", ":")).encode()
+    return b"%08x %s\n" % (zlib.crc32(text), text)
+
+
+class Journal:
+    def __init__(self, run: Path, options: Options) -> None:
+        """Makes a new capture in the run. Raises OSError."""
+        captures = run / "plugins" / "itt"
+        ranks = _launch.rank_and_world()
+        launch = _launch.launch_id(captures, ranks)
+        identity = secrets.token_hex(8)
+        rank_part = "" if ranks is None else f"-rank{ranks[0]}"
+        self.folder = captures / f"{time.strftime('%Y%m%d-%H%M%S')}-{launch}{rank_part}-{identity[:6]}"
+        self._setup = _machine.machine_facts() | _machine.framework_facts()
+        self._setup["Op detail"] = "every step" if options.every == 1 else f"one step in {options.every}"
+        setup = {"type": "setup", "facts": self._setup, "private": _machine.private_facts()}
+        start = {
+            "type": "start",
+            "format": FORMAT,
+            "version": VERSION,
+            "id": identity,
+            "launch": launch,
+            "rank": ranks and ranks[0],
+            "world_size": ranks and ranks[1],
+            "pid": os.getpid(),
+            "tid": threading.get_native_id(),
+            "process": _machine.process_identity(os.getpid()),
+            "process_space": _machine.process_space(),
+            "options": dataclasses.asdict(options),
+            "unix_ns": time.time_ns(),
+            "time_ns": time.monotonic_ns(),
+        }
+        self.folder.mkdir(parents=True)
+        try:
+            # Renamed into place, so that a viewer never finds it empty.
+            draft = self.folder / "journal.new"
+            draft.write_bytes(_line(start) + _line(setup))
+            draft.rename(self.folder / "journal")
+        except OSError:
+            self.discard()
+            raise
+
+    def append(self, entry_type: str, **fields: object) -> None:
+        # A disk that is full stops the collector too, and that is reported.
+        with contextlib.suppress(OSError), (self.folder / "journal").open("ab", buffering=0) as file:
+            file.write(_line({"type": entry_type, **fields}))
+
+    def note_setup(self) -> None:
+        changed = {key: fact for key, fact in _machine.framework_facts().items() if self._setup.get(key) != fact}
+        if changed:
+            self._setup |= changed
+            self.append("setup", facts=changed)
+
+    def close(self) -> None:
+        self.append("end", time_ns=time.monotonic_ns())
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)

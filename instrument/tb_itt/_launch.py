@@ -1,0 +1,60 @@
+"""Which rank this process is, and which launch it belongs to."""
+
+import hashlib
+import os
+import secrets
+import sys
+from pathlib import Path
+
+from tb_itt._machine import process_identity
+
+# Set by whoever starts several processes and wants them shown as one launch.
+VARIABLE = "TB_ITT_LAUNCH"
+
+# The rank and the number of ranks.
+_RANK_VARIABLES = (
+    ("RANK", "WORLD_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+)
+_JOB_VARIABLES = (
+    "TORCHELASTIC_RUN_ID",
+    "TORCHELASTIC_RESTART_COUNT",
+    "MASTER_ADDR",
+    "MASTER_PORT",
+    "SLURM_JOB_ID",
+    "SLURM_STEP_ID",
+    "PMIX_NAMESPACE",
+)
+
+
+def rank_and_world() -> tuple[int, int] | None:
+    distributed = sys.modules.get("torch.distributed")
+    if distributed is not None and distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    for rank_variable, world_variable in _RANK_VARIABLES:
+        rank, world = os.environ.get(rank_variable, ""), os.environ.get(world_variable, "")
+        if rank.isdecimal() and world.isdecimal():
+            return int(rank), int(world)
+    return None
+
+
+def _job(world: int) -> list[object]:
+    """What every rank of a job sees alike, with no communication."""
+    job: list[object] = [world, *map(os.environ.get, _JOB_VARIABLES)]
+    if "TORCHELASTIC_RUN_ID" in os.environ and os.environ.get("LOCAL_WORLD_SIZE") == str(world):
+        job.append(process_identity(os.getppid()))
+    return job
+
+
+def launch_id(captures: Path, ranks: tuple[int, int] | None) -> str:
+    """The same for all ranks that start together, and new for each rerun into the folder."""
+    named = os.environ.get(VARIABLE)
+    if not named and (ranks is None or ranks[1] == 1):
+        return secrets.token_hex(5)
+    job = hashlib.sha256(repr(named or _job(ranks[1] if ranks else 1)).encode()).hexdigest()[:10]
+    if ranks is None:
+        return job
+    # A rerun may look exactly like the last job. Each rank then finds as many earlier captures of its own.
+    return f"{job}.{len(list(captures.glob(f'*-{job}.*-rank{ranks[0]}-*')))}"

@@ -1,0 +1,74 @@
+"""Names for parts of a program. They do nothing while no profile is open."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from tb_itt import _session
+from tb_itt._tasks import MARK_DOMAIN, SCOPE_DOMAIN, Task
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_RANGE = object()
+
+
+def _begin(name: str, opener: object) -> None:
+    session = _session.current
+    if session is not None:
+        session.begin(Task(SCOPE_DOMAIN, str(name), opener))
+
+
+def _end(opener: object) -> None:
+    session = _session.current
+    if session is not None and (task := session.innermost(opener)) is not None:
+        session.end(task)
+
+
+class scope:
+    """Times a block under a name or, as a decorator, each call of a function."""
+
+    __slots__ = ("_name",)
+
+    def __init__(self, name: str) -> None:
+        if callable(name):
+            raise TypeError('scope needs a name: write @tb_itt.scope("name")')
+        self._name = name
+
+    def __enter__(self) -> None:
+        _begin(self._name, self)
+
+    def __exit__(self, *exception: object) -> None:
+        _end(self)
+
+    def __call__(self, function: Function) -> Function:
+        # Each call has a scope of its own, because coroutines end in any order.
+        name = self._name
+
+        async def timed_coroutine(*args: Any, **kwargs: Any) -> Any:
+            with scope(name):
+                return await function(*args, **kwargs)
+
+        def timed(*args: Any, **kwargs: Any) -> Any:
+            with scope(name):
+                return function(*args, **kwargs)
+
+        wrapper = timed_coroutine if inspect.iscoroutinefunction(function) else timed
+        return cast(Function, functools.wraps(function)(wrapper))
+
+
+def range_push(name: str) -> None:
+    """Begins a scope that `range_pop` ends. It may reach across steps."""
+    _begin(name, _RANGE)
+
+
+def range_pop() -> None:
+    """Ends this thread's latest `range_push`, if there is one."""
+    _end(_RANGE)
+
+
+def mark(name: str) -> None:
+    """Notes a moment on the timeline."""
+    session = _session.current
+    if session is not None:
+        session.end(session.begin(Task(MARK_DOMAIN, str(name))))

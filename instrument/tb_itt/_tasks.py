@@ -1,0 +1,49 @@
+"""The tasks that the recorder itself makes, and each thread's stack of open ones."""
+
+import threading
+from dataclasses import dataclass, field
+
+EPOCH_DOMAIN = "tb_itt.epoch"
+STEP_DOMAIN = "tb_itt.step"
+WAIT_DOMAIN = "tb_itt.wait"
+SCOPE_DOMAIN = "tb_itt.scope"
+MODULE_DOMAIN = "tb_itt.module"
+MARK_DOMAIN = "tb_itt.mark"
+OVERHEAD_DOMAIN = "tb_itt.overhead"
+
+
+@dataclass(eq=False, slots=True)
+class Task:
+    domain: str
+    name: str
+    # What opened it, for ends that come without the task: a `scope`, or `range_push`.
+    opener: object = None
+    # The stack that holds it, while it is open.
+    stack: "Stack | None" = None
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Batch(Task):
+    """A step, or the wait before one."""
+
+    phase: str
+    wants_ops: bool  # What the schedule decided.
+    has_ops: bool = False  # Whether every op was recorded. Final once the step has ended.
+    gaps: int = 0  # The backend's count when it began.
+    written_bytes: int = 0  # The same.
+
+
+@dataclass(eq=False, slots=True)
+class Stack:
+    tasks: list[Task] = field(default_factory=list)
+    # ITT ends a task only on its own thread, so an end from another waits here for that thread's next call.
+    ended_elsewhere: list[Task] = field(default_factory=list)
+
+
+class ThreadStacks(threading.local):
+    stack: Stack | None = None
+
+
+def storable(name: object) -> str:
+    """The name as a C string can hold it."""
+    return str(name).encode(errors="backslashreplace").decode().replace("\0", "\\0")

@@ -1,0 +1,116 @@
+"""Switches torch's `emit_itt`, and gets out of the way of the program's own profiler."""
+
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any
+
+
+class _ThreadState(threading.local):
+    """torch's profilers belong to one thread."""
+
+    wanted = False
+    emitter: Any = None
+    switching = False
+
+
+class TorchOps:
+    """torch allows one profiler on a thread, and raises at the second.
+
+    Each of its profilers calls one function before it starts and another after it stops. While a profile is
+    open those are wrapped, so that ours stops first and comes back afterwards.
+    """
+
+    def __init__(self, notice: Callable[[str, str], None]) -> None:
+        import torch
+
+        self._torch = torch
+        self._notice = notice
+        self._thread = _ThreadState()
+        self._closed = False
+        self._wrapped: list[tuple[object, str, object, object]] = []
+        self.interruptions = 0
+        self._wrap(torch.autograd.profiler, "_run_on_profiler_start", before=self._give_way)
+        self._wrap(torch.autograd.profiler, "_run_on_profiler_stop", after=self._come_back)
+        self._wrap(torch.autograd.profiler_legacy, "_enable_profiler_legacy", before=self._give_way)
+        self._wrap(torch.autograd.profiler_legacy, "_disable_profiler_legacy", after=self._come_back)
+
+    def switch(self, on: bool) -> bool:
+        """Tells whether this thread's ops are being emitted."""
+        thread = self._thread
+        thread.wanted = on = on and not self._closed
+        if not on:
+            self._stop()
+            return False
+        if thread.emitter is not None:
+            return True
+        if self._torch._C._autograd._profiler_enabled():
+            return self._other_profiler_emits()
+        thread.switching = True
+        try:
+            thread.emitter = self._torch.autograd.profiler.emit_itt().__enter__()
+        finally:
+            thread.switching = False
+        return True
+
+    def _other_profiler_emits(self) -> bool:
+        if self._torch._C._autograd._profiler_type() == self._torch._C._profiler.ActiveProfilerType.ITT:
+            return True
+        self._tell_of_other_profiler()
+        return False
+
+    def _tell_of_other_profiler(self) -> None:
+        self._notice(
+            "other-profiler",
+            "The program ran a torch profiler of its own. torch allows only one at a time, so steps that "
+            "overlap it have no op detail. Remove it to record them all.",
+        )
+
+    def _stop(self) -> None:
+        thread = self._thread
+        emitter, thread.emitter = thread.emitter, None
+        if emitter is not None:
+            thread.switching = True
+            try:
+                emitter.__exit__(None, None, None)
+            finally:
+                thread.switching = False
+
+    def _give_way(self) -> None:
+        if self._thread.emitter is not None:
+            self._stop()
+            self.interruptions += 1
+            self._tell_of_other_profiler()
+
+    def _come_back(self) -> None:
+        self.switch(self._thread.wanted)
+
+    def _wrap(
+        self,
+        module: object,
+        name: str,
+        before: Callable[[], None] | None = None,
+        after: Callable[[], None] | None = None,
+    ) -> None:
+        original = getattr(module, name, None)
+        if original is None:
+            return
+
+        @functools.wraps(original)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            if before is not None and not self._thread.switching:
+                before()
+            result = original(*args, **kwargs)
+            if after is not None and not self._thread.switching:
+                after()
+            return result
+
+        setattr(module, name, wrapper)
+        self._wrapped.append((module, name, original, wrapper))
+
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+        for module, name, original, wrapper in self._wrapped:
+            if getattr(module, name) is wrapper:
+                setattr(module, name, original)
