@@ -8,7 +8,7 @@ from tb_itt_plugin.analysis.report_tree import report_tree
 from tb_itt_plugin.analysis.rows import GROUPINGS, Row, Table
 from tb_itt_plugin.ingest.roles import role_of
 from tb_itt_plugin.model.labels import TORCH_DOMAIN, Role
-from tb_itt_plugin.model.metrics import METRICS, Column, describe
+from tb_itt_plugin.model.metrics import FASTEST_CLOCK_GHZ, METRICS, Column, describe
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Report, ReportRow
 
@@ -26,7 +26,6 @@ _REACHABLE = {"task", "computing task", "function", "call stack", "call tree", "
 # Rows in an order that means something, which cannot be matched with another report's.
 _ORDERED = ("call tree", "call stack", "time bin")
 _BUCKETS = ("[Outside any task]", "[Others]", "[Unknown]")
-_FASTEST_GHZ = 7
 
 
 def report_groupings(reports: Sequence[Report]) -> list[str]:
@@ -215,11 +214,18 @@ def _caveats(rows: list[Row], grouping: str) -> list[Notice]:
         )
         notices.append(Notice("call-stacks", text, "info"))
     clock_ghz = rows[0].metrics.get("frequency_ghz") if rows else None
-    if isinstance(clock_ghz, float) and clock_ghz > _FASTEST_GHZ:
+    if isinstance(clock_ghz, float) and clock_ghz > FASTEST_CLOCK_GHZ:
         text = (
             f"VTune's CPU time is too low here: it implies a {clock_ghz:.0f} GHz clock. Rank by total time "
             "or "
             "cycles instead. Collecting with VTune's sampling driver may mend it."
         )
         notices.append(Notice("implausible-cpu-time", text))
+    elif tasks and (cpu_s := tasks[0].cpu_s) is not None and cpu_s < (tasks[0].total_s or 0) / 4:
+        text = (
+            f"“{tasks[0].name[:60]}” has far less CPU time than total time. Either it mostly waited, or "
+            "VTune "
+            "undercounted CPU time, as it can without its sampling driver. Rank by total time."
+        )
+        notices.append(Notice("low-cpu-time", text, "info"))
     return notices

@@ -1,12 +1,19 @@
 """Each metric's label, unit and meaning."""
 
-from tb_itt_plugin.model.metrics.catalogue import METRICS, TOP_DOWN_KEYS, WIDTH_KEYS, with_ratios
+from tb_itt_plugin.model.metrics.catalogue import (
+    FASTEST_CLOCK_GHZ,
+    METRICS,
+    TOP_DOWN_KEYS,
+    WIDTH_KEYS,
+    with_ratios,
+)
 from tb_itt_plugin.model.metrics.column import Column, MetricSource, Unit
 from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.model.metrics.events import metrics_from_events
 from tb_itt_plugin.model.metrics.metric import Metric, Ratio
 
 __all__ = [
+    "FASTEST_CLOCK_GHZ",
     "METRICS",
     "TOP_DOWN_KEYS",
     "WIDTH_KEYS",

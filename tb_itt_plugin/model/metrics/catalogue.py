@@ -140,6 +140,7 @@ _OTHERS = (
 
 METRICS = {metric.key: metric for metric in (*TOP_DOWN, *_OTHERS)}
 TOP_DOWN_KEYS = tuple(metric.key for metric in TOP_DOWN)  # Each after its parent.
+FASTEST_CLOCK_GHZ = 7  # A faster one means that CPU time was undercounted.
 WIDTH_KEYS = ("scalar_pct", "vector_128_pct", "vector_256_pct", "vector_512_pct", "amx_pct")
 
 

@@ -50,6 +50,9 @@ def add_summary(recording: Recording, outline: Outline) -> None:
             heading_of |= {key: key for key in cells}
     if recording.summary.get("elapsed_s") not in (None, figures.get("elapsed_s")):
         raise InputError("the file holds the summaries of several results. Save each in a file of its own.")
+    cpu_s, elapsed_s, paused_s = (figures.get(key) for key in ("cpu_s", "elapsed_s", "Paused Time"))
+    if isinstance(cpu_s, float) and isinstance(elapsed_s, float) and elapsed_s and not paused_s:
+        figures.setdefault("cores_used", cpu_s / elapsed_s)
     recording.summary |= Derivation(heading_of).added_to(figures)
     for entry in outline.entries:
         if entry.value and entry.path[0] == PLATFORM:
