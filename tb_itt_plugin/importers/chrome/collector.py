@@ -13,7 +13,7 @@ from tb_itt_plugin.importers.chrome.counters import Counters
 from tb_itt_plugin.importers.chrome.events import Batch, Event, Times, args_of, times_of
 from tb_itt_plugin.importers.chrome.labels import BOOKKEEPING, LabelTable, Lane, classify
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
-from tb_itt_plugin.importers.chrome.pairing import UNNAMED, Pairing
+from tb_itt_plugin.importers.chrome.pairing import UNNAMED, Group, Pairing
 from tb_itt_plugin.importers.chrome.ranges import NO_SEQUENCE, OPEN, Ranges, joined, ranges_of
 from tb_itt_plugin.importers.chrome.tracks import Tracks, text_of
 from tb_itt_plugin.model.labels import Role
@@ -130,7 +130,8 @@ class Collector:
             label, track = divmod(self._recall(event, (phase, _identity(event), bytes(event.args))), 1 << 32)
             if phase in _INSTANT or phase in _ASYNC_INSTANT:
                 return label, track
-            group = _async_group(event) if phase in _ASYNC else self.tracks.places[track][:2]
+            pid, tid, _ = self.tracks.places[track]
+            group = _async_group(event) if phase in _ASYNC else Group(tid, pid)
             self._pairing.add(group, time_ns, phase == "B" or phase in _ASYNC_BEGIN, label, track)
         return None
 
@@ -154,12 +155,10 @@ class Collector:
         return self.table.add(label, args_of(event)) << 32 | track
 
 
-def _async_group(event: Event) -> tuple[Any, ...]:
-    """An id holds within its process, unless it says that it is global."""
-    ids = event.id2 or {"local": event.id}
-    if "global" in ids:
-        return event.cat, event.scope, None, text_of(ids["global"])
-    return event.cat, event.scope, text_of(event.pid), text_of(ids.get("local"))
+def _async_group(event: Event) -> Group:
+    ids = event.id2 or {"global": event.id}
+    key = (event.cat, event.scope, text_of(ids.get("local", ids.get("global"))))
+    return Group(key, text_of(event.pid), crosses_processes="local" not in ids)
 
 
 def _sequences(args: bytes, count: int) -> Ints:

@@ -54,11 +54,6 @@ class Loss(Enum):
         "End events that were skipped because no range was open: {count}. "
         "Their ranges probably began before tracing did.",
     )
-    UNFINISHED = (
-        "trace-unfinished",
-        "warning",
-        "Ranges that never end: {count}. They are marked as unfinished and run to the end of the trace.",
-    )
     NOT_A_NUMBER = (
         "trace-counter-values",
         "warning",

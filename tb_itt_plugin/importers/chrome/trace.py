@@ -49,7 +49,6 @@ def _assemble(collector: Collector, envelope: bytes, losses: Losses) -> Recordin
         )
 
     unfinished = ranges.end_ns == OPEN
-    losses.add(Loss.UNFINISHED, int(unfinished.sum()))
     bounds_ns = list(collector.span_ns)
     for times_ns in (ranges.start_ns, ranges.end_ns[~unfinished], *(each.time_ns for each in counters)):
         if len(times_ns):
