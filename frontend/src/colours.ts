@@ -1,4 +1,5 @@
 import type { Named, Part, Role } from "./api/types";
+import { digest } from "./digest";
 
 /** For text drawn on any colour that `colourOf` gives, in both themes. */
 export const TEXT_ON_COLOUR = "#1a1a1a";
@@ -24,14 +25,7 @@ const ROLE_COLOURS: Partial<Record<Role, string>> = {
   overhead: "#bbbbbb",
 };
 
-/** FNV-1a, with the high bits folded in because only the low ones pick a colour. */
-function hash(text: string): number {
-  let value = 0x811c9dc5;
-  for (let i = 0; i < text.length; i++) value = Math.imul(value ^ text.charCodeAt(i), 0x01000193);
-  return (value ^ (value >>> 16)) >>> 0;
-}
-
 /** The same `#rrggbb` for an op in every view, run and theme. */
 export function colourOf({ name, role }: Pick<Named, "name" | "role">): string {
-  return (role && ROLE_COLOURS[role]) ?? PALETTE[hash(name) % PALETTE.length];
+  return (role && ROLE_COLOURS[role]) ?? PALETTE[digest(name) % PALETTE.length];
 }

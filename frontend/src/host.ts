@@ -45,3 +45,13 @@ export function onReload(listener: () => void): void {
 export function isShown(): boolean {
   return !document.hidden && innerHeight > 0;
 }
+
+/** TensorBoard serves its own fonts, but an iframe inherits none. Their addresses lack the path prefix. */
+export function fontRules(): string[] {
+  const root = new URL(".", parent.location.href).href;
+  return [...parent.document.querySelectorAll("style")]
+    .flatMap((style) => [...(style.sheet?.cssRules ?? [])])
+    .map((rule) => rule.cssText)
+    .filter((text) => text.startsWith("@font-face") && text.includes('url("/font-roboto/'))
+    .map((text) => text.replace('url("/', () => `url("${root}`));
+}

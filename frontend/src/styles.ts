@@ -1,10 +1,15 @@
 import uplot from "uplot/dist/uPlot.min.css";
 import base from "./base.css";
 import components from "./components/components.css";
+import { fontRules } from "./host";
+import shell from "./shell/shell.css";
+import ops from "./views/ops/ops.css";
+import overview from "./views/overview/overview.css";
 import timeline from "./views/timeline/timeline.css";
 
-const SHEETS = [uplot, base, components, timeline];
+const SHEETS = [uplot, base, components, shell, overview, timeline, ops];
 
 export function injectStyles(): void {
-  document.head.append(Object.assign(document.createElement("style"), { textContent: SHEETS.join("") }));
+  const textContent = [...fontRules(), ...SHEETS].join("");
+  document.head.append(Object.assign(document.createElement("style"), { textContent }));
 }

@@ -1,7 +1,7 @@
 /** The one place that talks to the server. */
 
 import { signal } from "@preact/signals";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import type { Failure, Loading, Queries } from "./types";
 
 export type QueryName = keyof Queries;
@@ -73,6 +73,69 @@ export interface QueryState<Data> {
   loading: boolean;
 }
 
+const IDLE_QUERIES_KEPT = 24;
+
+/** One query, shared by every component that shows it. It is kept fresh only while some component does. */
+function watchedQuery<Name extends QueryName>(name: Name, params: Params<Name>) {
+  const state = signal<QueryState<Answer<Name>>>({ data: undefined, error: undefined, loading: true });
+  let stop = () => {};
+
+  function start() {
+    const abort = new AbortController();
+    let asking = false;
+    // One request at a time: cancelling would starve a slow query about a run that keeps growing.
+    const unsubscribe = dataVersion.subscribe(async () => {
+      if (asking) return;
+      asking = true;
+      for (let asked = -1; asked !== dataVersion.peek(); ) {
+        asked = dataVersion.peek();
+        let { data } = state.peek();
+        let error: string | undefined;
+        state.value = { data, error, loading: true };
+        try {
+          data = await fetchQuery(name, params, abort.signal);
+        } catch (failure) {
+          error = (failure as Error).message;
+        }
+        if (abort.signal.aborted) return;
+        state.value = { data, error, loading: false };
+      }
+      asking = false;
+    });
+    stop = () => {
+      unsubscribe();
+      abort.abort();
+    };
+  }
+
+  const query = {
+    state,
+    users: 0,
+    watch() {
+      if (query.users++ === 0) start();
+      return () => {
+        if (--query.users === 0) stop();
+      };
+    },
+  };
+  return query;
+}
+
+type WatchedQuery<Name extends QueryName> = ReturnType<typeof watchedQuery<Name>>;
+
+/** By path, least recently asked for first. */
+const queries = new Map<string, WatchedQuery<QueryName>>();
+
+function sharedQuery<Name extends QueryName>(name: Name, params: Params<Name>): WatchedQuery<Name> {
+  const path = queryPath(name, params);
+  const query = queries.get(path) ?? watchedQuery<QueryName>(name, params);
+  queries.delete(path);
+  queries.set(path, query);
+  const idle = [...queries].filter(([, { users }]) => users === 0);
+  for (const [oldPath] of idle.slice(0, -IDLE_QUERIES_KEPT)) queries.delete(oldPath);
+  return query as WatchedQuery<Name>;
+}
+
 /**
  * Asks again when `dataVersion` changes, and keeps the old answer meanwhile.
  * An answer to other parameters is never returned. Null parameters ask nothing.
@@ -81,37 +144,7 @@ export function useQuery<Name extends QueryName>(
   name: Name,
   params: Params<Name> | null,
 ): QueryState<Answer<Name>> {
-  const path = params && queryPath(name, params);
-  const [state, setState] = useState<QueryState<Answer<Name>> & { path: string | null }>();
-
-  useEffect(() => {
-    if (!params) return;
-    const abort = new AbortController();
-    let data: Answer<Name> | undefined;
-    let asking = false;
-    // One request at a time: cancelling would starve a slow query about a run that keeps growing.
-    const unsubscribe = dataVersion.subscribe(async () => {
-      if (asking) return;
-      asking = true;
-      for (let asked = -1; asked !== dataVersion.peek(); ) {
-        asked = dataVersion.peek();
-        let error: string | undefined;
-        setState({ path, data, error, loading: true });
-        try {
-          data = await fetchQuery(name, params, abort.signal);
-        } catch (failure) {
-          error = (failure as Error).message;
-        }
-        if (abort.signal.aborted) return;
-        setState({ path, data, error, loading: false });
-      }
-      asking = false;
-    });
-    return () => {
-      unsubscribe();
-      abort.abort();
-    };
-  }, [path]);
-
-  return state?.path === path ? state : { data: undefined, error: undefined, loading: path !== null };
+  const query = useMemo(() => params && sharedQuery(name, params), [params && queryPath(name, params)]);
+  useEffect(() => query?.watch(), [query]);
+  return query?.state.value ?? { data: undefined, error: undefined, loading: false };
 }

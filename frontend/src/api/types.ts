@@ -284,7 +284,13 @@ export interface Queries {
    * `text` matches part of a name in any letter case, or the whole name if it is in double quotes.
    */
   search: [
-    Selection & { text: string; direction: "next" | "previous"; start_ns: number; track?: number; depth?: number },
+    Selection & {
+      text: string;
+      direction: "next" | "previous";
+      start_ns: number;
+      track?: number;
+      depth?: number;
+    },
     Search,
   ];
 }

@@ -14,7 +14,7 @@ export const link = signal<Link>({});
 export const linkIsNewer = signal(false);
 
 const SELECTION_KEYS = ["run", "launch", "epoch", "phase", "rank"];
-const PLACE_KEYS = ["from", "to", "slice", "range"];
+const PLACE_KEYS = ["from", "to", "slice", "range", "top"];
 /** Browsers refuse history calls that come as fast as a drag makes them. */
 const WRITE_DELAY_MS = 150;
 
@@ -23,6 +23,8 @@ export function applyChanges(old: Link, changes: Changes): Link {
   const next = { ...old };
   if (SELECTION_KEYS.some(changed)) for (const key of PLACE_KEYS) delete next[key];
   if (changed("run")) delete next.launch;
+  // Lanes are numbered within a launch.
+  if (changed("run") || changed("launch")) delete next.folded;
   for (const [key, value] of Object.entries(changes)) {
     if (value === undefined) delete next[key];
     else next[key] = String(value);

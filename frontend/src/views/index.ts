@@ -1,5 +1,7 @@
 import type { ComponentType } from "preact";
 import type { RunInfo } from "../api/types";
+import { OpsView } from "./ops/OpsView";
+import { OverviewView } from "./overview/OverviewView";
 import { TimelineView } from "./timeline/TimelineView";
 
 export interface View {
@@ -10,4 +12,9 @@ export interface View {
   Component: ComponentType<{ run: RunInfo }>;
 }
 
-export const VIEWS: View[] = [{ key: "timeline", label: "Timeline", Component: TimelineView }];
+/** In the order of their tabs. The first is the default. */
+export const VIEWS: View[] = [
+  { key: "overview", label: "Overview", Component: OverviewView },
+  { key: "timeline", label: "Timeline", Component: TimelineView },
+  { key: "ops", label: "Ops", Component: OpsView },
+];

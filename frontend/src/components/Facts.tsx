@@ -1,0 +1,42 @@
+import type { ComponentChildren } from "preact";
+import { Swatch } from "./Name";
+
+export interface Fact {
+  label: string;
+  value: ComponentChildren;
+  colour?: string;
+}
+
+/** The body of a chart's tooltip. */
+export function TipFacts({ title, facts, hint }: { title: string; facts: Fact[]; hint?: string }) {
+  return (
+    <>
+      <strong>{title}</strong>
+      <dl class="tip-facts">
+        {facts.map(({ label, value, colour }) => (
+          <div key={label}>
+            <dt>
+              {colour && <Swatch colour={colour} />}
+              {label}
+            </dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+      </dl>
+      {hint && <div class="muted">{hint}</div>}
+    </>
+  );
+}
+
+export function Legend({ entries }: { entries: { label: string; colour: string; line?: boolean }[] }) {
+  return (
+    <ul class="legend">
+      {entries.map(({ label, colour, line }) => (
+        <li key={label} class={line ? "line" : undefined}>
+          <Swatch colour={colour} />
+          {label}
+        </li>
+      ))}
+    </ul>
+  );
+}

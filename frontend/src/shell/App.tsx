@@ -1,0 +1,86 @@
+import { useEffect, useErrorBoundary } from "preact/hooks";
+import type { RunInfo, Runs } from "../api/types";
+import { Tooltip } from "../components/Tooltip";
+import { adjust, linkIsNewer, linkKey, runKey, selection } from "../state/link";
+import { VIEWS, type View } from "../views";
+import { Header } from "./Header";
+import { NoticeStrip } from "./NoticeStrip";
+import { type Polled, useRun, useRuns } from "./polling";
+import { Failed, Gone, missingPart, NoRuns, NotInRun, Waiting } from "./states";
+
+const viewKey = linkKey("view");
+
+function GuardedView({ view, run }: { view: View; run: RunInfo }) {
+  const [error, retry] = useErrorBoundary((failure) => console.error(failure));
+  if (error) return <Failed title="This view could not be drawn" text={String(error)} onRetry={retry} />;
+  return <view.Component run={run} />;
+}
+
+function RunPage({ view, runs }: { view: View; runs: Polled<Runs> }) {
+  const key = runKey.value;
+  const { data, error, progress } = useRun(key);
+  // When the server is merely out of reach, what it last said is still worth showing.
+  const run = error && error.status !== 0 ? undefined : data;
+  const names = runs.data?.runs.map(({ name }) => name) ?? [];
+
+  function body() {
+    if (run) {
+      const missing = missingPart(run, selection.value);
+      if (missing) return <NotInRun part={missing} />;
+      return <GuardedView key={`${view.key} ${run.launch} ${run.name}`} view={view} run={run} />;
+    }
+    if (!error)
+      return <Waiting text={progress?.text ?? `Opening ${key.run}`} fraction={progress?.fraction} />;
+    if (error.status !== 404 || names.includes(key.run)) {
+      return <Failed title="This run could not be opened" text={error.message} />;
+    }
+    return runs.data?.scanning ? <Waiting text="Looking for runs" /> : <Gone name={key.run} runs={names} />;
+  }
+
+  const notices = [...(run?.notices ?? [])];
+  if (run && error) {
+    notices.push({
+      code: "unreachable",
+      severity: "error",
+      text: `${error.message} The figures shown may be old.`,
+    });
+  }
+  if (linkIsNewer.value || (viewKey.value ?? view.key) !== view.key) {
+    const text =
+      "This link comes from a later tb-itt and may mean more than is shown. Upgrade tb-itt on the server.";
+    notices.unshift({ code: "newer-link", severity: "warning", text });
+  }
+
+  return (
+    <>
+      <Header view={view} runs={names} run={run} />
+      <NoticeStrip notices={notices} />
+      <div id="view" role="tabpanel" aria-label={view.label}>
+        {body()}
+      </div>
+    </>
+  );
+}
+
+function StartPage({ runs: { data, error } }: { runs: Polled<Runs> }) {
+  if (error) return <Failed title="The runs could not be listed" text={error.message} />;
+  return data && !data.scanning && data.runs.length === 0 ? <NoRuns /> : <Waiting text="Looking for runs" />;
+}
+
+export function App() {
+  const runs = useRuns();
+  const chosen = runKey.value.run;
+  const first = runs.data?.runs[0]?.name;
+  // Named in the address at once, so that the link keeps its meaning when more runs appear.
+  useEffect(() => {
+    if (!chosen && first) adjust({ run: first });
+  }, [chosen, first]);
+
+  const view = VIEWS.find(({ key }) => key === viewKey.value) ?? VIEWS[0];
+  return (
+    <>
+      {chosen ? <RunPage view={view} runs={runs} /> : <StartPage runs={runs} />}
+      <Tooltip />
+    </>
+  );
+}

@@ -1,0 +1,51 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { RunInfo } from "../api/types";
+import { address } from "../state/link";
+
+const CONFIRMATION_MS = 2000;
+
+export function CopyLink({ run }: { run: RunInfo | undefined }) {
+  const [copied, setCopied] = useState(false);
+  const [toCopyByHand, setToCopyByHand] = useState<string>();
+  const button = useRef<HTMLButtonElement>(null);
+  const box = useRef<HTMLInputElement>(null);
+
+  useEffect(() => {
+    box.current?.focus();
+    box.current?.select();
+  }, [toCopyByHand]);
+
+  async function copy() {
+    // With its launch named, the link shows the same data after someone reruns into the folder.
+    const text = address(run && { launch: String(run.launch) });
+    try {
+      await navigator.clipboard.writeText(text);
+      setCopied(true);
+      setTimeout(() => setCopied(false), CONFIRMATION_MS);
+    } catch {
+      // Browsers give no clipboard to plain HTTP hosts or to a TensorBoard inside a notebook.
+      setToCopyByHand(text);
+    }
+  }
+
+  return (
+    <div class="copy-link">
+      <button ref={button} type="button" class="button" aria-live="polite" onClick={copy}>
+        {copied ? "Copied" : "Copy link"}
+      </button>
+      {toCopyByHand && (
+        <label class="popup">
+          The browser does not let this page copy. Press Ctrl+C or ⌘C.
+          <input
+            ref={box}
+            type="text"
+            readOnly
+            value={toCopyByHand}
+            onBlur={() => setToCopyByHand(undefined)}
+            onKeyDown={(event) => event.key === "Escape" && button.current?.focus()}
+          />
+        </label>
+      )}
+    </div>
+  );
+}

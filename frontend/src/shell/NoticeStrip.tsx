@@ -1,0 +1,25 @@
+import { useState } from "preact/hooks";
+import type { Notice } from "../api/types";
+import { NoticeList } from "../components/Notices";
+
+/** Errors in full; the rest in one line, the gravest first, that opens. */
+export function NoticeStrip({ notices }: { notices: Notice[] }) {
+  const [open, setOpen] = useState(false);
+  const of = (severity: Notice["severity"]) => notices.filter((notice) => notice.severity === severity);
+  const rest = [...of("warning"), ...of("info")];
+  const more = rest.length > 1 ? `Show all ${rest.length}` : "Show all";
+  if (notices.length === 0) return null;
+  return (
+    <section class="notice-strip" aria-label="Notices">
+      <NoticeList notices={of("error")} />
+      {rest.length > 0 && (
+        <div class={open ? "lesser" : "lesser closed"}>
+          <NoticeList notices={open ? rest : rest.slice(0, 1)} />
+          <button type="button" class="text-button" aria-expanded={open} onClick={() => setOpen(!open)}>
+            {open ? "Show less" : more}
+          </button>
+        </div>
+      )}
+    </section>
+  );
+}

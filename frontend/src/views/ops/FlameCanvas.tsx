@@ -1,0 +1,100 @@
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { TipFacts } from "../../components/Facts";
+import { matcher } from "../../components/fields";
+import { hideTip, showTip, useTipCleanup } from "../../components/Tooltip";
+import { useWidth } from "../../components/useWidth";
+import { formatCount, formatSeconds, formatShare } from "../../format";
+import { themeColours } from "../../theme";
+import { type Branch, pathTo } from "./callTree";
+import { type Frame, frameAt, layOut, neighbour } from "./flameLayout";
+import { FRAME_HEIGHT_PX, paintFrames } from "./flamePaint";
+
+interface Props {
+  focus: Branch;
+  filter: string;
+  onFocus(branch: Branch): void;
+}
+
+function FrameTip({ branch }: { branch: Branch }) {
+  const { name, count, total_s, self_s } = branch.node;
+  const facts = [
+    { label: "Total", value: formatSeconds(total_s) },
+    { label: "Share of the thread", value: formatShare(total_s, pathTo(branch)[0].node.total_s) },
+    ...(self_s === null ? [] : [{ label: "Self", value: formatSeconds(self_s) }]),
+    ...(count === null ? [] : [{ label: "Calls", value: formatCount(count) }]),
+  ];
+  return <TipFacts title={name} facts={facts} />;
+}
+
+export function FlameCanvas({ focus, filter, onFocus }: Props) {
+  const element = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const [activeId, setActiveId] = useState<string>();
+  const widthPx = useWidth(element);
+  const rows = useMemo(() => layOut(focus, widthPx), [focus, widthPx]);
+  const active = rows.flat().find(({ branch }) => branch.id === activeId);
+  const colours = themeColours();
+  useTipCleanup();
+
+  useLayoutEffect(() => {
+    const matches = matcher(filter);
+    const lit = ({ branch }: Frame) => branch.depth >= focus.depth && matches(branch.node.name);
+    if (canvas.current && widthPx) paintFrames(canvas.current, rows, lit, colours);
+  }, [rows, filter, colours]);
+
+  function under({ clientX, clientY }: MouseEvent): Frame | undefined {
+    const box = canvas.current?.getBoundingClientRect();
+    return box && frameAt(rows, Math.floor((clientY - box.top) / FRAME_HEIGHT_PX), clientX - box.left);
+  }
+
+  function point(frame: Frame | undefined, pointer?: MouseEvent) {
+    setActiveId(frame?.branch.id);
+    const box = canvas.current?.getBoundingClientRect();
+    if (!frame || !box) return hideTip();
+    const x = pointer?.clientX ?? box.left + frame.leftPx;
+    const y = pointer?.clientY ?? box.top + (frame.branch.depth + 0.7) * FRAME_HEIGHT_PX;
+    showTip(x, y, <FrameTip branch={frame.branch} />);
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    const from = active ?? rows[focus.depth][0];
+    if (event.key === "Enter") onFocus(from.branch);
+    else if (event.key === "Escape" && focus.parent) onFocus(focus.parent);
+    else if (event.key.startsWith("Arrow") && !event.altKey) point(neighbour(rows, from, event.key) ?? from);
+    else return;
+    event.preventDefault();
+  }
+
+  return (
+    <div class="flame-scroller">
+      <div ref={element} class="flame">
+        <canvas
+          ref={canvas}
+          tabIndex={0}
+          aria-label="Flame graph. Arrows move, Enter zooms in and Escape zooms out."
+          style={{ height: `${rows.length * FRAME_HEIGHT_PX}px`, cursor: active ? "pointer" : undefined }}
+          onMouseMove={(event) => point(under(event), event)}
+          onMouseLeave={() => point(undefined)}
+          onFocus={() => active || point(rows[focus.depth][0])}
+          onBlur={() => point(undefined)}
+          onKeyDown={onKeyDown}
+          onClick={(event) => {
+            const frame = under(event);
+            if (frame) onFocus(frame.branch);
+          }}
+        />
+        {active && (
+          <div
+            class="flame-outline"
+            style={{
+              left: `${active.leftPx}px`,
+              top: `${active.branch.depth * FRAME_HEIGHT_PX}px`,
+              width: `${active.widthPx}px`,
+              height: `${FRAME_HEIGHT_PX - 1}px`,
+            }}
+          />
+        )}
+      </div>
+    </div>
+  );
+}

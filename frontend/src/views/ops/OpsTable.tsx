@@ -1,0 +1,114 @@
+import { useQuery } from "../../api/client";
+import type { Grouping, Row, Selection, Table } from "../../api/types";
+import { CallsTable } from "../../components/CallsTable";
+import { opDetailText, selectionWords } from "../../components/coverage";
+import { arrange, fieldsOf, matcher } from "../../components/fields";
+import { NoticeList } from "../../components/Notices";
+import { Panel } from "../../components/Panel";
+import type { Sort } from "../../components/VirtualTable";
+import { downloadCsv } from "../../csv";
+import { formatCount } from "../../format";
+import { showSlice } from "../../state/link";
+import { GROUPINGS } from "./groupings";
+
+interface Props {
+  selection: Selection;
+  by: Grouping;
+  filter?: string;
+  sort?: Sort;
+  onSort?(sort: Sort): void;
+  /** The name of a row to highlight. */
+  marked?: string;
+  /** Told just before a row leads away to the Timeline. */
+  onLeave?(row: Row): void;
+}
+
+/** The rows as shown, with exact figures under the headings that `tb-itt top` uses. */
+function download(table: Table, { selection, by, sort, filter = "" }: Props): void {
+  const fields = fieldsOf(table);
+  const [, ...figures] = fields;
+  const rows = arrange(table.rows, fields, sort, filter);
+  downloadCsv(
+    [...selectionWords(selection), by],
+    [
+      ["name", "domain", ...figures.map((field) => field.heading)],
+      ...rows.map((row) => [row.name, row.domain, ...figures.map((field) => field.value(row))]),
+    ],
+  );
+}
+
+function Hints({ table: { rows, columns } }: { table: Table }) {
+  const some = (key: keyof Row) => rows.some((row) => row[key] !== null);
+  return (
+    <>
+      {some("slowest") && "Click a row, or press Enter, for its slowest call. "}
+      {!some("count") && !some("total_s") && (
+        <>
+          Call counts and wall times are not in these rows; <code>tb_itt.profile</code> records them for ops
+          and scopes.{" "}
+        </>
+      )}
+      {columns.length === 0 && (
+        <>
+          No hardware metrics in these rows; <code>tb-itt doctor</code> tells what this machine can record.
+        </>
+      )}
+    </>
+  );
+}
+
+export function OpsTable(props: Props) {
+  const { selection, by, filter = "", sort, onSort, marked, onLeave } = props;
+  const query = useQuery("table", { ...selection, by });
+  const table = query.data?.rows.length ? query.data : undefined;
+  const { plural } = GROUPINGS[by];
+  const title = plural[0].toUpperCase() + plural.slice(1);
+
+  function subtitle({ rows, ...table }: Table): string {
+    const matches = matcher(filter);
+    const kept = rows.filter((row) => matches(row.name)).length;
+    const count = `${kept < rows.length ? `${formatCount(kept)} of ` : ""}${formatCount(rows.length)}`;
+    return [`${count} ${rows.length === 1 ? "row" : "rows"}`, opDetailText(table)]
+      .filter(Boolean)
+      .join(" · ");
+  }
+
+  function open(row: Row) {
+    if (!row.slowest) return;
+    onLeave?.(row);
+    showSlice(row.slowest);
+  }
+
+  return (
+    <Panel
+      title={title}
+      subtitle={table && subtitle(table)}
+      query={query}
+      footer={table && <Hints table={table} />}
+      actions={
+        table && (
+          <button type="button" class="text-button" onClick={() => download(table, props)}>
+            Download CSV
+          </button>
+        )
+      }
+    >
+      {query.data && <NoticeList notices={query.data.notices} />}
+      {query.data && !table && (
+        <p class="empty">No {plural} were recorded in this selection. Try a wider one.</p>
+      )}
+      {table && (
+        <CallsTable
+          key={by}
+          table={table}
+          label={title}
+          filter={filter}
+          sort={sort}
+          onSort={onSort}
+          marked={marked}
+          onRow={table.rows.some((row) => row.slowest) ? open : undefined}
+        />
+      )}
+    </Panel>
+  );
+}

@@ -1,0 +1,56 @@
+import { colourOf, TEXT_ON_COLOUR } from "../../colours";
+import { formatSeconds } from "../../format";
+import { FONT_FAMILY, type ThemeColours } from "../../theme";
+import type { Frame } from "./flameLayout";
+
+export const FRAME_HEIGHT_PX = 24;
+const PADDING_PX = 6;
+
+function fitted(context: CanvasRenderingContext2D, text: string, roomPx: number): string {
+  const fits = (candidate: string) => context.measureText(candidate).width <= roomPx;
+  if (fits(text)) return text;
+  // The end of a name says most: `aten::` and `autograd::engine::` are common to many.
+  const letters = [...text.slice(text.lastIndexOf("::") + 1).replace(/^:/, "")].slice(0, roomPx / 2);
+  if (letters.length < [...text].length && fits(`…${letters.join("")}`)) return `…${letters.join("")}`;
+  while (letters.length > 2 && !fits(`${letters.join("")}…`))
+    letters.length = Math.floor(letters.length * 0.92);
+  return letters.length > 2 ? `${letters.join("")}…` : "";
+}
+
+/** Frames that are not `lit` are drawn plain, so that the others stand out. */
+export function paintFrames(
+  canvas: HTMLCanvasElement,
+  rows: Frame[][],
+  lit: (frame: Frame) => boolean,
+  colours: ThemeColours,
+): void {
+  const context = canvas.getContext("2d");
+  if (!context) return;
+  canvas.width = Math.round(rows[0][0].widthPx * devicePixelRatio);
+  canvas.height = Math.round(rows.length * FRAME_HEIGHT_PX * devicePixelRatio);
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = `12px ${FONT_FAMILY}`;
+  context.textBaseline = "middle";
+  for (const frame of rows.flat()) {
+    const { node, depth } = frame.branch;
+    const left = Math.round(frame.leftPx);
+    const width = Math.max(Math.round(frame.leftPx + frame.widthPx) - left - 1, 0.5);
+    const top = depth * FRAME_HEIGHT_PX;
+    const coloured = depth > 0 && lit(frame);
+    context.fillStyle = coloured ? colourOf(node) : colours.border;
+    context.beginPath();
+    context.roundRect(left, top, width, FRAME_HEIGHT_PX - 1, 2);
+    context.fill();
+
+    const room = width - 2 * PADDING_PX;
+    if (room < 16) continue;
+    const name = node.name.replace(/\s+/g, " ");
+    const time = formatSeconds(node.total_s);
+    const middle = top + FRAME_HEIGHT_PX / 2;
+    context.fillStyle = coloured ? TEXT_ON_COLOUR : colours.text;
+    context.fillText(fitted(context, name, room), left + PADDING_PX, middle);
+    const timeWidth = context.measureText(time).width;
+    if (context.measureText(name).width + timeWidth + 2 * PADDING_PX > room) continue;
+    context.fillText(time, left + PADDING_PX + room - timeWidth, middle);
+  }
+}

@@ -1,0 +1,55 @@
+import { useMemo } from "preact/hooks";
+import { BarChart } from "../../components/BarChart";
+import type { Bars } from "../../components/barPlot";
+import { opDetailText } from "../../components/coverage";
+import { TipFacts } from "../../components/Facts";
+import { Panel } from "../../components/Panel";
+import { formatSeconds } from "../../format";
+import { showSpan } from "../../state/link";
+import { partFacts, phaseTitle, stacksOf } from "./parts";
+import { NO_STEPS, type PhaseProps, usePhase } from "./usePhase";
+
+/** The mean step of one phase in each epoch. */
+export function EpochChart(props: PhaseProps) {
+  const { query, overview } = usePhase(props);
+  const epochs = overview?.epochs ?? [];
+  const bars = useMemo(
+    (): Bars => ({
+      labels: epochs.map(({ epoch }) => String(epoch ?? "none")),
+      unit: "s",
+      stacks: stacksOf(epochs.map(({ parts }) => parts)),
+    }),
+    [overview],
+  );
+
+  function tip(index: number) {
+    const entry = epochs[index];
+    return (
+      <TipFacts
+        title={entry.epoch === null ? "Outside any epoch" : `Epoch ${entry.epoch}`}
+        facts={[
+          { label: "Mean step", value: formatSeconds(entry.mean_s) },
+          { label: "Median step", value: formatSeconds(entry.median_s) },
+          ...partFacts(entry.parts, entry.mean_s ?? 0),
+        ]}
+        hint={`${opDetailText(entry)}.${entry.typical ? " Click or press Enter to open a typical one." : ""}`}
+      />
+    );
+  }
+
+  function open(index: number) {
+    const { typical } = epochs[index];
+    if (typical) showSpan(typical);
+  }
+
+  const title = `${phaseTitle(props.phase)}s, mean by epoch`;
+  return (
+    <Panel title={title} query={query}>
+      {bars.stacks.length ? (
+        <BarChart label={title} bars={bars} tip={tip} onOpen={open} />
+      ) : (
+        <p class="empty">{NO_STEPS}</p>
+      )}
+    </Panel>
+  );
+}

@@ -1,0 +1,64 @@
+import { useQuery } from "../../api/client";
+import type { RunInfo, Selection } from "../../api/types";
+import { Panel } from "../../components/Panel";
+import { selection as linkSelection } from "../../state/link";
+import { defaultGrouping } from "../ops/groupings";
+import { EpochChart } from "./EpochChart";
+import { Setup } from "./Setup";
+import { StepChart } from "./StepChart";
+import { StepSplit } from "./StepSplit";
+import { Summary } from "./Summary";
+import { TopRows } from "./TopRows";
+import { NO_STEPS } from "./usePhase";
+
+function Steps({ selection }: { selection: Selection }) {
+  const query = useQuery("overview", selection);
+  const phases = query.data?.phases ?? [];
+  if (phases.length === 0) {
+    return (
+      <Panel title="Steps" query={query} class="steps-placeholder">
+        {query.data && <p class="empty">{NO_STEPS}</p>}
+      </Panel>
+    );
+  }
+  return (
+    <>
+      <div class="overview-splits">
+        {phases.map(({ phase }) => (
+          <StepSplit key={phase} selection={selection} phase={phase} />
+        ))}
+      </div>
+      {phases.map(({ phase, epochs }) => (
+        <div key={phase} class="overview-row">
+          <StepChart selection={selection} phase={phase} />
+          {epochs.length > 1 && <EpochChart selection={selection} phase={phase} />}
+        </div>
+      ))}
+    </>
+  );
+}
+
+function whyNoSteps(run: RunInfo): string {
+  if (run.growing) return "No step has been recorded yet.";
+  const cause = run.has_timeline
+    ? "This run has no steps."
+    : "These files hold totals without timestamps, so there are no steps.";
+  return `${cause} To see step times, record the training loop with prof.steps(loader, "train").`;
+}
+
+export function OverviewView({ run }: { run: RunInfo }) {
+  const selection = linkSelection.value;
+  return (
+    <div class="overview">
+      {run.has_steps ? (
+        <Steps selection={selection} />
+      ) : (
+        <Summary selection={selection} footer={whyNoSteps(run)} />
+      )}
+      <div class="overview-row">
+        {run.groupings.length > 0 && <TopRows selection={selection} by={defaultGrouping(run)} />}
+        {run.setup.length > 0 && <Setup selection={selection} />}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,21 @@
+import { useQuery } from "../../api/client";
+import type { RunKey } from "../../api/types";
+import { Panel } from "../../components/Panel";
+
+export function Setup({ selection: { run, launch } }: { selection: RunKey }) {
+  const query = useQuery("run", { run, launch });
+  const setup = query.data?.setup;
+  return (
+    <Panel title="Machine and settings" query={query}>
+      {setup?.length === 0 && <p class="empty">These files do not describe the machine.</p>}
+      <dl class="fact-list">
+        {setup?.map(({ label, value }) => (
+          <div key={label + value}>
+            <dt>{label}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+      </dl>
+    </Panel>
+  );
+}

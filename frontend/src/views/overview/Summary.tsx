@@ -1,0 +1,40 @@
+import { useQuery } from "../../api/client";
+import type { Selection } from "../../api/types";
+import { Panel } from "../../components/Panel";
+import { formatValue } from "../../format";
+import { summaryColumn } from "./summaryColumn";
+
+const LEADING_FIGURES = 6;
+
+/** Figures about the whole run, such as those of a VTune summary. */
+export function Summary({ selection, footer }: { selection: Selection; footer?: string }) {
+  const query = useQuery("table", { ...selection, by: "task" });
+  const figures = Object.entries(query.data?.summary ?? {})
+    .filter(([, value]) => value !== null)
+    .map(([key, value]) => {
+      const { label, unit } = summaryColumn(key, query.data?.columns ?? []);
+      return { key, label, text: formatValue(value, unit), numeric: typeof value === "number" };
+    });
+  const leading = figures.filter(({ numeric }) => numeric).slice(0, LEADING_FIGURES);
+  const rest = figures.filter((figure) => !leading.includes(figure));
+  const list = (className: string, shown: typeof figures) =>
+    shown.length > 0 && (
+      <dl class={className}>
+        {shown.map(({ key, label, text }) => (
+          <div key={key}>
+            <dt>{label}</dt>
+            <dd>{text}</dd>
+          </div>
+        ))}
+      </dl>
+    );
+  return (
+    <Panel title="Summary" query={query} footer={footer}>
+      {list("summary-figures", leading)}
+      {list("fact-list summary-rest", rest)}
+      {query.data && figures.length === 0 && (
+        <p class="empty">These files hold no figures about the whole run.</p>
+      )}
+    </Panel>
+  );
+}

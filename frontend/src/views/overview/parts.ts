@@ -1,0 +1,76 @@
+/** The parts of a step, as the charts name and colour them. */
+
+import type { Part, Parts } from "../../api/types";
+import { PART_COLOURS } from "../../colours";
+import type { BarSeries } from "../../components/barPlot";
+import type { Fact } from "../../components/Facts";
+import { formatSeconds, formatShare } from "../../format";
+
+export interface Share {
+  label: string;
+  /** As it reads after "The largest part is". */
+  phrase: string;
+  help: string;
+  colour: string;
+  seconds(parts: Parts): number | null;
+}
+
+function part(key: Part, label: string, phrase: string, help: string): Share {
+  return { label, phrase, help, colour: PART_COLOURS[key], seconds: (parts) => parts[key] };
+}
+
+/** Without op detail, `other` is everything but the wait, which is not what "other" means elsewhere. */
+export function isSplit(parts: Parts): boolean {
+  return parts.forward !== null || parts.backward !== null || parts.optimizer !== null;
+}
+
+export const SHARES: Share[] = [
+  part("wait", "Data wait", "waiting for data", "Waiting for the next batch."),
+  part("forward", "Forward", "the forward pass", "The model's forward pass."),
+  part("backward", "Backward", "the backward pass", "Computing gradients."),
+  part("optimizer", "Optimizer", "the optimizer", "Updating weights and clearing gradients."),
+  part("communication", "Communication", "communication", "Exchanging data with other ranks."),
+  {
+    ...part(
+      "other",
+      "Other",
+      "outside the model and the optimizer",
+      "The rest of the step, such as logging.",
+    ),
+    seconds: (parts) => (isSplit(parts) ? parts.other : null),
+  },
+  {
+    label: "Not split",
+    phrase: "not split, for want of op detail",
+    help: "No ops were recorded, so this time cannot be split into parts.",
+    colour: `${PART_COLOURS.other}80`,
+    seconds: (parts) => (isSplit(parts) ? null : parts.other),
+  },
+];
+
+/** The parts that took any time, with their seconds. */
+export function sharesOf(parts: Parts): (Share & { value: number })[] {
+  return SHARES.map((share) => ({ ...share, value: share.seconds(parts) ?? 0 })).filter(
+    ({ value }) => value > 0,
+  );
+}
+
+export function stacksOf(bars: Parts[]): BarSeries[] {
+  const stacks = SHARES.map(({ label, colour, seconds }) => ({ label, colour, values: bars.map(seconds) }));
+  return stacks.filter(({ values }) => values.some(Boolean));
+}
+
+/** For a tooltip, in the order of the bar: top first. */
+export function partFacts(parts: Parts, total_s: number): Fact[] {
+  return sharesOf(parts)
+    .reverse()
+    .map(({ label, colour, value }) => ({
+      label,
+      colour,
+      value: `${formatSeconds(value)} · ${formatShare(value, total_s)}`,
+    }));
+}
+
+export function phaseTitle(phase: string): string {
+  return phase ? `${phase[0].toUpperCase()}${phase.slice(1)} step` : "Step";
+}

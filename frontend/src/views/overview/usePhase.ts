@@ -1,0 +1,15 @@
+import { useQuery } from "../../api/client";
+import type { Selection } from "../../api/types";
+
+export interface PhaseProps {
+  selection: Selection;
+  phase: string;
+}
+
+/** Every panel of a selection shares one request. */
+export function usePhase({ selection, phase }: PhaseProps) {
+  const query = useQuery("overview", selection);
+  return { query, overview: query.data?.phases.find((entry) => entry.phase === phase) };
+}
+
+export const NO_STEPS = "No finished steps in this selection.";
