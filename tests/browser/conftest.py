@@ -1,0 +1,131 @@
+"""Real TensorBoard, real Chromium and real training. A test usually needs only `open_tab`:
+
+tab = open_tab(run="baseline", view="ops")
+expect(tab.row("Ops", "aten::convolution")).to_be_visible()
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.browser.server import TensorBoard
+from tests.browser.tab import Tab, link_to
+
+# Only a failing test waits this long, and a loaded machine must not fail one.
+PATIENCE_MS = 60_000
+OFF_THE_MACHINE = re.compile(r"^(https?|wss?)://(?!127\.0\.0\.1[:/])")
+
+
+@pytest.fixture(scope="session")
+def start_training():
+    """Starts training.py with a logdir and the names of runs, and gives its process."""
+    processes = []
+
+    def start(logdir, *runs, **popen_options):
+        command = [sys.executable, "-m", "tests.browser.training", logdir, *runs]
+        processes.append(subprocess.Popen(command, cwd=Path(__file__).parents[2], text=True, **popen_options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture(scope="session")
+def logdir(tmp_path_factory, start_training):
+    """Holds `baseline`, `slowed` (by its loader), `sparse` (every=3) and HOSTILE_RUN. Only add to it."""
+    folder = tmp_path_factory.mktemp("logdir")
+    assert start_training(folder, "baseline", "slowed", "sparse", "hostile").wait() == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def start_tensorboard(tmp_path_factory):
+    """Starts one more TensorBoard, with a logdir and any flags. That takes seconds, so prefer `tensorboard`."""
+    servers = []
+
+    def start(logdir, *flags):
+        folder = tmp_path_factory.mktemp("tensorboard")
+        environment = {**os.environ, "TB_ITT_CACHE_DIR": str(folder / "cache"), "TMPDIR": str(folder)}
+        servers.append(TensorBoard(logdir, flags, folder / "log.txt", environment))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture(scope="session")
+def tensorboard(start_tensorboard, logdir):
+    return start_tensorboard(logdir)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    """The system's Chromium, or else Playwright's own."""
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def expected_errors():
+    """Append a pattern for each console error that the test causes on purpose, such as "status of 404"."""
+    return []
+
+
+@pytest.fixture
+def new_page(browser, expected_errors):
+    """Gives a page in a fresh browser profile. A console error or a request off the machine fails the test."""
+    contexts, errors, requests = [], [], []
+
+    def refuse(route):
+        requests.append(route.request.url)
+        route.abort()
+
+    def note(message):
+        if message.type == "error":
+            errors.append(f"{message.text} at {message.location['url']}")
+
+    def create(*, dark=False, size=(1400, 900)):
+        context = browser.new_context(
+            viewport={"width": size[0], "height": size[1]},
+            color_scheme="dark" if dark else "light",
+            reduced_motion="reduce",
+            permissions=["clipboard-read", "clipboard-write"],
+        )
+        contexts.append(context)
+        context.set_default_timeout(PATIENCE_MS)
+        context.route(OFF_THE_MACHINE, refuse)
+        context.on("console", note)
+        context.on("weberror", lambda failure: errors.append(str(failure.error.stack or failure.error)))
+        return context.new_page()
+
+    yield create
+    unexpected = [error for error in errors if not any(re.search(known, error) for known in expected_errors)]
+    for context in contexts:
+        context.close()
+    assert requests == []
+    assert unexpected == []
+
+
+@pytest.fixture
+def open_tab(request, new_page):
+    """Opens the tab in a fresh browser: at a whole link, or at link keys on `server` or else `tensorboard`."""
+
+    def open_(link=None, *, server=None, dark=False, size=(1400, 900), **keys):
+        link = link or link_to((server or request.getfixturevalue("tensorboard")).url, **keys)
+        page = new_page(dark=dark, size=size)
+        page.goto(link)
+        return Tab(page)
+
+    return open_

@@ -1,0 +1,67 @@
+import csv
+from urllib.parse import parse_qsl, quote, urlsplit
+
+from playwright.sync_api import Page, expect
+
+PREFIX = "p.itt."
+
+
+def link_to(url, **keys):
+    return f"{url}#itt" + "".join(
+        f"&{PREFIX}{key}={quote(str(value), safe='')}" for key, value in keys.items()
+    )
+
+
+class Tab:
+    """The ITT tab in one browser. `page` is TensorBoard's, and `frame` ours inside it."""
+
+    def __init__(self, page: Page):
+        self.page = page
+        self.frame = page.frame_locator("iframe[src*='name=itt']")
+
+    def role(self, role, name=None):
+        """A name given as text must match in full."""
+        return self.frame.get_by_role(role, name=name, exact=True)
+
+    def show(self, view):
+        self.role("tab", view).click()
+
+    def expect_view(self, view):
+        expect(self.role("tab", view)).to_have_attribute("aria-selected", "true")
+
+    def rows(self, table):
+        """The rows that a table has drawn: those in sight, and a few more."""
+        return self.frame.locator(f'table[aria-label="{table}"] tbody tr')
+
+    def row(self, table, name):
+        return self.rows(table).filter(has=self.frame.get_by_text(name, exact=True))
+
+    def cells(self, table):
+        """The text of a table's drawn rows, as dictionaries by heading."""
+        expect(self.rows(table).first).to_be_visible()
+        headings, *rows = self.frame.locator(f'table[aria-label="{table}"]').evaluate(
+            "table => [...table.rows].map(row => [...row.cells].map(cell => cell.textContent))"
+        )
+        return [dict(zip(headings, row, strict=True)) for row in rows]
+
+    def settle(self):
+        """Waits until the view has nothing left to load."""
+        expect(self.frame.locator("#view > *").first).to_be_attached()
+        busy = ".waiting, .timeline-late, [aria-busy=true], [role=progressbar]:not([hidden])"
+        expect(self.frame.locator(busy)).to_have_count(0)
+
+    def copy_link(self):
+        self.page.evaluate("navigator.clipboard.writeText('')")
+        self.frame.locator(".copy-link button").click()
+        return self.page.wait_for_function("navigator.clipboard.readText()").json_value()
+
+    def keys(self):
+        """The view as the address now holds it. Drags and typing reach the address a moment late."""
+        pairs = parse_qsl(urlsplit(self.page.evaluate("location.href")).fragment)
+        return {key.removeprefix(PREFIX): value for key, value in pairs if key.startswith(PREFIX)}
+
+    def download_csv(self):
+        with self.page.expect_download() as download:
+            self.role("button", "Download CSV").click()
+        with download.value.path().open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
