@@ -9,7 +9,7 @@ from tb_itt_plugin.model.sources import Source
 Recognise = Callable[[Path], Source | None]
 
 _PLUGINS = "plugins"
-_OUR_FOLDER = Path(_PLUGINS, "itt")
+CAPTURES = Path(_PLUGINS, "itt")
 _NEVER_RUNS = (".git", "node_modules", "__pycache__", "site-packages")
 
 
@@ -37,7 +37,7 @@ def find_runs(logdir: Path, recognise: Recognise) -> Iterator[tuple[str, Path]]:
 def _look_into(folder: Path, recognise: Recognise) -> tuple[list[Source], list[Path]]:
     """A folder's sources, and those of its folders that may be runs themselves."""
     sources, subfolders = [], []
-    for path in [*_children(folder), *_children(folder / _OUR_FOLDER)]:
+    for path in [*_children(folder), *_children(folder / CAPTURES)]:
         if source := _recognised(path, recognise):
             sources.append(source)
         elif path.parent == folder and _may_hold_runs(path):
@@ -46,7 +46,7 @@ def _look_into(folder: Path, recognise: Recognise) -> tuple[list[Source], list[P
 
 
 def _may_hold_runs(path: Path) -> bool:
-    if path.name == _PLUGINS and os.path.isdir(path.parent / _OUR_FOLDER):  # noqa: PTH112
+    if path.name == _PLUGINS and os.path.isdir(path.parent / CAPTURES):  # noqa: PTH112
         return False
     # Unlike Path.is_dir, this does not raise where permission is denied.
     return path.name not in _NEVER_RUNS and os.path.isdir(path)  # noqa: PTH112

@@ -139,7 +139,7 @@ def _add_reports(launches: list[Launch], reports: list[Capture]) -> list[Launch]
     loose = Launch([], [])
     for report in reports:
         named = [launch for launch in results if report.source.path.name.startswith(launch.captures[0].source.path.name)]
-        owners = named or results
+        owners = sorted(named, key=lambda launch: len(launch.captures[0].source.path.name))[-1:] or results
         owner = owners[0] if len(owners) == 1 else loose
         owner.processes.append([report])
         owner.ranks.append(0)
