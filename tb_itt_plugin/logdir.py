@@ -14,7 +14,8 @@ _NEVER_RUNS = (".git", "node_modules", "__pycache__", "site-packages")
 
 
 def find_sources(run: Path, recognise: Recognise) -> list[Source]:
-    return _look_into(run, recognise)[0]
+    source = _recognised(run, recognise)
+    return [source] if source else _look_into(run, recognise)[0]
 
 
 def find_runs(logdir: Path, recognise: Recognise) -> Iterator[tuple[str, Path]]:

@@ -22,12 +22,12 @@ KEY = "row_name, row_domain, row_variant"
 
 CALL_GROUPINGS = {
     "task": Grouping("NOT echoes"),
-    "op": Grouping("NOT echoes AND role IN ('op', 'primitive', 'kernel', 'task')"),
+    "op": Grouping("NOT echoes AND role IN ('op', 'primitive', 'kernel', 'task') AND domain <> 'Python'"),
     "scope": Grouping("role IN ('scope', 'mark')"),
     "module": Grouping("role = 'module'"),
     "shape": Grouping(
         "NOT echoes AND (facts ->> 'shapes' IS NOT NULL OR facts ->> 'problem' IS NOT NULL)",
-        variant="json_merge_patch(facts, '{\"module\": null, \"source\": null, \"allocated_bytes\": null}')::TEXT",
+        variant='json_merge_patch(facts, \'{"module": null, "source": null, "allocated_bytes": null}\')::TEXT',
     ),
     "thread": Grouping(
         "true",

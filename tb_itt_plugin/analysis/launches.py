@@ -138,7 +138,11 @@ def _add_reports(launches: list[Launch], reports: list[Capture]) -> list[Launch]
     results = [launch for launch in launches if launch.captures[0].source.importer == "vtune.result"]
     loose = Launch([], [])
     for report in reports:
-        named = [launch for launch in results if report.source.path.name.startswith(launch.captures[0].source.path.name)]
+        named = [
+            launch
+            for launch in results
+            if report.source.path.name.startswith(launch.captures[0].source.path.name)
+        ]
         owners = sorted(named, key=lambda launch: len(launch.captures[0].source.path.name))[-1:] or results
         owner = owners[0] if len(owners) == 1 else loose
         owner.processes.append([report])

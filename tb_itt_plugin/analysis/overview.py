@@ -41,7 +41,9 @@ def overview(selection: Selection) -> dict[str, Any]:
         own = take(steps, steps["phase"] == phase)
         if length(own):
             epochs = [{"epoch": epoch, **vars(step_statistics(rows))} for epoch, rows in by_epoch(own)]
-            phases.append({"phase": phase, **vars(step_statistics(own)), "epochs": epochs, "series": _series(own)})
+            phases.append(
+                {"phase": phase, **vars(step_statistics(own)), "epochs": epochs, "series": _series(own)}
+            )
     return {"elapsed_s": summary(selection)["elapsed_s"], "phases": phases}
 
 
@@ -79,7 +81,9 @@ def _mean_parts(steps: Columns) -> dict[str, float | None]:
     compute_s, split_s = float(compute_ns.mean()) / 1e9, 0.0
     if compute_ns[detailed].sum():
         for part in COMPUTE_PARTS:
-            parts[part] = part_s = compute_s * float(steps[f"{part}_ns"][detailed].sum() / compute_ns[detailed].sum())
+            parts[part] = part_s = compute_s * float(
+                steps[f"{part}_ns"][detailed].sum() / compute_ns[detailed].sum()
+            )
             split_s += part_s
     parts["other"] = max(compute_s - split_s, 0)
     return parts

@@ -31,7 +31,9 @@ def sources_at(path: Path) -> list[Source]:
     """Takes a run, or a single file or folder that an importer reads."""
     try:
         if not (path.is_file() or path.is_dir()):
-            raise InputError(f"{path} is not a file or folder." if path.exists() else f"{path} does not exist.")
+            raise InputError(
+                f"{path} is not a file or folder." if path.exists() else f"{path} does not exist."
+            )
         if source := importers.recognise(path):
             return [source]
         if path.is_file():
@@ -42,7 +44,9 @@ def sources_at(path: Path) -> list[Source]:
     if sources := logdir.find_sources(path, importers.recognise):
         return sources
     if inner := [str(folder) for _, folder in islice(logdir.find_runs(path, importers.recognise), 5)]:
-        raise InputError(f"{path} is not a run itself, but it holds some. Name one, such as {', '.join(inner)}.")
+        raise InputError(
+            f"{path} is not a run itself, but it holds some. Name one, such as {', '.join(inner)}."
+        )
     raise InputError(f"{path} holds no capture, VTune report, VTune result or trace.")
 
 
@@ -54,7 +58,9 @@ def _parse(text: str) -> tuple[Path, dict[str, Any]]:
     for pair in narrowing.split(","):
         key, _, value = (part.strip() for part in pair.partition("="))
         if key not in _KEYS:
-            raise InputError(f"'{key}' cannot narrow a selection. Use {', '.join(_KEYS)}, as in {path}@epoch=2,phase=train.")
+            raise InputError(
+                f"'{key}' cannot narrow a selection. Use {', '.join(_KEYS)}, as in {path}@epoch=2,phase=train."
+            )
         if key in keys:
             raise InputError(f"The selection gives {key} twice.")
         if key != "phase" and not re.fullmatch(r"-?\d{1,18}", value):

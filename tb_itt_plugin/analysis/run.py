@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.resources import files
@@ -11,6 +11,7 @@ from pathlib import Path
 from tb_itt_plugin.analysis.launches import Launch, find_launches
 from tb_itt_plugin.ingest.captures import Capture, open_capture
 from tb_itt_plugin.model.columns import Columns
+from tb_itt_plugin.model.labels import Fact
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Report
 from tb_itt_plugin.model.sources import Progress, Source
@@ -44,12 +45,22 @@ class Run:
         return merged
 
     @cached_property
+    def setup(self) -> dict[str, str]:
+        return _merged([info.setup for info in self.shown.infos])
+
+    @cached_property
+    def private(self) -> dict[str, str]:
+        return _merged([info.private for info in self.shown.infos])
+
+    @cached_property
     def epochs(self) -> list[int]:
         return self._distinct("SELECT epoch FROM periods")
 
     @cached_property
     def phases(self) -> list[str]:
-        rows = self.database.rows("SELECT phase FROM named_steps GROUP BY phase ORDER BY phase <> 'train', min(start_ns)")
+        rows = self.database.rows(
+            "SELECT phase FROM named_steps GROUP BY phase ORDER BY phase <> 'train', min(start_ns)"
+        )
         return [phase for (phase,) in rows]
 
     @cached_property
@@ -59,10 +70,14 @@ class Run:
     @cached_property
     def paths(self) -> Columns:
         """Indexed by node."""
-        return self.database.columns("SELECT stem, parent, label, name, domain, role, outermost FROM paths ORDER BY node")
+        return self.database.columns(
+            "SELECT stem, parent, label, name, domain, role, outermost FROM paths ORDER BY node"
+        )
 
     def _distinct(self, query: str) -> list[int]:
-        rows = self.database.rows(f"SELECT DISTINCT value FROM ({query}) t (value) WHERE value NOT NULL ORDER BY 1")
+        rows = self.database.rows(
+            f"SELECT DISTINCT value FROM ({query}) t (value) WHERE value NOT NULL ORDER BY 1"
+        )
         return [value for (value,) in rows]
 
 
@@ -74,7 +89,7 @@ class RunFolder:
     ) -> None:
         self.name = name
         self.sources = list(sources)
-        self._failures: list[Notice] = []
+        self.failures: list[Notice] = []
         self._captures: dict[Path, Capture] = {}
         self._runs: dict[int, Run] = {}
         self._lock = threading.Lock()
@@ -86,14 +101,18 @@ class RunFolder:
                     earlier._captures.get(source.path) if earlier else None,
                 )
             except InputError as error:
-                self._failures.append(Notice("unreadable-file", _about(source, str(error)), "error"))
+                self.failures.append(Notice("unreadable-file", _about(source, str(error)), "error"))
         if not self._captures:
-            raise InputError("\n".join(failure.text for failure in self._failures))
+            raise InputError("\n".join(failure.text for failure in self.failures))
         self.launches = find_launches(list(self._captures.values()))
 
     @property
     def version(self) -> str:
         return hashlib.sha256(repr(self.sources).encode()).hexdigest()[:16]
+
+    @property
+    def growing(self) -> bool:
+        return any(capture.entry.info.growing for capture in self._captures.values())
 
     def run(self, launch: int | None = None) -> Run:
         newest = len(self.launches) - 1
@@ -114,7 +133,7 @@ class RunFolder:
 
     def _notices(self, launch: int) -> list[Notice]:
         shown = self.launches[launch]
-        notices = [*self._failures, *shown.notices]
+        notices = [*self.failures, *shown.notices]
         if len(self.launches) > 1:
             text = (
                 f"This folder holds {len(self.launches)} separate launches, numbered from 0, and this is launch "
@@ -128,7 +147,9 @@ class RunFolder:
                 senders.setdefault(notice, []).append(capture.source)
         for notice, sources in senders.items():
             from_one_of_many = len(sources) == 1 < len(shown.captures)
-            notices.append(replace(notice, text=_about(sources[0], notice.text)) if from_one_of_many else notice)
+            notices.append(
+                replace(notice, text=_about(sources[0], notice.text)) if from_one_of_many else notice
+            )
 
         elapsed = [info.summary.get("elapsed_s") for info in shown.infos if not info.has_timeline]
         if len({round(value, 2) for value in elapsed if isinstance(value, float)}) > 1:
@@ -138,6 +159,15 @@ class RunFolder:
             )
             notices.append(Notice("summaries-differ", text))
         return notices
+
+
+def _merged(setups: Sequence[Mapping[str, Fact]]) -> dict[str, str]:
+    """Where processes differ, every value is given."""
+    labels = dict.fromkeys(label for setup in setups for label in setup)
+    return {
+        label: "; ".join(dict.fromkeys(str(setup[label]) for setup in setups if label in setup))
+        for label in labels
+    }
 
 
 def _about(source: Source, text: str) -> str:

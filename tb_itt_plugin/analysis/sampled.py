@@ -35,14 +35,18 @@ class Sampled:
             row.metrics["spin_pct"] = 100 * self.spin_ns / cpu_ns
             if row.total_s:
                 row.metrics["cores_used"] = row.cpu_s / row.total_s
-        row.metrics |= metrics_from_events({event: count for event, count in self.weights.items() if event != CPU_NS})
+        row.metrics |= metrics_from_events(
+            {event: count for event, count in self.weights.items() if event != CPU_NS}
+        )
 
 
 def sampled_calls(selection: Selection, by: str) -> dict[RowKey, Sampled]:
     """A task's samples include those of the tasks inside it, once each."""
     grouping = CALL_GROUPINGS[by]
     if by == "thread":
-        return _gather(selection, f"SELECT {grouping.key}, {_SUMS} FROM named_samples WHERE {SELECTED} GROUP BY ALL")
+        return _gather(
+            selection, f"SELECT {grouping.key}, {_SUMS} FROM named_samples WHERE {SELECTED} GROUP BY ALL"
+        )
     return _gather(
         selection,
         f"""
@@ -70,7 +74,9 @@ def sampled_functions(selection: Selection) -> dict[RowKey, Sampled]:
 
 def sampled_steps(selection: Selection) -> dict[int, Sampled]:
     steps: dict[int, Sampled] = defaultdict(Sampled)
-    query = f"SELECT step, {_SUMS} FROM sample_steps JOIN named_steps USING (step) WHERE {SELECTED} GROUP BY ALL"
+    query = (
+        f"SELECT step, {_SUMS} FROM sample_steps JOIN named_steps USING (step) WHERE {SELECTED} GROUP BY ALL"
+    )
     for record in selection.records(query):
         steps[record["step"]].add(record)
     return steps

@@ -32,24 +32,32 @@ def search(selection: Selection, text: str, place: Place, forwards: bool) -> Sea
         matches = SliceFilter(selection, "contains(lower(name), lower($text)) AND NOT echoes", text=text)
     if not matches.count:
         return Search(0)
-    match = _neighbour(matches, place, forwards) or _neighbour(matches, _BEFORE_ALL if forwards else _AFTER_ALL, forwards)
+    match = _neighbour(matches, place, forwards) or _neighbour(
+        matches, _BEFORE_ALL if forwards else _AFTER_ALL, forwards
+    )
     assert match
     return Search(matches.count, _count_before(matches, _place_of(match)) + 1, match)
 
 
 def _neighbour(matches: SliceFilter, place: Place, forwards: bool) -> SliceRef | None:
     best = None
-    for chunk in sorted(matches.chunks, key=lambda chunk: chunk["start_ns"] if forwards else -chunk["end_ns"]):
+    for chunk in sorted(
+        matches.chunks, key=lambda chunk: chunk["start_ns"] if forwards else -chunk["end_ns"]
+    ):
         low_ns, high_ns = (place[0], best.start_ns if best else _AFTER_ALL[0])
         if not forwards:
             low_ns, high_ns = (best.start_ns if best else _BEFORE_ALL[0], place[0])
         if chunk["end_ns"] < low_ns or chunk["start_ns"] > high_ns:
             continue
         slices = matches.read(chunk["chunk"])
-        slices = take(slices, ~_before(slices, (*place[:2], place[2] + 1)) if forwards else _before(slices, place))
+        slices = take(
+            slices, ~_before(slices, (*place[:2], place[2] + 1)) if forwards else _before(slices, place)
+        )
         if length(slices):
             row = np.lexsort((slices["depth"], slices["track"], slices["start_ns"]))[0 if forwards else -1]
-            start_ns, duration_ns, track, depth = (int(slices[key][row]) for key in ("start_ns", "duration_ns", "track", "depth"))
+            start_ns, duration_ns, track, depth = (
+                int(slices[key][row]) for key in ("start_ns", "duration_ns", "track", "depth")
+            )
             found = SliceRef(start_ns, start_ns + duration_ns, track, depth)
             best = (min if forwards else max)(found, best or found, key=_place_of)
     return best

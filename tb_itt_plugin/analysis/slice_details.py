@@ -18,7 +18,9 @@ def slice_details(run: Run, track: int, depth: int, start_ns: int) -> dict[str, 
     levels = {int(level): row for row, level in enumerate(stack["depth"]) if level <= depth}
     row = levels.pop(depth, None)
     if row is None or stack["start_ns"][row] != start_ns:
-        raise InputError("That slice is not in this run. It may have been recorded again since the link was made.")
+        raise InputError(
+            "That slice is not in this run. It may have been recorded again since the link was made."
+        )
 
     [known] = run.database.records(
         """
@@ -28,7 +30,12 @@ def slice_details(run: Run, track: int, depth: int, start_ns: int) -> dict[str, 
         FROM nodes JOIN labels USING (label), periods, threads
         WHERE node = $node AND period = $period AND track = $track
         """,
-        {"node": int(stack["node"][row]), "period": int(stack["period"][row]), "track": track, "start": start_ns},
+        {
+            "node": int(stack["node"][row]),
+            "period": int(stack["period"][row]),
+            "track": track,
+            "start": start_ns,
+        },
     )
     nests = known.pop("kind") != "async"
     facts = msgspec.json.decode(known.pop("facts")) | msgspec.json.decode(known.pop("notes"))

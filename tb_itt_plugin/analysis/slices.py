@@ -17,7 +17,9 @@ MAX_SLICES_AT_ONCE = 10_000_000
 _TOUCHING = "start_ns < $end AND start_ns + duration_ns >= $start AND list_contains($on_tracks::INT[], track)"
 
 
-def slices_touching(run: Run, tracks: list[int], start_ns: int, end_ns: int, zoom: int = -1) -> Iterator[Columns]:
+def slices_touching(
+    run: Run, tracks: list[int], start_ns: int, end_ns: int, zoom: int = -1
+) -> Iterator[Columns]:
     """In pieces. With a zoom, slices that it would hide may be left out."""
     window = {"start": start_ns, "end": end_ns, "on_tracks": tracks, "zoom": zoom}
     database = run.database
@@ -37,7 +39,9 @@ def slices_touching(run: Run, tracks: list[int], start_ns: int, end_ns: int, zoo
     ):
         slices = database.chunk(chunk)
         starts = slices["start_ns"]
-        slices = take(slices, np.flatnonzero((starts < end_ns) & (starts + slices["duration_ns"] >= start_ns)))
+        slices = take(
+            slices, np.flatnonzero((starts < end_ns) & (starts + slices["duration_ns"] >= start_ns))
+        )
         yield take(slices, np.isin(slices["track"], tracks))
 
 

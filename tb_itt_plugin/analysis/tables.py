@@ -48,9 +48,13 @@ def groupings(run: Run) -> list[str]:
     """Those that give rows."""
     sources = {by: f"named_calls WHERE {grouping.where}" for by, grouping in CALL_GROUPINGS.items()}
     sources |= {"function": "sample_calls", "step": "steps", "thread": "tracks"}
-    [measured] = run.database.records("SELECT " + ", ".join(f'EXISTS (FROM {sql}) AS "{by}"' for by, sql in sources.items()))
+    [measured] = run.database.records(
+        "SELECT " + ", ".join(f'EXISTS (FROM {sql}) AS "{by}"' for by, sql in sources.items())
+    )
     reported = reports.report_groupings(run.reports)
-    return [by for by in GROUPINGS if measured[by] or by in reported or (by == "task" and measured["function"])]
+    return [
+        by for by in GROUPINGS if measured[by] or by in reported or (by == "task" and measured["function"])
+    ]
 
 
 def summary(selection: Selection) -> dict[str, float | str | None]:
@@ -71,7 +75,9 @@ def _elapsed_s(selection: Selection) -> float | None:
     in_steps = f"SELECT sum(total_ns) FROM named_steps WHERE {SELECTED} GROUP BY rank"
     in_epoch = f"""SELECT sum(end_ns - start_ns) FROM (SELECT *, NULL::TEXT AS phase FROM epochs JOIN tracks USING (track))
         WHERE {SELECTED} GROUP BY rank"""
-    return seconds(max((time_ns for (time_ns,) in selection.rows(in_epoch) or selection.rows(in_steps)), default=None))
+    return seconds(
+        max((time_ns for (time_ns,) in selection.rows(in_epoch) or selection.rows(in_steps)), default=None)
+    )
 
 
 def _measured(selection: Selection, by: str) -> Table:
@@ -84,11 +90,17 @@ def _measured(selection: Selection, by: str) -> Table:
         rows = _call_rows(selection, by)
         notices = _parallel_notices(selection) if rows and by != "thread" else []
         if by == "task" and not rows and (rows := _function_rows(selection)):
-            notices = [Notice("functions-shown", "No ITT task was recorded, so the rows are sampled functions.", "info")]
+            notices = [
+                Notice(
+                    "functions-shown", "No ITT task was recorded, so the rows are sampled functions.", "info"
+                )
+            ]
     keys = dict.fromkeys(key for row in rows for key, value in row.metrics.items() if value is not None)
     source = selection.run.shown.infos[0].metric_source
     facts = {key for row in rows for key, value in row.metrics.items() if isinstance(value, str)}
-    return Table(rows, [describe(key, "framework" if key in facts else source) for key in keys], notices=notices)
+    return Table(
+        rows, [describe(key, "framework" if key in facts else source) for key in keys], notices=notices
+    )
 
 
 def _call_rows(selection: Selection, by: str) -> list[Row]:
@@ -113,7 +125,9 @@ def _call_rows(selection: Selection, by: str) -> list[Row]:
 
 
 def _name_threads(selection: Selection, rows: dict[RowKey, Row]) -> None:
-    threads = {str(track): (rank, tid) for track, rank, tid in selection.rows("SELECT track, rank, tid FROM tracks")}
+    threads = {
+        str(track): (rank, tid) for track, rank, tid in selection.rows("SELECT track, rank, tid FROM tracks")
+    }
     namesakes = Counter(key[:2] for key in rows)
     for key, row in rows.items():
         rank, tid = threads[key[2]]
@@ -151,7 +165,9 @@ def _step_rows(selection: Selection) -> list[Row]:
     samples = sampled.sampled_steps(selection)
     several_ranks = len(selection.run.ranks) > 1
     rows = []
-    for step in selection.records(f"SELECT * FROM named_steps WHERE {SELECTED} ORDER BY total_ns DESC, start_ns"):
+    for step in selection.records(
+        f"SELECT * FROM named_steps WHERE {SELECTED} ORDER BY total_ns DESC, start_ns"
+    ):
         place = [f"rank {step['rank']}"] if several_ranks else []
         place += [] if step["epoch"] is None else [f"epoch {step['epoch']}"]
         place += ["unfinished"] if step["unfinished"] else []

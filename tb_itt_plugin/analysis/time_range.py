@@ -11,37 +11,91 @@ from tb_itt_plugin.model.notices import InputError
 _PLACE = ("track", "depth", "start_ns", "duration_ns")
 
 
-def range_table(run: Run, span: Span, tracks: list[int] | None) -> Table:
+def range_table(run: Run, span: Span, tracks: list[int] | None, rank: int | None = None) -> Table:
     if span.end_ns <= span.start_ns:
         raise InputError("The range must end after it starts.")
-    threads = run.database.columns("SELECT kind <> 'async' AS nests, echoes FROM threads ORDER BY track")
+    threads = run.database.columns(
+        "SELECT kind <> 'async' AS nests, echoes, rank FROM threads ORDER BY track"
+    )
     if tracks is None:
-        tracks = np.flatnonzero(~threads["echoes"]).tolist()
+        tracks = np.flatnonzero(~threads["echoes"] & (rank is None or threads["rank"] == rank)).tolist()
 
-    # Each piece is summed at once. The slices that the range cuts are few, and are kept for their self times.
-    summed, cut = [], []
+    # The slices that the range cuts: at most two on each level of a track.
+    cut = concatenate(
+        [_clipped(slices, span) for slices in slices_touching(run, tracks, span.start_ns, span.start_ns + 1)]
+        + [_clipped(slices, span) for slices in slices_touching(run, tracks, span.end_ns - 1, span.end_ns)]
+    )
+    cut = take(cut, cut["total_ns"] < cut["duration_ns"])
+    if length(cut):
+        cut = take(cut, Groups(cut["track"], cut["depth"], cut["start_ns"]).rows)
+    cut["self_ns"] = cut["total_ns"].copy()
+
+    summed = []
     for slices in slices_touching(run, tracks, span.start_ns, span.end_ns):
-        end_ns = slices["start_ns"] + slices["duration_ns"]
-        inside_ns = np.minimum(end_ns, span.end_ns) - np.maximum(slices["start_ns"], span.start_ns)
-        slices = take({**slices, "total_ns": inside_ns}, (inside_ns > 0) | (slices["start_ns"] >= span.start_ns))
-        if length(slices):
-            slices |= {"count": np.ones(length(slices), np.int64), "max_ns": slices["total_ns"]}
-            whole = slices["total_ns"] == slices["duration_ns"]
-            slices["self_ns"] = np.where(whole, slices["total_ns"] - slices["child_ns"], 0)
-            summed.append(_sum_by_path(slices))
-            cut.append(take(slices, ~whole))
+        slices = _clipped(slices, span)
+        _take_children_out(cut, slices)
+        whole = take(slices, slices["total_ns"] == slices["duration_ns"])
+        if length(whole):
+            summed.append(_sum_by_path(whole | {"self_ns": whole["total_ns"] - whole["child_ns"]}))
+    if length(cut):
+        summed.append(_sum_by_path(cut))
 
     rows: dict[tuple[str, str], Row] = {}
     if summed:
         paths = _sum_by_path(concatenate(summed))
-        _add_self_times_of_cut(paths, concatenate(cut))
         for index in np.argsort(-paths["max_ns"], kind="stable"):
             path = {name: int(values[index]) for name, values in paths.items()}
             _add_to_rows(run, rows, path, bool(threads["nests"][path["track"]]))
 
     [(steps, steps_with_ops)] = run.database.rows(
-        "SELECT count(*), count(*) FILTER (has_ops) FROM named_steps WHERE start_ns < $end AND end_ns > $start",
-        {"start": span.start_ns, "end": span.end_ns},
+        """SELECT count(*), count(*) FILTER (has_ops) FROM named_steps
+        WHERE start_ns < $end AND end_ns > $start AND ($rank::BIGINT IS NULL OR rank = $rank)""",
+        {"start": span.start_ns, "end": span.end_ns, "rank": rank},
     )
     ordered = sorted(rows.values(), key=lambda row: (-(row.self_s or 0), row.name))
     return Table(ordered, [], {"elapsed_s": (span.end_ns - span.start_ns) / 1e9}, steps, steps_with_ops)
+
+
+def _clipped(slices: Columns, span: Span) -> Columns:
+    """Those inside the range, each with the time that it spends there."""
+    end_ns = slices["start_ns"] + slices["duration_ns"]
+    inside_ns = np.minimum(end_ns, span.end_ns) - np.maximum(slices["start_ns"], span.start_ns)
+    sums = {"count": np.ones(length(slices), np.int64), "total_ns": inside_ns, "max_ns": inside_ns}
+    return take(slices | sums, (inside_ns > 0) | (slices["start_ns"] >= span.start_ns))
+
+
+def _take_children_out(cut: Columns, slices: Columns) -> None:
+    for track in np.unique(cut["track"]):
+        own = take(
+            {name: slices[name] for name in ("depth", "start_ns", "total_ns")}, slices["track"] == track
+        )
+        for row in np.flatnonzero(cut["track"] == track):
+            offset_ns = own["start_ns"] - cut["start_ns"][row]
+            inside = (offset_ns >= 0) & (offset_ns < cut["duration_ns"][row])
+            cut["self_ns"][row] -= own["total_ns"][inside & (own["depth"] == cut["depth"][row] + 1)].sum()
+
+
+def _sum_by_path(slices: Columns) -> Columns:
+    """One row for each track and call path, with the place of its longest slice."""
+    groups = Groups(slices["track"], slices["node"])
+    longest = groups.argmax(slices["max_ns"])
+    return {
+        **{name: slices[name][longest] for name in (*_PLACE, "node", "max_ns")},
+        **{name: groups.sum(slices[name]) for name in ("count", "total_ns", "self_ns")},
+    }
+
+
+def _add_to_rows(run: Run, rows: dict[tuple[str, str], Row], path: dict[str, int], nests: bool) -> None:
+    """Takes the paths with the longest slices first."""
+    name, domain, role, outermost = (
+        run.paths[column][path["node"]] for column in ("name", "domain", "role", "outermost")
+    )
+    if (name, domain) not in rows:
+        track, depth, start_ns, duration_ns = (path[column] for column in _PLACE)
+        slowest = SliceRef(start_ns, start_ns + duration_ns, track, depth)
+        rows[name, domain] = Row(name, domain or None, role, max_s=path["max_ns"] / 1e9, slowest=slowest)
+    row = rows[name, domain]
+    row.count = (row.count or 0) + path["count"]
+    row.total_s = (row.total_s or 0) + (path["total_ns"] / 1e9 if outermost else 0)
+    if nests:
+        row.self_s = (row.self_s or 0) + path["self_ns"] / 1e9

@@ -21,16 +21,20 @@ _EPOCHS = """
 
 
 def tracks(selection: Selection) -> dict[str, Any]:
-    [(start_ns, end_ns)] = selection.rows(f"SELECT min(start_ns), max(end_ns) FROM ({_EPOCHS}) WHERE {SELECTED}")
+    [(start_ns, end_ns)] = selection.rows(
+        f"SELECT min(start_ns), max(end_ns) FROM ({_EPOCHS}) WHERE {SELECTED}"
+    )
     narrowed = start_ns is not None and (selection.epoch is not None or selection.phase is not None)
     return {
         "tracks": selection.records(
             f"""
+            WITH processes AS (
+                SELECT rank, pid, min(tid) FILTER (host = track) AS leader, min(track) AS first_track
+                FROM tracks GROUP BY ALL
+            )
             SELECT track AS id, rank, pid, tid, process, name, kind, rows, slices, host = track AS leads
-            FROM tracks WHERE slices > 0 AND {_ON_RANK}
-            WINDOW process AS (PARTITION BY rank, pid)
-            ORDER BY rank, bool_or(host = track) OVER process DESC, min(track) OVER process,
-                     tid = any_value(tid) FILTER (host = track) OVER process DESC, kind DESC, tid <> pid, tid, track
+            FROM tracks JOIN processes USING (rank, pid) WHERE slices > 0 AND {_ON_RANK}
+            ORDER BY rank, leader IS NULL, first_track, tid IS DISTINCT FROM leader, kind DESC, tid <> pid, tid, track
             """
         ),
         "counters": selection.records(
@@ -62,7 +66,9 @@ def tile(run: Run, track: int, zoom: int, index: int) -> dict[str, Any]:
     paths = run.paths
     nodes, node_index = np.unique(shown["node"], return_inverse=True)
     names: dict[tuple[str, str, str], int] = {}
-    label = [names.setdefault((paths["name"][n], paths["domain"][n], paths["role"][n]), len(names)) for n in nodes]
+    label = [
+        names.setdefault((paths["name"][n], paths["domain"][n], paths["role"][n]), len(names)) for n in nodes
+    ]
     [(stood_in,)] = run.database.rows(
         "SELECT EXISTS (FROM chunks WHERE zoom <= $zoom AND start_ns < $end AND end_ns >= $start)",
         {"zoom": zoom, "start": span.start_ns, "end": span.end_ns},

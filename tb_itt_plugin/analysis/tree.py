@@ -57,7 +57,9 @@ class _Builder:
             path = int(paths["parent"][path])
         index = self._by_path.get((root, path), root)
         for path in reversed(unplaced):
-            index = self._child(index, paths["name"][path], paths["domain"][path] or None, paths["role"][path])
+            index = self._child(
+                index, paths["name"][path], paths["domain"][path] or None, paths["role"][path]
+            )
             self._by_path[root, path] = index
         return index
 

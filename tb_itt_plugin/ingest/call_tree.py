@@ -85,7 +85,10 @@ class CallTree:
         ]
 
     def node_rows(self) -> list[tuple[Any, ...]]:
-        return [(index, *node[:5], node.part.name.lower(), node.outermost) for index, node in enumerate(self.nodes)]
+        return [
+            (index, *node[:5], node.part.name.lower(), node.outermost)
+            for index, node in enumerate(self.nodes)
+        ]
 
     def _node_id(self, parent: int, label_id: int) -> int:
         if (parent, label_id) in self._node_ids:

@@ -39,7 +39,9 @@ class Position:
 
     def copy(self) -> "Position":
         # Nothing inside the dictionaries is ever changed in place.
-        return Position(**{name: value.copy() if isinstance(value, dict) else value for name, value in vars(self).items()})
+        return Position(
+            **{name: value.copy() if isinstance(value, dict) else value for name, value in vars(self).items()}
+        )
 
     def of(self, lane: Lane) -> LaneState:
         return self.lanes.get(lane.key, LaneState())
@@ -47,7 +49,13 @@ class Position:
 
 class Chunker:
     def __init__(
-        self, recording: Recording, lanes: Lanes, tree: CallTree, schedule: Schedule, position: Position, writer: Writer
+        self,
+        recording: Recording,
+        lanes: Lanes,
+        tree: CallTree,
+        schedule: Schedule,
+        position: Position,
+        writer: Writer,
     ) -> None:
         self._lanes = lanes
         self._tree = tree
@@ -100,7 +108,9 @@ class Chunker:
             piece = self._lanes.read(lane, state.position, stop)
             if closing:
                 piece = _closed(state.still_open, piece, cut_ns - 1)
-            position.lanes[lane.key], slices, running[lane.track.key] = advance(state, piece, stop, self._tree)
+            position.lanes[lane.key], slices, running[lane.track.key] = advance(
+                state, piece, stop, self._tree
+            )
             if length(slices):
                 tables.append(self._placed(slices, lane))
 
@@ -123,7 +133,9 @@ class Chunker:
         meanings, label = self._tree.meanings, slices["label"]
         # An epoch can start in the very nanosecond of its first step.
         certainty = self._schedule.certainty.get(Role.EPOCH)
-        is_epoch = np.array([meaning.role is Role.EPOCH and meaning.certainty == certainty for meaning in meanings])
+        is_epoch = np.array(
+            [meaning.role is Role.EPOCH and meaning.certainty == certainty for meaning in meanings]
+        )
         for row in np.flatnonzero(is_epoch[label]):
             step[row], period[row] = -1, self._schedule.period(meanings[label[row]].number, None)
 
@@ -162,7 +174,9 @@ class Chunker:
         fresh = [node.part for node in self._tree.nodes[len(self._node_parts) - 1 :]]
         self._node_parts = np.insert(self._node_parts, -1, fresh)
         calendar = self._schedule.calendar(lane.track)
-        parts = split_steps(running.time_ns, self._node_parts[running.node], calendar, self._position.time_ns, cut_ns)
+        parts = split_steps(
+            running.time_ns, self._node_parts[running.node], calendar, self._position.time_ns, cut_ns
+        )
         if parts:
             self._writer.append("step_parts", _step_parts(**parts))
 
@@ -179,7 +193,9 @@ class Chunker:
             self._spins,
         ):
             tracks = {"track": track_ids[track.key], "host": track_ids[host.key]}
-            self._writer.append(table, columns | {name: np.full(length(columns), id_) for name, id_ in tracks.items()})
+            self._writer.append(
+                table, columns | {name: np.full(length(columns), id_) for name, id_ in tracks.items()}
+            )
 
 
 def _step_parts(step: Array, **known: Array) -> Columns:
@@ -192,5 +208,6 @@ def _closed(still_open: Edges, piece: Edges, end_ns: int) -> Edges:
     depth = len(still_open.label) + np.cumsum(np.where(piece.label >= 0, 1, -1))
     left_open = int(depth[-1] - depth.min(initial=0)) if len(depth) else len(still_open.label)
     return Edges(
-        np.append(piece.time_ns, np.full(left_open, end_ns)), np.append(piece.label, np.full(left_open, CUT, np.int32))
+        np.append(piece.time_ns, np.full(left_open, end_ns)),
+        np.append(piece.label, np.full(left_open, CUT, np.int32)),
     )

@@ -42,7 +42,9 @@ class LandmarkScan:
     def copy(self) -> "LandmarkScan":
         return LandmarkScan(self._lanes.copy())
 
-    def scan(self, lanes: Lanes, tree: CallTree, end_ns: int, advance: Callable[[int], None]) -> list[Landmark]:
+    def scan(
+        self, lanes: Lanes, tree: CallTree, end_ns: int, advance: Callable[[int], None]
+    ) -> list[Landmark]:
         """Outer first, in time order."""
         landmarks = []
         for lane in lanes.all:
@@ -55,7 +57,9 @@ class LandmarkScan:
             landmarks += scanned.found
             starts, labels = (column.tolist() for column in scanned.still_open)
             landmarks += [
-                Landmark(starts[depth], end_ns, tree.meanings[label], lane.origin, True, lane.track.key, depth)
+                Landmark(
+                    starts[depth], end_ns, tree.meanings[label], lane.origin, True, lane.track.key, depth
+                )
                 for depth, label in enumerate(labels)
                 if tree.meanings[label].role in LANDMARKS
             ]

@@ -30,7 +30,9 @@ class Running:
         return self.node[np.searchsorted(self.time_ns, time_ns, side="right") - 1]
 
 
-def advance(state: LaneState, piece: Edges, position: int, tree: CallTree) -> tuple[LaneState, Columns, Running]:
+def advance(
+    state: LaneState, piece: Edges, position: int, tree: CallTree
+) -> tuple[LaneState, Columns, Running]:
     """The new state, the slices that ended in the piece (by depth, then start), and what ran when."""
     paired = pair(state.still_open, piece)
     time_ns, label = paired.edges

@@ -77,13 +77,19 @@ class Lanes:
         edges, crossing = nest(track.slices, np.array([_firmness(meaning) for meaning in meanings], np.int32))
         self._crossing += len(crossing.label)
         extra = replace(
-            track, key=f"{track.key}+overlapping", name=f"{track.name} (overlapping)", kind="async", samples=None
+            track,
+            key=f"{track.key}+overlapping",
+            name=f"{track.name} (overlapping)",
+            kind="async",
+            samples=None,
         )
         return [Lane(track, EdgesInMemory(edges), track.key), *_rows(extra, crossing, track.key)]
 
 
 def _rows(track: Track, intervals: Intervals, origin: str) -> list[Lane]:
-    return [Lane(track, EdgesInMemory(edges), origin, row) for row, edges in enumerate(pack_into_rows(intervals))]
+    return [
+        Lane(track, EdgesInMemory(edges), origin, row) for row, edges in enumerate(pack_into_rows(intervals))
+    ]
 
 
 def _firmness(meaning: Meaning) -> int:

@@ -35,7 +35,12 @@ class Checkpoint:
 
     def copy(self) -> "Checkpoint":
         return Checkpoint(
-            self.tree.copy(), self.scan.copy(), self.periods.copy(), self.position.copy(), self.certainty, self.files
+            self.tree.copy(),
+            self.scan.copy(),
+            self.periods.copy(),
+            self.position.copy(),
+            self.certainty,
+            self.files,
         )
 
 
@@ -60,7 +65,9 @@ def ingest(
     def write_until(chosen: list[Lane], limit_ns: int, closing: bool) -> None:
         while state.position.time_ns < limit_ns:
             cut_ns = chunker.next_cut(chosen, limit_ns)
-            meter.add(chunker.write_chunk(chosen, cut_ns, closing and cut_ns == limit_ns) * (1 - _FIRST_PASS_SHARE))
+            meter.add(
+                chunker.write_chunk(chosen, cut_ns, closing and cut_ns == limit_ns) * (1 - _FIRST_PASS_SHARE)
+            )
 
     checkpoint = None
     if recording.growing:
@@ -83,7 +90,9 @@ def ingest(
         growing=recording.growing,
         rank=recording.rank,
         has_timeline=bool(recording.tracks or recording.counters),
-        epochs=sorted({epoch.meaning.number for epoch in schedule.epochs if epoch.meaning.number is not None}),
+        epochs=sorted(
+            {epoch.meaning.number for epoch in schedule.epochs if epoch.meaning.number is not None}
+        ),
         last_epoch_unfinished=any(epoch.unfinished for epoch in schedule.epochs[-1:]),
         metric_source=recording.metric_source,
         reports=recording.reports,
@@ -120,7 +129,9 @@ def _settled_ns(schedule: Schedule, end_ns: int) -> int:
     return int(boundaries[boundaries <= end_ns - _SETTLING_NS].max(initial=0))
 
 
-def _write_lookups(recording: Recording, lanes: Lanes, schedule: Schedule, state: Checkpoint, writer: Writer) -> None:
+def _write_lookups(
+    recording: Recording, lanes: Lanes, schedule: Schedule, state: Checkpoint, writer: Writer
+) -> None:
     position = state.position
     writer.append_rows("labels", state.tree.label_rows(schedule.certainty))
     writer.append_rows("nodes", state.tree.node_rows())
@@ -133,7 +144,10 @@ def _write_lookups(recording: Recording, lanes: Lanes, schedule: Schedule, state
     writer.append_rows("periods", [(index, *period) for period, index in state.periods.items()])
     writer.append_rows(
         "sites",
-        [(index, site.function, site.library, site.spin, site.work) for index, site in enumerate(recording.sites)],
+        [
+            (index, site.function, site.library, site.spin, site.work)
+            for index, site in enumerate(recording.sites)
+        ],
     )
 
 
@@ -150,11 +164,15 @@ def _write_steps(recording: Recording, schedule: Schedule, position: Position, w
     for index, step in enumerate(schedule.steps):
         task = step.task
         times = (step.start_ns, task.start_ns, task.end_ns, step.total_ns, step.wait_ns)
-        steps.append((index, track_ids[task.track], task.depth, schedule.step_period(step), *times, task.unfinished))
+        steps.append(
+            (index, track_ids[task.track], task.depth, schedule.step_period(step), *times, task.unfinished)
+        )
     writer.append_rows("steps", steps)
     for readings in recording.step_readings:
         key = np.full(len(readings.value), readings.key, object)
-        writer.append("step_readings", {"step": schedule.steps_of(readings), "key": key, "value": readings.value})
+        writer.append(
+            "step_readings", {"step": schedule.steps_of(readings), "key": key, "value": readings.value}
+        )
 
 
 def _write_counters(recording: Recording, writer: Writer) -> None:

@@ -74,5 +74,7 @@ def meaning_of(label: Label) -> Meaning:
 
 def role_of(domain: str | None, name: str) -> Role:
     """For a report's row, which seldom says its domain."""
-    from_torch = name.startswith(("aten::", "autograd::", "torch::", "c10d::")) or re.search(r"Backward\d$", name)
+    from_torch = name.startswith(("aten::", "autograd::", "torch::", "c10d::")) or re.search(
+        r"Backward\d$", name
+    )
     return meaning_of(Label(name, domain or (labels.TORCH_DOMAIN if from_torch else ""))).role

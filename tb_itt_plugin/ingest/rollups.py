@@ -25,7 +25,9 @@ def calls(slices: Columns) -> Columns:
 
 
 def durations(slices: Columns) -> Columns | None:
-    timed = take({name: slices[name] for name in ("period", "track", "label", "duration_ns")}, slices["timed"])
+    timed = take(
+        {name: slices[name] for name in ("period", "track", "label", "duration_ns")}, slices["timed"]
+    )
     duration_ns = timed.pop("duration_ns")
     if not len(duration_ns):
         return None
@@ -43,7 +45,10 @@ def step_calls(slices: Columns, rows_so_far: int) -> Columns | None:
     if rows_so_far > _ALL_STEPS_ROWS:
         slices = take(slices, ~np.isin(slices["step"], _steps_to_leave_out(slices)))
     groups = Groups(slices["step"], slices["track"], slices["node"])
-    return {**{name: slices[name][groups.rows] for name in ("step", "track", "node")}, **_sums(slices, groups)}
+    return {
+        **{name: slices[name][groups.rows] for name in ("step", "track", "node")},
+        **_sums(slices, groups),
+    }
 
 
 def _steps_to_leave_out(slices: Columns) -> Array:

@@ -30,5 +30,7 @@ def attribute(
             own = take(columns, taken)
             groups = Groups(*own.values())
             sums = {"samples": groups.sizes, "weight": groups.sum(weight[taken])}
-            tables.append((table, {**take(own, groups.rows), **sums, "event": np.full(len(groups.rows), event, object)}))
+            tables.append(
+                (table, {**take(own, groups.rows), **sums, "event": np.full(len(groups.rows), event, object)})
+            )
     return tables

@@ -34,7 +34,9 @@ class Schedule:
         self._tracks = tracks
         self._periods = periods
         self.certainty = _greatest_certainties(landmarks)
-        landmarks = [mark for mark in landmarks if mark.meaning.certainty >= self.certainty.get(mark.meaning.role, 0)]
+        landmarks = [
+            mark for mark in landmarks if mark.meaning.certainty >= self.certainty.get(mark.meaning.role, 0)
+        ]
         self.epochs = [mark for mark in landmarks if mark.meaning.role is Role.EPOCH]
 
         by_thread: dict[str, list[Landmark]] = defaultdict(list)
@@ -42,14 +44,19 @@ class Schedule:
             if mark.meaning.role is not Role.EPOCH:
                 by_thread[mark.thread].append(mark)
         steps = {thread: find_steps(marks, self._epochs_of(thread)) for thread, marks in by_thread.items()}
-        self.steps = sorted((step for own in steps.values() for step in own), key=lambda step: step.task.start_ns)
+        self.steps = sorted(
+            (step for own in steps.values() for step in own), key=lambda step: step.task.start_ns
+        )
 
         # A process follows its thread with the most steps or, without steps, the one with its epochs.
         self._leaders = {tracks[epoch.thread].pid: epoch.thread for epoch in self.epochs}
-        stepping = sorted((thread for thread in steps if steps[thread]), key=lambda thread: len(steps[thread]))
+        stepping = sorted(
+            (thread for thread in steps if steps[thread]), key=lambda thread: len(steps[thread])
+        )
         self._leaders |= {tracks[thread].pid: thread for thread in stepping}
         self._calendars = {
-            thread: self._draw_calendar(thread, by_thread[thread]) for thread in [*self._leaders.values(), *stepping]
+            thread: self._draw_calendar(thread, by_thread[thread])
+            for thread in [*self._leaders.values(), *stepping]
         }
         self._outside = _calendar([], self.period(None, None))
 
@@ -94,7 +101,9 @@ class Schedule:
 
     def _draw_calendar(self, thread: str, marks: list[Landmark]) -> Calendar:
         epochs = self._epochs_of(thread)
-        stretches = [_Stretch(epoch, 0, -1, self.period(epoch.meaning.number, None)) for epoch in epochs.landmarks]
+        stretches = [
+            _Stretch(epoch, 0, -1, self.period(epoch.meaning.number, None)) for epoch in epochs.landmarks
+        ]
         # The wait that finds a loader exhausted belongs to its phase, though to no step.
         stretches += [
             _Stretch(mark, 1, -1, self.period(epochs.holding(mark), mark.meaning.phase))
@@ -140,5 +149,9 @@ def _calendar(stretches: list[_Stretch], outside_period: int) -> Calendar:
 
 
 def _greatest_certainties(landmarks: list[Landmark]) -> dict[Role, Certainty]:
-    kinds = {(mark.meaning.role, mark.meaning.certainty) for mark in landmarks if mark.meaning.role is not Role.WAIT}
+    kinds = {
+        (mark.meaning.role, mark.meaning.certainty)
+        for mark in landmarks
+        if mark.meaning.role is not Role.WAIT
+    }
     return dict(sorted(kinds))

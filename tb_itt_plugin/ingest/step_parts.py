@@ -43,7 +43,9 @@ def _place_bare_ops(part: Array, step: Ids) -> Array:
     in_module, in_backward = part == Part.FORWARD, part == Part.BACKWARD
     has_modules = (_previous(part, in_module, step) | _next(part, in_module, step)) != Part.NONE
     after_module = _previous(part, in_module | in_backward | (part == Part.OPTIMIZER), step) == Part.FORWARD
-    after_backward = (_previous(part, in_backward, step) != Part.NONE) & (_next(part, in_backward, step) == Part.NONE)
+    after_backward = (_previous(part, in_backward, step) != Part.NONE) & (
+        _next(part, in_backward, step) == Part.NONE
+    )
     forward = np.where(has_modules, after_module, ~after_backward)
     return np.where(part == Part.BARE_OP, np.where(forward, Part.FORWARD, Part.OTHER), part)
 

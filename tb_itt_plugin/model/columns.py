@@ -58,8 +58,8 @@ class Groups:
             combined = combined * span + (key.astype(np.int64) - low)
             size *= span
         # numpy sorts 16-bit keys by radix, several times faster than wider ones.
-        self._order = np.argsort(combined.astype(np.uint16), kind="stable") if size <= 2**16 else (
-            np.argsort(combined)
+        self._order = (
+            np.argsort(combined.astype(np.uint16), kind="stable") if size <= 2**16 else (np.argsort(combined))
         )
         self._starts = np.flatnonzero(changes(combined[self._order]))
         self.sizes: Ints = np.diff(self._starts, append=len(combined))

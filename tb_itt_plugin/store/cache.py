@@ -86,7 +86,9 @@ def building(source: Source) -> Iterator[Path]:
 
 def publish(source: Source, scratch: Path, info: CaptureInfo, files: Sequence[str]) -> Entry:
     sizes = {name: (scratch / name).stat().st_size for name in files}
-    (scratch / _MANIFEST).write_bytes(msgspec.json.encode(_Manifest(info, sizes), enc_hook=lambda value: value.item()))
+    (scratch / _MANIFEST).write_bytes(
+        msgspec.json.encode(_Manifest(info, sizes), enc_hook=lambda value: value.item())
+    )
     folder = _entry_folder(source)
     if find(source) is None:
         shutil.rmtree(folder, ignore_errors=True)

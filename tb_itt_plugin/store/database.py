@@ -64,7 +64,7 @@ class Database:
     def columns(self, sql: str, parameters: Parameters | None = None) -> Columns:
         """A column of numbers with nulls comes as floats with NaN; one of text, as objects with None."""
         with self._connection.cursor() as cursor:
-            return _numpy(pa.table(cursor.execute(sql, _used(sql, parameters)).arrow()))
+            return _numpy(cursor.sql(sql, params=_used(sql, parameters)).to_arrow_table())
 
     def _read_chunk(self, chunk: int) -> Columns:
         capture, own_number = self._chunks[chunk]

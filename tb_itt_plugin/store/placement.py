@@ -49,7 +49,9 @@ class Numbering:
         for row in table.to_pylist():
             identity = tuple(row[column] for column in _IDENTITIES[name])
             repeats[identity] += 1
-            assigned[row[table.column_names[0]]] = known.setdefault((*identity, repeats[identity]), len(known))
+            assigned[row[table.column_names[0]]] = known.setdefault(
+                (*identity, repeats[identity]), len(known)
+            )
         return assigned
 
 
@@ -79,7 +81,9 @@ class PlacedCapture:
                 return parquet.read(use_threads=False).cast(ARROW_SCHEMAS[_table_of(file)])
         except (OSError, ValueError, pa.ArrowException) as error:
             entry.discard()
-            raise CacheDamagedError(f"A cache file could not be read ({error}). It will be rebuilt.") from error
+            raise CacheDamagedError(
+                f"A cache file could not be read ({error}). It will be rebuilt."
+            ) from error
 
     def _with_rank_and_epoch(self, table: pa.Table) -> pa.Table:
         for name, value in (("rank", self._placement.rank), ("epoch", self._placement.epoch)):

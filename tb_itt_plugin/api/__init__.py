@@ -1,0 +1,1 @@
+"""Answers for the tab, the commands and Python. Knows nothing of HTTP."""

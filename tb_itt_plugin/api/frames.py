@@ -1,0 +1,63 @@
+"""What `tb_itt_plugin.load` returns."""
+
+import logging
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from tb_itt_plugin.analysis.selection import SELECTED, Selection
+from tb_itt_plugin.analysis.slices import selected_slices
+from tb_itt_plugin.analysis.tables import table
+from tb_itt_plugin.api.top import all_notices, flat_rows
+from tb_itt_plugin.model.notices import Notice
+
+
+class LoadedRun:
+    """A selection as DataFrames. What was not measured is NaN or NA. Notices are logged, each once."""
+
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
+        self._told: set[Notice] = set()
+        self._tell(selection.run.notices)
+
+    def top(self, by: str | None = None) -> pd.DataFrame:
+        """The rows of `tb-itt top`, with a column for each metric."""
+        rows = table(self._selection, by or "task")
+        self._tell(all_notices(self._selection, rows))
+        headings, cells = flat_rows(rows)
+        types = {"count": "Int64", "total_s": float, "self_s": float, "cpu_s": float}
+        return pd.DataFrame(cells, columns=headings).astype(types)
+
+    def steps(self) -> pd.DataFrame:
+        """In time order. `step` counts from 0 within a phase and rank; `total_s` includes `wait_s`."""
+        steps = self._selection.columns(
+            f"""SELECT rank, epoch, phase, number AS step, start_ns / 1e9 AS start_s, total_ns / 1e9 AS total_s,
+            wait_ns / 1e9 AS wait_s, has_ops FROM named_steps WHERE {SELECTED} ORDER BY start_ns, rank"""
+        )
+        return pd.DataFrame(steps).astype({"epoch": "Int64"})
+
+    def slices(self) -> pd.DataFrame:
+        """In time order, parents before their children."""
+        run, slices = self._selection.run, selected_slices(self._selection)
+        tracks = run.database.columns(
+            "SELECT pid, tid, kind = 'async' AS overlaps FROM tracks ORDER BY track"
+        )
+        track, node = slices["track"], slices["node"]
+        self_ns = slices["duration_ns"] - slices["child_ns"]
+        return pd.DataFrame(
+            {
+                "pid": tracks["pid"][track],
+                "tid": tracks["tid"][track],
+                "domain": np.where(run.paths["domain"] == "", np.array(None), run.paths["domain"])[node],
+                "name": run.paths["name"][node],
+                **{name: slices[name] for name in ("depth", "start_ns", "duration_ns")},
+                "self_ns": pd.arrays.IntegerArray(self_ns, tracks["overlaps"][track]),
+            }
+        )
+
+    def _tell(self, notices: Iterable[Notice]) -> None:
+        for notice in notices:
+            if notice not in self._told:
+                self._told.add(notice)
+                logging.getLogger("tb_itt_plugin").warning("%s: %s", self._selection.run.name, notice.text)

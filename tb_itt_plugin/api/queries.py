@@ -1,0 +1,19 @@
+"""The named queries about runs. `frontend/src/api/types.ts` gives their parameters and answers."""
+
+from collections.abc import Callable
+
+from tb_itt_plugin.api import runs, timeline
+from tb_itt_plugin.api.request import Request
+
+QUERIES: dict[str, Callable[[Request], object]] = {
+    "run": runs.run,
+    "overview": runs.overview,
+    "table": runs.table,
+    "tree": runs.tree,
+    "tracks": timeline.tracks,
+    "tile": timeline.tile,
+    "counter_tile": timeline.counter_tile,
+    "slice": timeline.details,
+    "range": timeline.time_range,
+    "search": timeline.search,
+}

@@ -1,0 +1,40 @@
+"""A selection's table in the shape that `tb-itt top` and `run.top()` promise."""
+
+from typing import Any
+
+from tb_itt_plugin.analysis.rows import Table
+from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.model.notices import Notice
+
+ROW_FIELDS = ("name", "domain", "count", "total_s", "self_s", "cpu_s")
+
+
+def public_rows(table: Table) -> list[dict[str, Any]]:
+    keys = [column.key for column in table.columns]
+    return [
+        {
+            **{field: getattr(row, field) for field in ROW_FIELDS},
+            "metrics": dict.fromkeys(keys) | row.metrics,
+        }
+        for row in table.rows
+    ]
+
+
+def flat_rows(table: Table) -> tuple[list[str], list[list[Any]]]:
+    """Headings and cells, with a column for each metric."""
+    keys = list(dict.fromkeys(key for row in public_rows(table) for key in row["metrics"]))
+    cells = [
+        [*(getattr(row, field) for field in ROW_FIELDS), *map(row.metrics.get, keys)] for row in table.rows
+    ]
+    return [*ROW_FIELDS, *keys], cells
+
+
+def all_notices(selection: Selection, table: Table) -> list[Notice]:
+    notices = [*selection.run.notices, *table.notices]
+    if 0 < table.steps_with_ops < table.steps:
+        text = (
+            f"{table.steps_with_ops:,} of {table.steps:,} steps have op detail. "
+            "The calls and times of ops and modules cover those steps only."
+        )
+        notices.append(Notice("partial-op-detail", text, "info"))
+    return list(dict.fromkeys(notices))

@@ -1,0 +1,41 @@
+"""The `tb-itt` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+
+from tb_itt_plugin.cli.terminal import printable
+from tb_itt_plugin.model.notices import InputError
+
+COMMANDS = ("run", "import_", "top", "doctor")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="tb-itt", description="A profiler for training on CPUs.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        if not find_spec(f"{__name__}.{name}"):
+            continue
+        module = import_module(f"{__name__}.{name}")
+        about = module.__doc__ or ""
+        command = commands.add_parser(name.rstrip("_"), help=about.partition("\n")[0], description=about)
+        module.add_arguments(command)
+        command.set_defaults(handler=module.run)
+    args = parser.parse_args(arguments)
+    try:
+        status: int = args.handler(args)
+        sys.stdout.flush()
+    except InputError as error:
+        for line in str(error).split("\n"):
+            print(f"tb-itt: {printable(line)}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain as it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    return status

@@ -1,0 +1,60 @@
+"""Writing for people at a terminal. Names come from files, so none may act as an escape sequence or markup."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.sources import Progress
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_WIDEST_NAME = 70
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def print_notices(notices: Iterable[Notice]) -> None:
+    for notice in notices:
+        kind = "note" if notice.severity == "info" else notice.severity
+        print(f"{kind}: {printable(notice.text)}", file=sys.stderr)
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], text_columns: Sequence[bool]) -> None:
+    """Never wraps or cuts a figure: a wide table is wide."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading, is_text in zip(headings, text_columns, strict=True):
+        table.add_column(
+            Text(printable(heading)),
+            justify="left" if is_text else "right",
+            no_wrap=True,
+            max_width=_WIDEST_NAME,
+        )
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    Console(width=(_WIDEST_NAME + 3) * len(headings)).print(table)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    """On stderr, and only if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        *progress.Progress.get_default_columns()[1:],
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(printable(title), total=1)
+        yield lambda fraction: bar.update(task, completed=fraction)

@@ -1,0 +1,110 @@
+"""List what costs most in a run, a VTune report or result, or a trace."""
+
+import argparse
+import csv
+import sys
+from typing import TYPE_CHECKING, Any
+
+from tb_itt_plugin.cli.terminal import print_notices, print_table, progress_bar
+from tb_itt_plugin.model.quantities import quantity
+
+if TYPE_CHECKING:
+    from tb_itt_plugin.analysis.rows import Table
+
+_TABLE_ROWS = 25
+_TABLE_METRICS = 8
+_FIELDS = (
+    ("name", "Name", "text"),
+    ("domain", "Domain", "text"),
+    ("count", "Calls", "count"),
+    ("total_s", "Total", "s"),
+    ("self_s", "Self", "s"),
+    ("mean_s", "Mean", "s"),
+    ("p95_s", "p95", "s"),
+    ("cpu_s", "CPU", "s"),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "selection", help="PATH, or PATH@epoch=2,phase=train,rank=1,launch=0 with any of those keys"
+    )
+    parser.add_argument(
+        "--by",
+        choices=("op", "scope", "module", "shape", "function", "thread", "step"),
+        help="what a row is (default: every named task, or a VTune report's own rows)",
+    )
+    parser.add_argument(
+        "--limit",
+        type=_row_count,
+        metavar="N",
+        help=f"rows to give (default: all, or {_TABLE_ROWS} in a table)",
+    )
+    parser.add_argument("--format", choices=("table", "csv", "json"), default="table")
+
+
+def run(args: argparse.Namespace) -> int:
+    from tb_itt_plugin.analysis.paths import open_selection
+    from tb_itt_plugin.analysis.tables import table
+    from tb_itt_plugin.api.encoding import to_json
+    from tb_itt_plugin.api.top import all_notices, flat_rows, public_rows
+
+    with progress_bar(f"Reading {args.selection}") as progress:
+        selection = open_selection(args.selection, progress)
+    top = table(selection, args.by or "task")
+    notices = all_notices(selection, top)
+    found = len(top.rows)
+    top.rows = top.rows[: _TABLE_ROWS if args.limit is None and args.format == "table" else args.limit]
+    if args.format == "json":
+        told = [{"code": notice.code, "text": notice.text} for notice in notices]
+        print(to_json({"rows": public_rows(top), "summary": top.summary, "notices": told}).decode())
+    elif args.format == "csv":
+        headings, cells = flat_rows(top)
+        csv.writer(sys.stdout).writerows(map(_inert, row) for row in [headings, *cells])
+    else:
+        _print_rows(top, found) if found else _print_summary(top)
+    sys.stdout.flush()
+    print_notices(notices)
+    return 0
+
+
+def _row_count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"must be a whole number, 0 or more, not '{text}'")
+    return int(text)
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would run such text as a formula."""
+    is_formula = isinstance(cell, str) and (
+        cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(("\t", "\r"))
+    )
+    return f"'{cell}" if is_formula else cell
+
+
+def _print_rows(top: "Table", found: int) -> None:
+    from tb_itt_plugin.model.metrics import METRICS
+
+    fields = [field for field in _FIELDS if any(getattr(row, field[0]) is not None for row in top.rows)]
+    metrics = sorted(top.columns, key=lambda column: column.key not in METRICS)[:_TABLE_METRICS]
+    print_table(
+        [*(label for _, label, _ in fields), *(column.label for column in metrics)],
+        [
+            [quantity(getattr(row, key), unit) for key, _, unit in fields]
+            + [quantity(row.metrics.get(column.key), column.unit) for column in metrics]
+            for row in top.rows
+        ],
+        [*(unit == "text" for *_, unit in fields), *(column.unit == "text" for column in metrics)],
+    )
+    if found > len(top.rows):
+        print(f"\n{found - len(top.rows):,} more rows: see --limit.")
+    if len(top.columns) > len(metrics):
+        print(f"{len(top.columns) - len(metrics):,} more metrics: see --format csv or json.")
+
+
+def _print_summary(top: "Table") -> None:
+    from tb_itt_plugin.model.metrics import describe
+
+    columns = [describe(key, "vtune") for key, value in top.summary.items() if value is not None]
+    rows = [[column.label, quantity(top.summary[column.key], column.unit)] for column in columns]
+    print_table(["Whole run", "Value"], rows, [True, False])

@@ -1,0 +1,1 @@
+"""The TensorBoard plugin: routes, and reading runs in the background."""

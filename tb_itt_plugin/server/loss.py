@@ -1,0 +1,53 @@
+"""TensorBoard's own loss curves, on a run's clock."""
+
+import math
+import re
+from typing import Any
+
+from tensorboard import plugin_util
+from tensorboard.data.provider import RunTagFilter
+from werkzeug import Request
+
+from tb_itt_plugin.analysis.run import Run
+
+_LOSS = re.compile(r"loss(?![_ ]?scale)", re.IGNORECASE)
+_MAX_POINTS = 1000
+# A loss is logged a little after its step, and that of the last step may be logged after the profile closes.
+_LATE_NS = 10**9
+
+
+def loss_curves(provider: Any, request: Request, run: Run) -> list[dict[str, Any]]:
+    origin_ns = run.shown.start_unix_ns
+    if provider is None or origin_ns is None:
+        return []
+    context = plugin_util.context(request.environ)
+    scope = {"experiment_id": plugin_util.experiment_id(request.environ), "plugin_name": "scalars"}
+    curves = []
+    for writer, tags in sorted(provider.list_scalars(context, **scope).items()):
+        below = _below(writer, run.name)
+        losses = sorted(filter(_LOSS.search, tags))
+        if below is None or not losses:
+            continue
+        wanted = RunTagFilter(runs=[writer], tags=losses)
+        scalars = provider.read_scalars(context, **scope, downsample=_MAX_POINTS, run_tag_filter=wanted)
+        for tag, points in sorted(scalars.get(writer, {}).items()):
+            timed = sorted((round(point.wall_time * 1e9) - origin_ns, point.value) for point in points)
+            # The folder may also hold the scalars of other launches.
+            timed = [point for point in timed if 0 <= point[0] <= run.duration_ns + _LATE_NS]
+            if timed:
+                curves.append(
+                    {
+                        "tag": f"{below}/{tag}" if below else tag,
+                        "time_ns": [time_ns for time_ns, _ in timed],
+                        "value": [value if math.isfinite(value) else None for _, value in timed],
+                    }
+                )
+    return curves
+
+
+def _below(writer: str, run: str) -> str | None:
+    """Keras and `add_scalars` write into folders just below the run's."""
+    if writer == run:
+        return ""
+    parent, _, name = writer.rpartition("/")
+    return name if (parent or ".") == run.removesuffix("/.") else None

@@ -1,0 +1,88 @@
+"""Looks for runs in the background, so that a large or slow logdir holds nothing up."""
+
+import os
+import re
+import threading
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from tb_itt_plugin import logdir
+
+# TensorBoard lists no tab at all until every plugin has said whether it is active.
+_PATIENCE_S = 1.0
+_URL = re.compile(r"[a-zA-Z][0-9a-zA-Z.]*://")
+
+# A folder, and the name that its runs' names start with.
+Root = tuple[str, Path]
+
+
+def logdir_roots(logdir_flag: str | None, spec_flag: str | None) -> list[Root]:
+    if logdir_flag:
+        return [("", _folder(logdir_flag))]
+    roots = []
+    for part in filter(None, (spec_flag or "").split(",")):
+        named = ":" in part and not (_URL.match(part) or part.startswith("/") or os.path.splitdrive(part)[0])
+        name, _, location = part.partition(":") if named else ("", "", part)
+        roots.append((name, _folder(location)))
+    return roots
+
+
+def _folder(location: str) -> Path:
+    if location.startswith("file://"):
+        location = url2pathname(urlsplit(location).path)
+    return Path(location).expanduser().absolute()
+
+
+class Scanner:
+    def __init__(self, roots: list[Root]) -> None:
+        self.roots = roots
+        self._runs: dict[str, Path] = {}
+        self._scanning = False
+        self._changed = threading.Condition()
+
+    def any_run(self) -> bool:
+        with self._changed:
+            if not self._runs:
+                self._start()
+                self._changed.wait_for(lambda: self._runs or not self._scanning, _PATIENCE_S)
+            return bool(self._runs)
+
+    def runs(self) -> tuple[list[str], bool]:
+        """Scans again. Gives the names found, and whether the scan is still going on."""
+        with self._changed:
+            self._start()
+            self._changed.wait_for(lambda: not self._scanning, _PATIENCE_S)
+            return sorted(self._runs), self._scanning
+
+    def folder(self, name: str) -> Path | None:
+        """Only scanning turns a name into a path, so no request can point outside the logdir."""
+        with self._changed:
+            if name not in self._runs:
+                self._start()
+                self._changed.wait_for(lambda: name in self._runs or not self._scanning)
+            return self._runs.get(name)
+
+    def _start(self) -> None:
+        if not self._scanning:
+            self._scanning = True
+            threading.Thread(target=self._scan, name="tb-itt scan", daemon=True).start()
+
+    def _scan(self) -> None:
+        found: dict[str, Path] = {}
+        try:
+            from tb_itt_plugin import importers
+
+            for prefix, root in self.roots:
+                for name, folder in logdir.find_runs(root, importers.recognise):
+                    name = f"{prefix}/{name}" if prefix else name
+                    # Unnamed logdirs may hold runs of one name, which must not hide one another.
+                    name = f"{name} ({root})" if name in found else name
+                    found[name] = folder
+                    with self._changed:
+                        self._runs[name] = folder
+                        self._changed.notify_all()
+        finally:
+            with self._changed:
+                self._runs, self._scanning = found, False
+                self._changed.notify_all()
