@@ -69,7 +69,9 @@ class Journal:
             file.write(_line({"type": entry_type, **fields}))
 
     def note_setup(self) -> None:
-        changed = {key: fact for key, fact in _machine.framework_facts().items() if self._setup.get(key) != fact}
+        changed = {
+            key: fact for key, fact in _machine.framework_facts().items() if self._setup.get(key) != fact
+        }
         if changed:
             self._setup |= changed
             self.append("setup", facts=changed)

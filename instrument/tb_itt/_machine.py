@@ -99,7 +99,9 @@ def framework_facts() -> dict[str, Fact]:
         facts["PyTorch kernels"] = torch.backends.cpu.get_cpu_capability()
         facts["Intra-op threads"] = torch.get_num_threads()
         facts["Inter-op threads"] = torch.get_num_interop_threads()
-        facts["oneDNN"] = "on" if torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled else "off"
+        facts["oneDNN"] = (
+            "on" if torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled else "off"
+        )
     return facts | {name: os.environ[name] for name in _SETTINGS if name in os.environ}
 
 

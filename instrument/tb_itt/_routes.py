@@ -13,7 +13,9 @@ def itt_obstacle() -> str | None:
     """Why nothing can be recorded through ITT here, with the remedy."""
     other = _collector.other_collector()
     if other is None and (sys.platform, platform.machine()) != ("linux", "x86_64"):
-        return f"The ITT collector runs on x86-64 Linux, and this is {platform.machine()} {platform.system()}."
+        return (
+            f"The ITT collector runs on x86-64 Linux, and this is {platform.machine()} {platform.system()}."
+        )
     if importlib.util.find_spec("ittapi") is None:
         return "The ittapi package is missing. Install it with `pip install ittapi`."
     if other is not None:

@@ -1,0 +1,29 @@
+"""The captures that our own collector writes. docs/capture-format.md describes them."""
+
+from pathlib import Path
+
+from tb_itt_plugin.importers.capture.journal import is_capture, read_journal
+from tb_itt_plugin.importers.capture.state import fingerprint, read_control, status_of
+from tb_itt_plugin.model.recording import Recording
+from tb_itt_plugin.model.sources import Progress, Source
+
+
+def recognise(path: Path) -> Source | None:
+    if not is_capture(path):
+        return None
+    journal, control = read_journal(path), read_control(path)
+    start = journal.start
+    return Source(
+        path,
+        "capture",
+        fingerprint(path, status_of(path, journal, control)),
+        launch=start.launch if start else None,
+        # After a rewrite, what was read before no longer holds.
+        identity=f"{start.id}:{control.rewrites}" if start and control else None,
+    )
+
+
+def read(source: Source, progress: Progress) -> Recording:
+    from tb_itt_plugin.importers.capture.reader import read_capture
+
+    return read_capture(source.path, progress)

@@ -1,0 +1,79 @@
+"""A thread's task file as a stream of edges."""
+
+import functools
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+
+import numpy as np
+
+from tb_itt_plugin.importers.capture.labels import ProcessLabels
+from tb_itt_plugin.importers.capture.losses import Losses
+from tb_itt_plugin.importers.capture.records import (
+    VOID_ID,
+    StreamFile,
+    label_ids_of,
+    tags_of,
+    times_of,
+    whole,
+)
+from tb_itt_plugin.importers.capture.repair import BLOCK_RECORDS, Repair, plan_repair
+from tb_itt_plugin.model.recording import CUT, END, Edges, Ints, Mask
+
+_PAGE_RECORDS = 256
+
+
+class TaskEdges:
+    def __init__(self, file: StreamFile, labels: ProcessLabels, origin_ns: int) -> None:
+        self._file = file
+        self._labels = labels
+        self._origin_ns = origin_ns
+        self._repair = Repair(file.count)
+        # Searches by time ask for the same few pages again and again.
+        self._page = functools.lru_cache(maxsize=32)(self._read_page)
+
+    def check(self, losses: Losses, cut_at_end: bool, advance: Callable[[int], None]) -> None:
+        """Finds damage. With `cut_at_end`, tasks still open are known only up to the last record."""
+        file, damaged, left_open = self._file, False, False
+        for start in range(0, file.count, BLOCK_RECORDS):
+            records = file.read(start, min(start + BLOCK_RECORDS, file.count))
+            is_whole, ids = whole(records, start), label_ids_of(records)
+            if not is_whole.all():
+                damaged, ids = True, ids[is_whole]
+            losses.nameless_records += self._labels.count_lost(ids)
+            left_open = bool(tags_of(records)[-1])
+            advance(len(records))
+        if damaged or (left_open and (cut_at_end or file.missing)):
+            self._repair = plan_repair(file)
+            losses.damaged_records += self._repair.damaged_records
+
+    def __len__(self) -> int:
+        return self._repair.length
+
+    def time_at(self, position: int) -> int:
+        page, place = divmod(position, _PAGE_RECORDS)
+        return int(self._page(page)[place])
+
+    def read(self, start: int, stop: int) -> Edges:
+        edges, kept = self._positions(start, stop)
+        return edges if kept.all() else Edges(edges.time_ns[kept], edges.label[kept])
+
+    def _read_page(self, page: int) -> Ints:
+        start = page * _PAGE_RECORDS
+        return self._positions(start, min(start + _PAGE_RECORDS, len(self)))[0].time_ns
+
+    def _positions(self, start: int, stop: int) -> tuple[Edges, Mask]:
+        """An edge for each position, and which of them count."""
+        records = self._file.read(start, stop)
+        time_ns, ids = times_of(records) - self._origin_ns, label_ids_of(records)
+        label = np.where(ids >= 0, self._labels.numbers_of(ids), np.int32(END))
+        kept = ids != VOID_ID
+
+        gaps, orphans = self._repair.gaps, self._repair.orphan_ends
+        first = bisect_right(gaps, start, key=lambda gap: gap.stop)
+        for gap in gaps[first : bisect_left(gaps, stop, key=lambda gap: gap.start)]:
+            inside = slice(max(0, gap.start - start), gap.stop - start)
+            time_ns[inside], label[inside], kept[inside] = gap.time_ns - self._origin_ns, CUT, False
+            kept[inside.start : max(0, gap.start + gap.cuts - start)] = True
+        for position in orphans[bisect_left(orphans, start) : bisect_left(orphans, stop)]:
+            kept[position - start] = False
+        return Edges(np.maximum(time_ns, 0, out=time_ns), label), kept

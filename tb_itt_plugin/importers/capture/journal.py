@@ -1,0 +1,99 @@
+"""A capture's text files: the journal and the labels. Each line is a checksum and a JSON value."""
+
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tb_itt_plugin.model.labels import Fact
+from tb_itt_plugin.model.notices import Notice, Severity
+
+VERSION = 1
+
+
+class Start(msgspec.Struct):
+    id: str
+    launch: str
+    pid: int
+    tid: int
+    unix_ns: int
+    time_ns: int
+    rank: int | None = None
+    process: str | None = None
+    process_space: str | None = None
+
+
+class _Entry(msgspec.Struct):
+    type: str
+    version: int = VERSION
+    time_ns: int = 0
+    facts: dict[str, Fact] = {}
+    private: dict[str, str] = {}
+    code: str = ""
+    text: str = ""
+    severity: Severity = "warning"
+
+
+@dataclass
+class Journal:
+    version: int = VERSION
+    start: Start | None = None
+    end_ns: int | None = None
+    setup: dict[str, Fact] = field(default_factory=dict)
+    private: dict[str, str] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+    damaged_lines: int = 0
+
+
+def is_capture(path: Path) -> bool:
+    if (path / "control").is_file() and (path / "labels").is_file():
+        return True
+    if not (path / "journal").is_file():
+        return False
+    with (path / "journal").open("rb") as file:
+        return b'"tb-itt capture"' in file.read(256)
+
+
+def read_lines(path: Path, shape: Any) -> tuple[list[Any], int]:
+    """The values of the whole lines, and the number of damaged ones.
+
+    A last line without its end is not counted, since it may be being written.
+    """
+    values = []
+    lines = path.read_bytes().split(b"\n")[:-1] if path.is_file() else []
+    for line in lines:
+        checksum, _, text = line.partition(b" ")
+        if checksum == b"%08x" % zlib.crc32(text):
+            try:
+                # Programs give ITT any bytes as names.
+                values.append(msgspec.json.decode(text.decode(errors="replace"), type=shape))
+            except msgspec.DecodeError:
+                continue
+    return values, len(lines) - len(values)
+
+
+def read_journal(capture: Path) -> Journal:
+    lines, damaged_lines = read_lines(capture / "journal", dict[str, Any])
+    journal = Journal(damaged_lines=damaged_lines)
+    for line in lines:
+        try:
+            _apply(line, journal)
+        except msgspec.ValidationError:
+            journal.damaged_lines += 1
+    return journal
+
+
+def _apply(line: dict[str, Any], journal: Journal) -> None:
+    entry = msgspec.convert(line, _Entry)
+    if entry.type == "start":
+        journal.version = entry.version
+        journal.start = msgspec.convert(line, Start)
+    elif entry.type == "setup":
+        journal.setup |= entry.facts
+        journal.private |= entry.private
+    elif entry.type == "end":
+        journal.end_ns = entry.time_ns
+    elif entry.type == "notice" and all(notice.code != entry.code for notice in journal.notices):
+        journal.notices.append(Notice(entry.code, entry.text, entry.severity))
