@@ -15,10 +15,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.server import TensorBoard
-from tests.browser.tab import Tab, link_to
+from tests.browser.tab import PATIENCE_MS, Tab, link_to
 
-# Only a failing test waits this long, and a loaded machine must not fail one.
-PATIENCE_MS = 60_000
 OFF_THE_MACHINE = re.compile(r"^(https?|wss?)://(?!127\.0\.0\.1[:/])")
 
 
@@ -48,7 +46,7 @@ def logdir(tmp_path_factory, start_training):
 
 @pytest.fixture(scope="session")
 def start_tensorboard(tmp_path_factory):
-    """Starts one more TensorBoard, with a logdir and any flags. That takes seconds, so prefer `tensorboard`."""
+    """Starts one more TensorBoard, with a logdir and any flags. It takes seconds: prefer `tensorboard`."""
     servers = []
 
     def start(logdir, *flags):
@@ -85,7 +83,7 @@ def expected_errors():
 
 @pytest.fixture
 def new_page(browser, expected_errors):
-    """Gives a page in a fresh browser profile. A console error or a request off the machine fails the test."""
+    """Gives a page in a fresh browser. A console error or a request off the machine fails the test."""
     contexts, errors, requests = [], [], []
 
     def refuse(route):
@@ -120,7 +118,7 @@ def new_page(browser, expected_errors):
 
 @pytest.fixture
 def open_tab(request, new_page):
-    """Opens the tab in a fresh browser: at a whole link, or at link keys on `server` or else `tensorboard`."""
+    """Opens the tab in a fresh browser: at a whole link, or at link keys on `server` or `tensorboard`."""
 
     def open_(link=None, *, server=None, dark=False, size=(1400, 900), **keys):
         link = link or link_to((server or request.getfixturevalue("tensorboard")).url, **keys)

@@ -1,9 +1,12 @@
 import csv
-from urllib.parse import parse_qsl, quote, urlsplit
+import time
+from urllib.parse import parse_qsl, quote, urljoin, urlsplit
 
 from playwright.sync_api import Page, expect
 
 PREFIX = "p.itt."
+# Only a failing test waits this long, and a loaded machine must not fail one.
+PATIENCE_MS = 60_000
 
 
 def link_to(url, **keys):
@@ -59,6 +62,26 @@ class Tab:
         """The view as the address now holds it. Drags and typing reach the address a moment late."""
         pairs = parse_qsl(urlsplit(self.page.evaluate("location.href")).fragment)
         return {key.removeprefix(PREFIX): value for key, value in pairs if key.startswith(PREFIX)}
+
+    def wait_for_key(self, key):
+        self.wait_until(lambda: key in self.keys())
+        return self.keys()[key]
+
+    def go(self, **keys):
+        """Changes keys as someone does who edits the address."""
+        self.page.evaluate("hash => location.hash = hash", link_to("", **{**self.keys(), **keys}))
+
+    def wait_until(self, holds):
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while not holds():
+            assert time.monotonic() < deadline, "it never came about"
+            self.page.wait_for_timeout(50)
+
+    def ask(self, query, **parameters):
+        """The server's own answer, once the run has been read."""
+        url = urljoin(self.page.url, f"data/plugin/itt/v1/{query}")
+        self.wait_until(lambda: self.page.request.get(url, params=parameters).status != 202)
+        return self.page.request.get(url, params=parameters, fail_on_status_code=True).json()
 
     def download_csv(self):
         with self.page.expect_download() as download:

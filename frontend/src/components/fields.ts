@@ -85,6 +85,17 @@ export function arrange(rows: Row[], fields: Field[], sort: Sort | undefined, fi
   return sort && field ? kept.sort(comparer(field, sort.descending)) : kept;
 }
 
+/** The rows as shown, with exact figures under the headings that `tb-itt top` uses. */
+export function csvRows(table: Table, sort?: Sort, filter = "") {
+  const fields = fieldsOf(table);
+  const [, ...figures] = fields;
+  const rows = arrange(table.rows, fields, sort, filter);
+  return [
+    ["name", "domain", ...figures.map((field) => field.heading)],
+    ...rows.map((row) => [row.name, row.domain, ...figures.map((field) => field.value(row))]),
+  ];
+}
+
 /** In a link, `-total_s` is descending and `total_s` ascending. */
 export function parseSort(text: string | undefined): Sort | undefined {
   return text ? { key: text.replace(/^-/, ""), descending: text.startsWith("-") } : undefined;

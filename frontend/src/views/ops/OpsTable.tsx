@@ -2,7 +2,7 @@ import { useQuery } from "../../api/client";
 import type { Grouping, Row, Selection, Table } from "../../api/types";
 import { CallsTable } from "../../components/CallsTable";
 import { opDetailText, selectionWords } from "../../components/coverage";
-import { arrange, fieldsOf, matcher } from "../../components/fields";
+import { csvRows, matcher } from "../../components/fields";
 import { NoticeList } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
 import type { Sort } from "../../components/VirtualTable";
@@ -21,20 +21,6 @@ interface Props {
   marked?: string;
   /** Told just before a row leads away to the Timeline. */
   onLeave?(row: Row): void;
-}
-
-/** The rows as shown, with exact figures under the headings that `tb-itt top` uses. */
-function download(table: Table, { selection, by, sort, filter = "" }: Props): void {
-  const fields = fieldsOf(table);
-  const [, ...figures] = fields;
-  const rows = arrange(table.rows, fields, sort, filter);
-  downloadCsv(
-    [...selectionWords(selection), by],
-    [
-      ["name", "domain", ...figures.map((field) => field.heading)],
-      ...rows.map((row) => [row.name, row.domain, ...figures.map((field) => field.value(row))]),
-    ],
-  );
 }
 
 function Hints({ table: { rows, columns } }: { table: Table }) {
@@ -57,8 +43,7 @@ function Hints({ table: { rows, columns } }: { table: Table }) {
   );
 }
 
-export function OpsTable(props: Props) {
-  const { selection, by, filter = "", sort, onSort, marked, onLeave } = props;
+export function OpsTable({ selection, by, filter = "", sort, onSort, marked, onLeave }: Props) {
   const query = useQuery("table", { ...selection, by });
   const table = query.data?.rows.length ? query.data : undefined;
   const { plural } = GROUPINGS[by];
@@ -87,7 +72,11 @@ export function OpsTable(props: Props) {
       footer={table && <Hints table={table} />}
       actions={
         table && (
-          <button type="button" class="text-button" onClick={() => download(table, props)}>
+          <button
+            type="button"
+            class="text-button"
+            onClick={() => downloadCsv([...selectionWords(selection), by], csvRows(table, sort, filter))}
+          >
             Download CSV
           </button>
         )

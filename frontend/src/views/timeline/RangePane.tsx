@@ -1,15 +1,19 @@
 import { useQuery } from "../../api/client";
 import type { Table } from "../../api/types";
 import { CallsTable } from "../../components/CallsTable";
+import { csvRows, parseSort, sortText } from "../../components/fields";
 import { NoticeList } from "../../components/Notices";
+import { downloadCsv } from "../../csv";
 import { counted, formatCount, formatNs } from "../../format";
-import { runKey, selection } from "../../state/link";
+import { adjust, linkKey, runKey, selection } from "../../state/link";
 import type { Camera } from "./camera";
 import type { TimeRange } from "./linkKeys";
 import { Pane } from "./Pane";
 import { changePlace, choose } from "./place";
 import { exactTime } from "./ticks";
 import { frame, lengthNs } from "./viewport";
+
+const linkedOrder = linkKey("order");
 
 function Calls({ camera, table }: { camera: Camera; table: Table }) {
   return (
@@ -21,6 +25,8 @@ function Calls({ camera, table }: { camera: Camera; table: Table }) {
         <CallsTable
           table={table}
           label="Calls in the range"
+          sort={parseSort(linkedOrder.value)}
+          onSort={(sort) => adjust({ order: sortText(sort) })}
           onRow={(row) => changePlace(camera, { find: `"${row.name}"` })}
         />
       )}
@@ -48,6 +54,17 @@ export function RangePane({ camera, range }: { camera: Camera; range: TimeRange 
         <span class="timeline-warning">
           Op detail in {formatCount(data.steps_with_ops)} of {counted(data.steps, "step")} here.
         </span>
+      )}
+      {data && data.rows.length > 0 && (
+        <button
+          type="button"
+          class="text-button"
+          onClick={() =>
+            downloadCsv([runKey.value.run, "range"], csvRows(data, parseSort(linkedOrder.value)))
+          }
+        >
+          Download CSV
+        </button>
       )}
     </>
   );

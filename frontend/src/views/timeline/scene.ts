@@ -154,7 +154,10 @@ export class Scene {
     const { canvas, size, theme } = this.setting;
     const surface = blankSurface(canvas, size, theme.panel);
     if (!surface) return;
-    this.paint({ ...surface, theme, view: this.camera.view.peek() }, this.setting);
+    const view = this.camera.view.peek();
+    this.paint({ ...surface, theme, view }, this.setting);
+    // Nothing else tells a program, such as a test, what a canvas shows.
+    Object.assign(canvas.dataset, { startNs: Math.round(view.start_ns), endNs: Math.round(view.end_ns) });
     const states = [this.sliceTiles.endFrame(), this.pointTiles.endFrame()];
     this.loading.value = states.some((state) => state.loading);
     this.failure.value = states[0].failure ?? states[1].failure;

@@ -1,0 +1,93 @@
+import shutil
+import subprocess
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.expected import EPOCHS, TRAIN_STEPS
+
+PREFIX = "/team/board"
+
+
+@pytest.fixture(scope="module")
+def prefixed_server(start_tensorboard, tmp_path_factory):
+    return start_tensorboard(tmp_path_factory.mktemp("changing"), "--path_prefix", PREFIX)
+
+
+@pytest.fixture
+def empty_server(prefixed_server):
+    for run in prefixed_server.logdir.iterdir():
+        shutil.rmtree(run)
+    return prefixed_server
+
+
+def test_every_view_and_its_link_work_under_a_path_prefix(open_tab, empty_server, logdir):
+    shutil.copytree(logdir / "baseline", empty_server.logdir / "nested" / "copy")
+    tab = open_tab(server=empty_server, run="nested/copy")
+    paths = []
+    tab.page.on("request", lambda request: paths.append(request.url))
+    tab.role("button", "Typical step").first.click()
+    expect(tab.role("application")).to_be_visible()
+    tab.settle()
+    tab.show("Ops")
+    link = tab.copy_link()
+    assert open_tab(link).cells("Ops")[0] == tab.cells("Ops")[0]
+    assert any("v1/tile" in path for path in paths)
+    assert [path for path in [link, *paths] if "/itt" in path and not path.startswith(empty_server.url)] == []
+    assert PREFIX in link
+
+
+def test_a_run_appears_and_grows_while_it_trains(open_tab, empty_server, start_training, expected_errors):
+    # The last test's run may still be listed for a moment.
+    expected_errors.append("status of 404.*v1/run")
+    tab = open_tab(server=empty_server, run="growing")
+    expect(tab.role("alert")).to_contain_text("is not here")
+
+    training = start_training(empty_server.logdir, "growing", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    for epoch in range(1, EPOCHS + 1):
+        assert training.stdout.readline() == "epoch done\n"
+        expect(tab.role("region", "Train step")).to_contain_text(f"{epoch * TRAIN_STEPS} steps")
+        expect(tab.frame.get_by_text("Recording", exact=True)).to_be_visible()
+        print(file=training.stdin, flush=True)
+    assert training.wait() == 0
+    expect(tab.frame.get_by_text("Recording", exact=True)).to_have_count(0)
+
+
+def test_an_empty_logdir_says_how_to_record(open_tab, start_tensorboard, tmp_path, logdir):
+    tab = open_tab(server=start_tensorboard(tmp_path))
+    expect(tab.role("heading", "No profiles under this log directory yet")).to_be_visible()
+    shutil.copytree(logdir / "baseline", tmp_path / "first")
+    expect(tab.role("combobox", "Run")).to_have_value("first")
+
+
+def test_the_reload_button_asks_again(open_tab):
+    tab = open_tab(run="baseline", view="ops")
+    expect(tab.rows("Ops").first).to_be_visible()
+    # Nothing else asks for the table of a finished run a second time.
+    with tab.page.expect_response(lambda response: "v1/table" in response.url and response.ok):
+        tab.page.locator(".reload-button").click()
+
+
+def test_it_follows_the_theme(open_tab):
+    tab = open_tab(run="baseline", view="timeline", dark=True)
+    canvas = tab.role("application").locator("canvas")
+    corner = "canvas => [...canvas.getContext('2d').getImageData(1, 1, 1, 1).data].slice(0, 3)"
+    expect(tab.frame.locator("#app")).to_have_css("background-color", "rgb(40, 40, 40)")
+    tab.wait_until(lambda: canvas.evaluate(corner) == [48, 48, 48])
+
+    tab.page.locator("app-header-dark-mode-toggle button").click()
+    tab.page.get_by_role("menuitem", name="Light").click()
+    expect(tab.frame.locator("#app")).to_have_css("background-color", "rgb(245, 246, 247)")
+    tab.wait_until(lambda: canvas.evaluate(corner) == [255, 255, 255])
+
+
+def test_figures_stay_with_a_warning_while_the_server_is_away(open_tab, expected_errors):
+    expected_errors.append("ERR_FAILED.*/v1/")
+    tab = open_tab(run="baseline", view="ops")
+    rows = tab.cells("Ops")
+    tab.page.route("**/v1/*", lambda route: route.abort())
+    tab.page.locator(".reload-button").click()
+    expect(tab.role("region", "Notices")).to_contain_text("The figures shown may be old")
+    assert tab.cells("Ops")[0] == rows[0]
+    tab.page.unroute("**/v1/*")
+    expect(tab.role("alert")).to_have_count(0)
