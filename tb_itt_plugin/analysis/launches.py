@@ -79,7 +79,7 @@ def _launch(processes: list[list[Capture]]) -> Launch:
     numbered = processes[0][0].source.launch is None and all(rank is None for rank in ranks)
     launch = Launch(processes, [index if numbered else rank or 0 for index, rank in enumerate(ranks)])
     if any(map(_epochs_by_file, processes)):
-        text = "The trace files hold no epochs, so epochs were inferred: each file is one, numbered from 0 in time order."
+        text = "The trace files hold no epochs, so they were inferred: each file is one, counted from 0 in time order."
         launch.notices.append(Notice("epochs-inferred", text, "info"))
     return launch
 

@@ -51,14 +51,15 @@ class SliceFilter:
     def __init__(self, selection: Selection, paths: str = "true", **parameters: Any) -> None:
         self._database = selection.run.database
         [(self._periods, self._tracks, self._nodes)] = selection.rows(
-            f"SELECT list(DISTINCT period), list(DISTINCT track), list(DISTINCT node) FROM named_calls WHERE {SELECTED} AND {paths}",
+            f"""SELECT list(DISTINCT period), list(DISTINCT track), list(DISTINCT node)
+            FROM named_calls WHERE {SELECTED} AND {paths}""",
             **parameters,
         )
         # The chunk -1 is the long slices, which lie anywhere.
         self.chunks = selection.records(
             f"""
             SELECT chunk, count, coalesce(start_ns, 0) AS start_ns, coalesce(end_ns, $duration) AS end_ns
-            FROM (SELECT chunk, sum(count)::BIGINT AS count FROM named_calls WHERE {SELECTED} AND {paths} GROUP BY chunk)
+            FROM (SELECT chunk, sum(count)::BIGINT AS count FROM named_calls WHERE {SELECTED} AND {paths} GROUP BY 1)
             LEFT JOIN chunks USING (chunk) ORDER BY start_ns
             """,
             duration=selection.run.duration_ns,

@@ -73,8 +73,8 @@ def summary(selection: Selection) -> dict[str, float | str | None]:
 def _elapsed_s(selection: Selection) -> float | None:
     """An epoch's length, or the time in the selected steps; with several ranks, the slowest's."""
     in_steps = f"SELECT sum(total_ns) FROM named_steps WHERE {SELECTED} GROUP BY rank"
-    in_epoch = f"""SELECT sum(end_ns - start_ns) FROM (SELECT *, NULL::TEXT AS phase FROM epochs JOIN tracks USING (track))
-        WHERE {SELECTED} GROUP BY rank"""
+    in_epoch = f"""SELECT sum(end_ns - start_ns)
+        FROM (SELECT *, NULL::TEXT AS phase FROM epochs JOIN tracks USING (track)) WHERE {SELECTED} GROUP BY rank"""
     return seconds(
         max((time_ns for (time_ns,) in selection.rows(in_epoch) or selection.rows(in_steps)), default=None)
     )

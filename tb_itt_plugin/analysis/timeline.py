@@ -67,7 +67,8 @@ def tile(run: Run, track: int, zoom: int, index: int) -> dict[str, Any]:
     nodes, node_index = np.unique(shown["node"], return_inverse=True)
     names: dict[tuple[str, str, str], int] = {}
     label = [
-        names.setdefault((paths["name"][n], paths["domain"][n], paths["role"][n]), len(names)) for n in nodes
+        names.setdefault((paths["name"][n], paths["domain"][n], paths["role"][n]), len(names))
+        for n in nodes.tolist()
     ]
     [(stood_in,)] = run.database.rows(
         "SELECT EXISTS (FROM chunks WHERE zoom <= $zoom AND start_ns < $end AND end_ns >= $start)",
@@ -87,7 +88,8 @@ def counter_tile(run: Run, counter: int, zoom: int, index: int) -> dict[str, Any
     return run.database.columns(
         """
         WITH own AS (SELECT rowid AS position, * FROM counter_values WHERE counter = $counter AND time_ns < $end)
-        SELECT min(time_ns) AS time_ns, max(value) FILTER (isfinite(value)) AS max, arg_max(value, (time_ns, position)) AS last
+        SELECT min(time_ns) AS time_ns, max(value) FILTER (isfinite(value)) AS max,
+               arg_max(value, (time_ns, position)) AS last
         FROM own WHERE time_ns >= (SELECT coalesce(max(time_ns), $start) FROM own WHERE time_ns < $start)
         GROUP BY time_ns >> $zoom ORDER BY 1
         """,

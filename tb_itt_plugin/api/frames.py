@@ -26,7 +26,7 @@ class LoadedRun:
         rows = table(self._selection, by or "task")
         self._tell(all_notices(self._selection, rows))
         headings, cells = flat_rows(rows)
-        types = {"count": "Int64", "total_s": float, "self_s": float, "cpu_s": float}
+        types = {"count": "Int64", "total_s": "float64", "self_s": "float64", "cpu_s": "float64"}
         return pd.DataFrame(cells, columns=headings).astype(types)
 
     def steps(self) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """The second pass: one stretch of time after another, all threads together, into slices and rollups."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -39,9 +40,10 @@ class Position:
 
     def copy(self) -> "Position":
         # Nothing inside the dictionaries is ever changed in place.
-        return Position(
-            **{name: value.copy() if isinstance(value, dict) else value for name, value in vars(self).items()}
-        )
+        dictionaries: dict[str, Any] = {
+            name: value.copy() for name, value in vars(self).items() if isinstance(value, dict)
+        }
+        return replace(self, **dictionaries)
 
     def of(self, lane: Lane) -> LaneState:
         return self.lanes.get(lane.key, LaneState())

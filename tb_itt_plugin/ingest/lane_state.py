@@ -51,7 +51,7 @@ def advance(
     running[paired.begin] = node
     running[paired.end[~is_open]] = np.append(node, -1)[parent[~is_open]]
 
-    slices = {
+    slices: Columns = {
         "depth": paired.depth.astype(np.int32),
         "start_ns": start_ns,
         "duration_ns": duration_ns,

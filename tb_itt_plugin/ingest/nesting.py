@@ -8,6 +8,9 @@ import numpy as np
 from tb_itt_plugin.ingest.pairing import NO_EDGES, pair
 from tb_itt_plugin.model.recording import CUT, END, Edges, Ids, Intervals, Ints, Mask
 
+# Pairing takes many times the room of its edges, so it goes a piece at a time.
+_PIECE_EDGES = 1 << 16
+
 
 @dataclass
 class EdgesInMemory:
@@ -85,18 +88,25 @@ def _as_if_nested(intervals: Intervals) -> tuple[Edges, Ints]:
     """The edges of intervals that come outer first, and the position of the end that pairs with each."""
     count = len(intervals.label)
     instant = intervals.end_ns == intervals.start_ns
-    ended_before = np.searchsorted(np.sort(intervals.end_ns[~instant]), intervals.start_ns, side="right")
-    begin = np.arange(count) + ended_before + np.cumsum(instant) - instant
+    begin = np.searchsorted(np.sort(intervals.end_ns[~instant]), intervals.start_ns, side="right")
+    begin += np.arange(count)
+    begin[1:] += np.cumsum(instant[:-1])
+    # While they are paired, begins carry their interval's number in place of its label.
     label = np.full(2 * count, END, np.int32)
-    label[begin] = intervals.label
+    label[begin] = np.arange(count, dtype=np.int32)
     time_ns = np.empty(2 * count, np.int64)
     time_ns[begin] = intervals.start_ns
     time_ns[label == END] = np.sort(intervals.end_ns)
 
-    paired = pair(NO_EDGES, Edges(time_ns, label))
-    end_of = np.empty(2 * count, np.int64)
-    end_of[paired.begin] = paired.end
-    return paired.edges, end_of[begin]
+    end_of = np.empty(count, np.int64)
+    still_open = NO_EDGES
+    for start in range(0, 2 * count, _PIECE_EDGES):
+        piece = slice(start, start + _PIECE_EDGES)
+        paired = pair(still_open, Edges(time_ns[piece], label[piece]))
+        end_of[paired.edges.label[paired.begin]] = paired.end + start - len(still_open.label)
+        still_open = paired.still_open
+    label[begin] = intervals.label
+    return Edges(time_ns, label), end_of
 
 
 def _giving_way(intervals: Intervals, firmness: Ids) -> Mask:

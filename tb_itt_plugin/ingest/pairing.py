@@ -34,7 +34,8 @@ class Paired:
 
     @property
     def cut(self) -> Mask:
-        return ~self.open & (self.edges.label[self.end] == CUT)
+        cut: Mask = ~self.open & (self.edges.label[self.end] == CUT)
+        return cut
 
     def parents(self) -> Ints:
         """Each slice's parent, or -1: the last to begin before it, one level up."""

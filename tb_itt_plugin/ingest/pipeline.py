@@ -185,7 +185,9 @@ def _write_counters(recording: Recording, writer: Writer) -> None:
 def _notices(position: Position, recording: Recording) -> list[Notice]:
     notices = []
     if stray_ends := sum(lane.stray_ends for lane in position.lanes.values()):
-        text = f"{stray_ends:,} tasks ended whose begin was not recorded. Their lengths are unknown, so they are not shown."
+        text = (
+            f"{stray_ends:,} tasks ended whose begin was not recorded. Having no length, they are not shown."
+        )
         notices.append(Notice("ends-without-begins", text))
     if position.unfinished and not recording.growing:
         text = (

@@ -15,7 +15,7 @@ def attribute(
     rows = slice(*np.searchsorted(samples.time_ns, [start_ns, end_ns]))
     time_ns, site = samples.time_ns[rows], samples.site[rows]
     step, period = calendar.at(time_ns)
-    keys = {
+    keys: dict[str, Columns] = {
         "sample_calls": {"period": period, "node": running.at(time_ns), "site": site},
         "sample_steps": {"step": step, "spin": spins[site]},
     }

@@ -8,7 +8,7 @@ _SCALES: dict[str, tuple[tuple[float, str], ...]] = {
     "Hz": ((1e9, " GHz"), (1e6, " MHz"), (1e3, " kHz"), (1, " Hz")),
     "count": ((1e12, " T"), (1e9, " G"), (1e6, " M")),
 }
-_SUFFIXES = {"%": "%", "GB/s": " GB/s", "GFLOP/s": " GFLOP/s"}
+_SUFFIXES = {"s": " s", "bytes": " B", "Hz": " Hz", "%": "%", "GB/s": " GB/s", "GFLOP/s": " GFLOP/s"}
 
 
 def quantity(value: float | str | None, unit: str = "") -> str:
@@ -20,7 +20,7 @@ def quantity(value: float | str | None, unit: str = "") -> str:
         return f"{value:,.0f}"
     rounded = float(f"{value:.3g}")
     scales = _SCALES.get(unit, ())
-    smallest = scales[-1] if value and unit == "s" else (1, " s" if unit == "s" else _SUFFIXES.get(unit, ""))
+    smallest = scales[-1] if value and unit == "s" else (1, _SUFFIXES.get(unit, ""))
     scale, suffix = next((scale for scale in scales if abs(rounded) >= scale[0]), smallest)
     scaled = rounded / scale
     decimals = max(0, 2 - math.floor(math.log10(abs(scaled)) + 1e-9)) if scaled else 0

@@ -48,8 +48,8 @@ _COLUMNS = {
     "periods": "period:int32 epoch:int64 phase:string",
     "epochs": "epoch:int64 track:int32 start_ns:int64 end_ns:int64 unfinished:bool",
     # A step starts with its wait and its own task begins after that. `total_ns` leaves out steps inside it.
-    "steps": "step:int32 track:int32 depth:int32 period:int32 start_ns:int64 begin_ns:int64 end_ns:int64 total_ns:int64 "
-    "wait_ns:int64 unfinished:bool",
+    "steps": "step:int32 track:int32 depth:int32 period:int32 start_ns:int64 begin_ns:int64 end_ns:int64 "
+    "total_ns:int64 wait_ns:int64 unfinished:bool",
     "step_readings": "step:int32 key:string value:float64",
     # A step that spans chunks has a row in each.
     "step_parts": "step:int32 ops:int64 " + " ".join(f"{part}_ns:int64" for part in COMPUTE_PARTS),
