@@ -1,25 +1,26 @@
 """What the hardware was doing, for a whole selection and for each row of a table, whoever measured it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
+from tb_itt_plugin.analysis import reports, tables
 from tb_itt_plugin.analysis.hardware_checks import (
     FEWEST_SAMPLES,
     Doubt,
+    combined,
     doubts_of,
     figures_of,
     flags_of,
     sample_counts,
 )
 from tb_itt_plugin.analysis.rows import Row, Table
-from tb_itt_plugin.model.metrics import METRICS, TOP_DOWN_KEYS, WIDTH_KEYS, Column, MetricSource, describe
+from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.model.metrics import METRICS, TOP_DOWN_KEYS, WIDTH_KEYS, Column, describe, with_ratios
 from tb_itt_plugin.model.notices import Notice
 
 MOST_ROWS = 300
-MOST_TREND_ROWS = 100
-_CACHE_LINE_BYTES = 64
 
 Cost = Literal["total_s", "cpu_s", "cycles"]
 
@@ -30,11 +31,11 @@ _SECTIONS = {
         "For the top-down breakdown, add the task report of VTune's `uarch-exploration` analysis to the run.",
     ),
     "vectors": (
-        WIDTH_KEYS,
+        (*WIDTH_KEYS, "vectorization_pct", "vector_capacity_pct"),
         "For vector widths, add the task report of VTune's `uarch-exploration` analysis to the run.",
     ),
     "cores": (
-        ("cores_used", "cpu_utilization_pct", "spin_pct", "cpi", "gflop_per_s", "vectorization_pct"),
+        ("cores_used", "cpu_utilization_pct", "spin_pct", "cpi", "gflop_per_s"),
         "For CPU utilisation and spin time, add the result directory or the summary of VTune's `hotspots` "
         "analysis.",
     ),
@@ -48,6 +49,7 @@ _SECTIONS = {
     ),
 }
 _NOT_HARDWARE = ("elapsed_s", "cpu_s", "logical_cpus")
+_UNDERCOUNT_NOTICES = ("implausible-cpu-time", "low-cpu-time")
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Gauge(Column):
 class Subject:
     """The whole selection, or one row."""
 
-    id: str  # Unique among the rows, and the same from one epoch to the next.
+    id: str  # Unique among the rows, and the same from one epoch to the next. The whole's is empty.
     name: str
     domain: str | None
     role: str | None
@@ -79,7 +81,6 @@ class Subject:
 
 @dataclass
 class Hardware:
-    by: str
     gauges: list[Gauge]
     whole: Subject | None
     rows: list[Subject]
@@ -89,53 +90,31 @@ class Hardware:
     notices: list[Notice]
 
 
-@dataclass
-class Trend:
-    """For each subject's id and each metric, a value an epoch. The whole selection's id is empty."""
-
-    epochs: list[int]
-    series: dict[str, dict[str, list[float | None]]] = field(default_factory=dict)
-    # For each subject, the positions in `epochs` at which it has too few samples.
-    unreliable: dict[str, list[int]] = field(default_factory=dict)
-
-
-def hardware(table: Table, by: str, whole: Mapping[str, float], whole_source: MetricSource) -> Hardware:
+def hardware(selection: Selection, by: str) -> Hardware:
+    table = tables.table(selection, by)
+    notices = list(table.notices)
+    undercounted = any(notice.code in _UNDERCOUNT_NOTICES for notice in notices)
     cost = _cost_of(table.rows)
-    rows = _subjects(table, cost)
-    if not any(key != "samples" for row in rows for key in row.metrics):
-        rows = []
-    run = _whole_subject(whole)
-    keys = {key for subject in (*rows, *filter(None, [run])) for key in subject.metrics}
+    rows = _row_subjects(table, cost, undercounted)
+    whole = _whole_subject(selection, figures_of(table.summary), undercounted, notices)
+
+    keys = {key for subject in (*rows, *filter(None, [whole])) for key in subject.metrics}
     described = {column.key: column for column in table.columns}
+    source = selection.run.shown.infos[0].metric_source
     in_order = [key for key in dict.fromkeys([*METRICS, *described]) if key in keys]
-    gauges = [_gauge(described.get(key) or describe(key, whole_source)) for key in in_order]
+    gauges = [_gauge(described.get(key) or describe(key, source)) for key in in_order]
     missing = [
         Notice(section, how, "info")
         for section, (wanted, how) in _SECTIONS.items()
         if keys.isdisjoint(wanted)
     ]
-    if rows and run is None:
+    if rows and whole is None:
         text = "For the whole run's figures, add the summary report: tasks nest, so they cannot be added up."
         missing.append(Notice("whole", text, "info"))
-    left_out = max(len(rows) - MOST_ROWS, 0)
-    return Hardware(by, gauges, run, rows[:MOST_ROWS], left_out, cost, missing, table.notices)
-
-
-def trend(overall: Table, epochs: Mapping[int, tuple[Table, Mapping[str, float]]]) -> Trend:
-    """Each epoch's figures come from its own sums."""
-    cost = _cost_of(overall.rows)
-    wanted = {"", *(subject.id for subject in _subjects(overall, cost)[:MOST_TREND_ROWS])}
-    result = Trend(list(epochs))
-    for position, (table, whole) in enumerate(epochs.values()):
-        for subject in (*_subjects(table, cost), *filter(None, [_whole_subject(whole)])):
-            if subject.id not in wanted:
-                continue
-            series = result.series.setdefault(subject.id, {})
-            for key, value in subject.metrics.items():
-                series.setdefault(key, [None] * len(epochs))[position] = value
-            if subject.few_samples:
-                result.unreliable.setdefault(subject.id, []).append(position)
-    return result
+    if selection.run.reports and not selection.is_whole_run:
+        text = "VTune's reports have no timestamps, so their figures show only for the whole run."
+        notices.append(Notice("reports-left-out", text, "info"))
+    return Hardware(gauges, whole, rows[:MOST_ROWS], max(len(rows) - MOST_ROWS, 0), cost, missing, notices)
 
 
 def _cost_of(rows: Sequence[Row]) -> Cost:
@@ -148,7 +127,10 @@ def _cycles(row: Row) -> float | None:
     return figures_of(row.metrics).get("cycles")
 
 
-def _subjects(table: Table, cost: Cost) -> list[Subject]:
+def _row_subjects(table: Table, cost: Cost, undercounted: bool) -> list[Subject]:
+    """Costliest first; none unless some row has a hardware figure."""
+    if not any(row.total_s or row.cpu_s or not METRICS.keys().isdisjoint(row.metrics) for row in table.rows):
+        return []  # Such as a timeline report's bins, which are shown as counters.
     numeric = {column.key for column in table.columns if column.unit != "text"}
     # The callers in a callstacks report have no figures of their own.
     rows = [row for row in table.rows if "Stack of" not in row.metrics]
@@ -157,25 +139,46 @@ def _subjects(table: Table, cost: Cost) -> list[Subject]:
     subjects = []
     for row, samples in zip(rows, sample_counts(rows), strict=True):
         figures = {key: value for key, value in figures_of(row.metrics).items() if key in numeric}
-        if "llc_misses" in figures and row.total_s:
-            figures["llc_miss_gb_per_s"] = figures["llc_misses"] * _CACHE_LINE_BYTES / row.total_s / 1e9
+        if "samples" in figures and "llc_misses" in figures:
+            traffic = with_ratios({"llc_misses": figures["llc_misses"], "total_s": row.total_s})
+            figures = figures_of({"llc_miss_gb_per_s": traffic["llc_miss_gb_per_s"]}) | figures
         identity = f"{row.domain or ''}/{row.name}"
         seen[identity] += 1
-        subjects.append(_subject(f"{seen[identity]}/{identity}", row, figures, samples))
-    return subjects
+        subjects.append(_subject(f"{seen[identity]}/{identity}", row, figures, samples, undercounted))
+    return subjects if any(key != "samples" for row in subjects for key in row.metrics) else []
 
 
-def _whole_subject(whole: Mapping[str, float]) -> Subject | None:
-    figures = {key: value for key, value in whole.items() if key in METRICS and key not in _NOT_HARDWARE}
+def _whole_subject(
+    selection: Selection, summary: dict[str, float], undercounted: bool, notices: list[Notice]
+) -> Subject | None:
+    def of_hardware(figures: dict[str, float]) -> dict[str, float]:
+        return {key: value for key, value in figures.items() if key in METRICS and key not in _NOT_HARDWARE}
+
+    figures = of_hardware(summary)
+    row = Row("Whole run" if selection.is_whole_run else "Whole selection")
+    row.total_s, row.cpu_s = summary.get("elapsed_s"), summary.get("cpu_s")
+    if selection.is_whole_run and (found := reports.disjoint_rows(selection.run.reports)):
+        grouping, parts = found
+        sums = combined(parts)
+        if added := of_hardware(sums).keys() - figures.keys():
+            if not figures:  # The report may have been filtered, so this need not be the whole run.
+                row = Row("All rows together", cpu_s=sums.get("cpu_s"))
+            figures |= {key: sums[key] for key in added}
+            text = (
+                f"What no summary gives for “{row.name}” is combined from the {len(parts):,} row(s) of the "
+                f"{grouping} report, as ratios of sums."
+            )
+            notices.append(Notice("rows-combined", text, "info"))
     if not figures.keys() - {"samples"}:
         return None
-    row = Row("Whole run", total_s=whole.get("elapsed_s"), cpu_s=whole.get("cpu_s"))
-    return _subject("", row, figures, figures.get("samples"))
+    return _subject("", row, figures, figures.get("samples"), undercounted)
 
 
-def _subject(id: str, row: Row, figures: dict[str, float], samples: float | None) -> Subject:
+def _subject(
+    id: str, row: Row, figures: dict[str, float], samples: float | None, undercounted: bool
+) -> Subject:
     few = samples is not None and round(samples) < FEWEST_SAMPLES
-    flags, doubts = flags_of(figures), doubts_of(figures)
+    flags, doubts = flags_of(figures), doubts_of(figures, undercounted)
     if few:
         about = "" if "samples" in figures else "about "
         text = f"These figures rest on {about}{samples:.0f} sample(s), too few to trust. Profile for longer."

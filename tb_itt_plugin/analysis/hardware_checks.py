@@ -1,4 +1,4 @@
-"""Which hardware figures are past their thresholds, which are not to be trusted, and how rows make a whole."""
+"""Which hardware figures are past their thresholds, which are in doubt, and how rows make a whole."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,9 +10,10 @@ Figures = Mapping[str, float]
 
 # With fewer, a share of one half has a standard error of more than nine points.
 FEWEST_SAMPLES = 30
-# Reports do not say how often VTune sampled. Its longest default interval is 10 ms, or about this many cycles.
+# Reports do not say how often VTune sampled. Its longest default interval is 10 ms, or about 3e7 cycles.
 _LONGEST_INTERVAL = {"cpu_s": 0.01, "cycles": 3e7}
 _ROUNDING_PCT = 0.5
+_FROM_CPU_TIME = ("frequency_ghz", "cores_used", "cpu_utilization_pct")
 
 _TOP_LEVEL = tuple(key for key in TOP_DOWN_KEYS if METRICS[key].parent is None)
 _MEMORY_LEVELS = tuple(key for key in TOP_DOWN_KEYS if METRICS[key].parent == "memory_bound_pct")
@@ -45,7 +46,8 @@ def flags_of(figures: Figures) -> list[str]:
     return [key for key in METRICS if key in figures and counts(key)]
 
 
-def doubts_of(figures: Figures) -> list[Doubt]:
+def doubts_of(figures: Figures, undercounted: bool) -> list[Doubt]:
+    """`undercounted` says that other rows of the table cast doubt on its CPU times."""
     doubts = []
     for what, keys in _PARTS_OF_A_WHOLE.items():
         total = sum(figures.get(key, 0) for key in keys)
@@ -55,10 +57,16 @@ def doubts_of(figures: Figures) -> list[Doubt]:
                 "rough sizes, not as parts of a whole."
             )
             doubts.append(Doubt(tuple(key for key in keys if key in figures), text))
+    from_cpu_time = tuple(key for key in _FROM_CPU_TIME if key in figures)
     if figures.get("frequency_ghz", 0) > FASTEST_CLOCK_GHZ:
-        keys = ("frequency_ghz", "cores_used", "cpu_utilization_pct")
-        text = f"CPU time was undercounted: it implies a {figures['frequency_ghz']:.0f} GHz clock."
-        doubts.append(Doubt(tuple(key for key in keys if key in figures), text))
+        text = (
+            f"VTune undercounted CPU time: it implies a {figures['frequency_ghz']:.0f} GHz clock. The cores "
+            "were busier than they seem."
+        )
+        doubts.append(Doubt(from_cpu_time, text))
+    elif undercounted and from_cpu_time:
+        text = "VTune may have undercounted CPU time, and then the cores were busier than they seem."
+        doubts.append(Doubt(from_cpu_time, text))
     return doubts
 
 

@@ -144,8 +144,7 @@ def _different_results(first: str, other: str, number: int, example: str | None)
     return Notice(
         "different-results",
         f"Report 1 ({first}) and report {number} ({other}) are of different results: "
-        f"{example or 'they have no row in common'}. Calls and times are report 1's wherever it has the row. "
-        f"Shares and ratios carry over between runs of one program, but report {number}'s counts are of its "
-        "own "
-        "run. To compare results, give each a run folder.",
+        f"{example or 'they have no row in common'}. Calls and times are report 1's wherever it has the "
+        f"row. Shares and ratios carry over between runs of one program, but report {number}'s counts are "
+        "of its own run. To compare results, give each a run folder.",
     )

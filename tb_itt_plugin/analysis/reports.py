@@ -12,7 +12,7 @@ from tb_itt_plugin.model.metrics import FASTEST_CLOCK_GHZ, METRICS, Column, desc
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Report, ReportRow
 
-__all__ = ["report_groupings", "report_table", "report_tree", "with_report_metrics"]
+__all__ = ["disjoint_rows", "report_groupings", "report_table", "report_tree", "with_report_metrics"]
 
 _ROLES = {
     "op": (Role.OP, Role.PRIMITIVE, Role.KERNEL, Role.TASK),
@@ -25,6 +25,18 @@ _PREFERRED = ("function", "call stack", "call tree", "module", "thread")
 _REACHABLE = {"task", "computing task", "function", "call stack", "call tree", "module", "thread", "time bin"}
 # Rows in an order that means something, which cannot be matched with another report's.
 _ORDERED = ("call tree", "call stack", "time bin")
+# Each sample is in exactly one of their rows. Coarsest first, as a long report is likelier to be cut.
+_DISJOINT = (
+    "package",
+    "core",
+    "process",
+    "thread",
+    "module",
+    "function",
+    "call tree",
+    "source line",
+    "address",
+)
 _BUCKETS = ("[Outside any task]", "[Others]", "[Unknown]")
 
 
@@ -61,15 +73,20 @@ def with_report_metrics(table: Table, reports: Sequence[Report]) -> Table:
     if example := disagreement(pairs, ("count", "total_s"), tolerance=0.05):
         text = (
             f"The VTune report's tasks differ from those on the timeline ({example}), so it is probably of "
-            "another "
-            "result or of a part of this one. Its metrics are shown all the same; to keep them apart, move "
-            "it to "
-            "a run folder of its own."
+            "another result or of a part of this one. Its metrics are shown all the same; to keep them "
+            "apart, move it to a run folder of its own."
         )
         notices.append(Notice("different-results", text))
     known = {column.key for column in table.columns}
     added = _in_use([column for column in tasks.columns if column.key not in known], rows)
     return replace(table, rows=rows, columns=[*table.columns, *added], notices=notices)
+
+
+def disjoint_rows(reports: Sequence[Report]) -> tuple[str, list[Row]] | None:
+    """The grouping and rows of the report with most known metrics, among those whose rows can be added up."""
+    candidates = [report for grouping in _DISJOINT for report in reports if report.grouping == grouping]
+    best = max(candidates, key=lambda report: len(report.headings.keys() & METRICS.keys()), default=None)
+    return (best.grouping, [_row(row, best.grouping) for row in best.rows]) if best else None
 
 
 def _task_table(reports: Sequence[Report]) -> Table | None:
@@ -166,7 +183,13 @@ def _role(row: ReportRow, grouping: str) -> Role | None:
 
 def _cost(row: Row) -> tuple[float, ...]:
     cycles = row.metrics.get("cycles")
-    return -(row.total_s or 0), -(row.cpu_s or 0), -cycles if isinstance(cycles, float) else 0
+    # A summary's remainder comes last, whatever it adds up to.
+    return (
+        row.name == "[Others]",
+        -(row.total_s or 0),
+        -(row.cpu_s or 0),
+        -cycles if isinstance(cycles, float) else 0,
+    )
 
 
 def _column(key: str, heading: str, rows: list[Row]) -> Column:
@@ -191,15 +214,13 @@ def _caveats(rows: list[Row], grouping: str) -> list[Notice]:
     if grouping.startswith("top "):
         text = (
             "A summary lists only the few rows that cost most. For all of them, export `vtune -report "
-            "hotspots "
-            f"-r RESULT -group-by {grouping[4:].replace(' ', '-')} -format csv`."
+            f"hotspots -r RESULT -group-by {grouping[4:].replace(' ', '-')} -format csv`."
         )
         notices.append(Notice("summary-only", text, "info"))
     if grouping in ("task", "top task") and len(tasks) > 1:
         text = (
             "A task's figures include the tasks inside it, so rows must not be added up, and a report "
-            "gives no "
-            "self time. The result directory does."
+            "gives no self time. The result directory does."
         )
         notices.append(Notice("inclusive-metrics", text, "info"))
     if grouping == "task" and len({(row.domain, row.name) for row in tasks}) < len(tasks):
@@ -217,15 +238,13 @@ def _caveats(rows: list[Row], grouping: str) -> list[Notice]:
     if isinstance(clock_ghz, float) and clock_ghz > FASTEST_CLOCK_GHZ:
         text = (
             f"VTune's CPU time is too low here: it implies a {clock_ghz:.0f} GHz clock. Rank by total time "
-            "or "
-            "cycles instead. Collecting with VTune's sampling driver may mend it."
+            "or cycles instead. Collecting with VTune's sampling driver may mend it."
         )
         notices.append(Notice("implausible-cpu-time", text))
     elif tasks and (cpu_s := tasks[0].cpu_s) is not None and cpu_s < (tasks[0].total_s or 0) / 4:
         text = (
             f"“{tasks[0].name[:60]}” has far less CPU time than total time. Either it mostly waited, or "
-            "VTune "
-            "undercounted CPU time, as it can without its sampling driver. Rank by total time."
+            "VTune undercounted CPU time, as it can without its sampling driver. Rank by total time."
         )
         notices.append(Notice("low-cpu-time", text, "info"))
     return notices

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tb_itt_plugin.api import runs, timeline
+from tb_itt_plugin.api import hardware, runs, timeline
 from tb_itt_plugin.api.request import Request
 
 QUERIES: dict[str, Callable[[Request], object]] = {
@@ -10,6 +10,8 @@ QUERIES: dict[str, Callable[[Request], object]] = {
     "overview": runs.overview,
     "table": runs.table,
     "tree": runs.tree,
+    "hardware": hardware.figures,
+    "hardware_trend": hardware.figures_by_epoch,
     "tracks": timeline.tracks,
     "tile": timeline.tile,
     "counter_tile": timeline.counter_tile,

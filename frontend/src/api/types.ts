@@ -260,6 +260,52 @@ export interface Search {
   match: SliceRef | null;
 }
 
+/** A column of the Hardware view. */
+export interface Gauge extends Column {
+  section: "top_down" | "vectors" | "cores" | "memory" | null;
+  threshold: number | null;
+  /** The key of the level above it in the top-down tree. */
+  parent: string | null;
+  /** What a flag means for the author of a model. */
+  advice: string;
+}
+
+/** A row, or the whole selection, whose `id` is empty. */
+export interface Subject extends Named {
+  id: string;
+  count: number | null;
+  total_s: number | null;
+  cpu_s: number | null;
+  /** What was not measured is absent. */
+  metrics: Record<string, number>;
+  /** The keys of metrics that are past their thresholds. */
+  flags: string[];
+  doubts: { keys: string[]; text: string }[];
+  /** Then every figure is in doubt, and none is flagged. */
+  few_samples: boolean;
+}
+
+export interface Hardware {
+  gauges: Gauge[];
+  whole: Subject | null;
+  /** By `cost`, greatest first. */
+  rows: Subject[];
+  rows_left_out: number;
+  cost: "total_s" | "cpu_s" | "cycles";
+  /** How to get each section that has no data; `code` is the section, or "whole". */
+  missing: Notice[];
+  notices: Notice[];
+}
+
+export interface HardwareTrend {
+  epochs: number[];
+  epochs_left_out: number;
+  /** By subject id, then by metric: a value for each of `epochs`. */
+  series: Record<string, Record<string, (number | null)[]>>;
+  /** By subject id: the positions in `epochs` that have too few samples. */
+  unreliable: Record<string, number[]>;
+}
+
 interface TileKey extends RunKey {
   zoom: number;
   index: number;
@@ -275,6 +321,8 @@ export interface Queries {
   /** Every task in a stretch of time, clipped to it, on some tracks (ids joined by commas) or on all. */
   range: [RunKey & Span & { tracks?: string; rank?: number }, Table];
   tree: [Selection, Tree];
+  hardware: [Selection & { by: Grouping }, Hardware];
+  hardware_trend: [Omit<Selection, "epoch"> & { by: Grouping }, HardwareTrend];
   tracks: [Selection, Tracks];
   tile: [TileKey & { track: number }, Tile];
   counter_tile: [TileKey & { counter: number }, CounterTile];

@@ -21,7 +21,7 @@ interface Props {
   marked?: string;
 }
 
-const SOURCES: Record<Column["source"], string> = {
+export const SOURCES: Record<Column["source"], string> = {
   vtune: "Measured by VTune.",
   counters: "Measured by hardware counters.",
   sampling: "Measured by sampling.",

@@ -77,7 +77,7 @@ function drawSections(plot: uPlot, { labels, sections = [] }: Bars, colours: The
 }
 
 /** Ticks are round numbers, so their trailing zeros say nothing. */
-function tickText(value: number, unit: Unit): string {
+export function tickText(value: number, unit: Unit): string {
   return value === 0 ? "0" : formatValue(value, unit).replace(/(\.\d*[1-9])0+(?!\d)|\.0+(?!\d)/, "$1");
 }
 

@@ -1,5 +1,6 @@
 import type { ComponentType } from "preact";
 import type { RunInfo } from "../api/types";
+import { HardwareView } from "./hardware/HardwareView";
 import { OpsView } from "./ops/OpsView";
 import { OverviewView } from "./overview/OverviewView";
 import { TimelineView } from "./timeline/TimelineView";
@@ -17,4 +18,5 @@ export const VIEWS: View[] = [
   { key: "overview", label: "Overview", Component: OverviewView },
   { key: "timeline", label: "Timeline", Component: TimelineView },
   { key: "ops", label: "Ops", Component: OpsView },
+  { key: "hardware", label: "Hardware", Component: HardwareView },
 ];

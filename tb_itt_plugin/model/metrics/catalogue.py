@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from tb_itt_plugin.model.metrics.metric import Metric, Ratio
 from tb_itt_plugin.model.metrics.top_down import TOP_DOWN
 
+_CACHE_LINE_BYTES = 64
+
 _OTHERS = (
     Metric(
         "cores_used",
@@ -27,8 +29,7 @@ _OTHERS = (
         20,
         None,
         "Threads burn CPU time waiting for one another: the work is too small or uneven for this many, so "
-        "try "
-        "fewer with torch.set_num_threads.",
+        "try fewer with torch.set_num_threads.",
     ),
     Metric("spin_s", "Spin time", "s", "CPU time spent busy-waiting in a threading runtime.", "sum"),
     Metric(
@@ -115,8 +116,9 @@ _OTHERS = (
         "llc_miss_gb_per_s",
         "Miss traffic",
         "GB/s",
-        "One 64-byte line for each LLC miss, over the task's time: a floor for its bandwidth, as prefetches "
-        "are left out.",
+        "One 64-byte line for each LLC miss, over the task's time: a floor for its bandwidth, as "
+        "prefetches are left out.",
+        Ratio("llc_misses", "total_s", _CACHE_LINE_BYTES / 1e9),
     ),
     Metric("branch_misses", "Branch misses", "count", "Branches that were mispredicted.", "sum"),
     Metric(

@@ -31,7 +31,7 @@ def describe(key: str, source: MetricSource) -> Column:
     """Any key that is not in the catalogue is taken for a VTune heading or an event's name."""
     metric = METRICS.get(key)
     if metric is None:
-        unit = next((unit for pattern, unit in _UNITS if re.search(pattern, key)), "")
+        unit: Unit = next((unit for pattern, unit in _UNITS if re.search(pattern, key)), "")
         help = f"VTune's “{key}”." if source == "vtune" else f"The count of the event “{key}”."
         return Column(key, key.removeprefix(_TREE_PREFIX), unit, help, source)
     help = metric.help

@@ -25,8 +25,7 @@ TOP_DOWN = (
         15,
         None,
         "The core waits for instructions, which is typical of Python and of many tiny ops: use larger "
-        "batches or "
-        "fuse ops with torch.compile.",
+        "batches or fuse ops with torch.compile.",
     ),
     _stall(
         "bad_speculation_pct",
@@ -51,8 +50,8 @@ TOP_DOWN = (
         "The share of pipeline slots that waited for loads and stores.",
         20,
         "back_end_bound_pct",
-        "Moving data limits this, not arithmetic: fuse element-wise ops, avoid copies and layout changes, or "
-        "use a smaller dtype.",
+        "Moving data limits this, not arithmetic: fuse element-wise ops, avoid copies and layout changes, "
+        "or use a smaller dtype.",
     ),
     _stall(
         "l1_bound_pct",
@@ -70,8 +69,7 @@ TOP_DOWN = (
         5,
         "memory_bound_pct",
         "The inner loop's data overflows the L1 cache: try a layout whose innermost dimension is the one "
-        "that "
-        "the op walks along.",
+        "that the op walks along.",
     ),
     _stall(
         "l3_bound_pct",
@@ -89,8 +87,7 @@ TOP_DOWN = (
         10,
         "memory_bound_pct",
         "The tensors come from main memory: shrink them with bfloat16, reuse weights over a larger batch, "
-        "and "
-        "keep the process on one NUMA node.",
+        "and keep the process on one NUMA node.",
     ),
     _stall(
         "store_bound_pct",
@@ -98,8 +95,8 @@ TOP_DOWN = (
         "The share of cycles stalled because stores could not drain.",
         20,
         "memory_bound_pct",
-        "Writing the output is the limit: work in place, and keep one memory format so that tensors are not "
-        "rewritten.",
+        "Writing the output is the limit: work in place, and keep one memory format so that tensors are "
+        "not rewritten.",
     ),
     _stall(
         "core_bound_pct",

@@ -90,8 +90,7 @@ def _add_grid(recording: Recording, grid: Grid) -> None:
     if kind == "gprof-cc":
         raise InputError(
             "gprof-cc reports are not supported. Export the same calls with `vtune -report top-down -r "
-            "RESULT "
-            "-format csv`, or the functions with `-report hotspots`."
+            "RESULT -format csv`, or the functions with `-report hotspots`."
         )
     if grid.skipped:
         first = grid.skipped[0]
@@ -99,9 +98,8 @@ def _add_grid(recording: Recording, grid: Grid) -> None:
             Notice(
                 "skipped-lines",
                 f"{len(grid.skipped)} line(s) do not fit the table and were left out, first line "
-                f"{first.number}: "
-                f"“{first.text.strip()[:80]}”. If they are rows, the file is damaged or cut short: export "
-                "it again.",
+                f"{first.number}: “{first.text.strip()[:80]}”. If they are rows, the file is damaged or cut "
+                "short: export it again.",
             )
         )
     {"bins": add_bins, "intervals": add_intervals}.get(kind or "", add_totals)(recording, grid)
@@ -118,8 +116,7 @@ def _output_of(path: Path) -> lines.Output:
     if output is None:
         raise InputError(
             "this is a binary file, and not a profile of a known kind. If it is a workbook or an archive "
-            "that "
-            "holds a VTune report, save the sheet as CSV or unpack it."
+            "that holds a VTune report, save the sheet as CSV or unpack it."
         )
     return output
 
@@ -142,6 +139,6 @@ def _why_no_report(output: lines.Output) -> str:
         return "HTML reports are not supported. Export with `-format csv` or `-format text` instead."
     return (
         "this is not a profile of a known kind: a VTune report with its header row, a VTune result "
-        "directory, a "
-        f"Chrome or torch.profiler trace, or a tb-itt capture. To get a report, run `{_EXPORT}`."
+        "directory, a Chrome or torch.profiler trace, or a tb-itt capture. To get a report, run "
+        f"`{_EXPORT}`."
     )

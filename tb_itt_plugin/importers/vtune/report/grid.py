@@ -100,8 +100,8 @@ def _fitted(cells: list[str], numeric: list[bool], line: Line, delimiter: str) -
         elif delimiter == ",":
             raise InputError(
                 f"line {line.number} has {len(cells)} cells under {width} headings, so its commas are "
-                "ambiguous: "
-                "some are probably inside numbers. Export with `-csv-delimiter tab` or `semicolon`."
+                "ambiguous: some are probably inside numbers. Export with `-csv-delimiter tab` or "
+                "`semicolon`."
             )
         else:
             return None

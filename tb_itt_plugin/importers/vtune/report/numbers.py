@@ -84,16 +84,14 @@ def decimal_mark(cells: Iterable[Cell]) -> str:
         raise InputError(
             f"the numbers mix two conventions: “{point.printed.digits}” on line {point.line} and "
             f"“{comma.printed.digits}” on line {comma.line}. A spreadsheet in another locale does this; use "
-            "the "
-            "file as VTune wrote it."
+            "the file as VTune wrote it."
         )
     if proofs or len(hints) == 1:
         return next(iter(proofs or hints))
     if doubtful:
         raise InputError(
             f"“{doubtful.printed.digits}” on line {doubtful.line} is ambiguous: its comma could mark "
-            "decimals or "
-            "thousands, and no other number tells which. Save the file with decimal points."
+            "decimals or thousands, and no other number tells which. Save the file with decimal points."
         )
     return "."
 

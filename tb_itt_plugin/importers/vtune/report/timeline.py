@@ -24,8 +24,7 @@ def _spans_ns(grid: Grid, starts: Series, ends: Series) -> list[tuple[int, int]]
         if not (isinstance(start, float) and isinstance(end, float) and 0 <= start <= end < _LONGEST_S):
             raise InputError(
                 f"line {row.line} runs from “{start}” to “{end}”, which is not a stretch of time in "
-                "seconds. Export "
-                "the timeline again, without the `time-format` knob."
+                "seconds. Export the timeline again, without the `time-format` knob."
             )
         spans.append((round(start * 1e9), round(end * 1e9)))
     return spans
@@ -126,9 +125,7 @@ def add_intervals(recording: Recording, grid: Grid) -> None:
             Notice(
                 "merged-intervals",
                 f"VTune merged {sum(merged)} further intervals into their neighbours, {merged[worst]} of "
-                "them into "
-                f"“{names.values[worst]}” at {starts.values[worst]} s, so counts are too low and times "
-                "include gaps. "
-                "Export again with `-report-knob bin-count=100000000`.",
+                f"them into “{names.values[worst]}” at {starts.values[worst]} s, so counts are too low and "
+                "times include gaps. Export again with `-report-knob bin-count=100000000`.",
             )
         )

@@ -13,8 +13,7 @@ _FIELDS = ("cpu_s", "total_s", "count")
 _NO_TASKS = Notice(
     "no-itt-tasks",
     "No ITT task was recorded, so there are no ops to show. Run the training loop inside "
-    "`tb_itt.profile(...)` "
-    "or `torch.autograd.profiler.emit_itt()`, and collect again.",
+    "`tb_itt.profile(...)` or `torch.autograd.profiler.emit_itt()`, and collect again.",
 )
 
 

@@ -45,8 +45,7 @@ def read_columns(
     if unreadable:
         text = (
             f"{len(unreadable)} cell(s) hold no usable number and are shown as unknown, first "
-            f"{unreadable[0]}. "
-            "If a spreadsheet changed them, use the file as VTune wrote it."
+            f"{unreadable[0]}. If a spreadsheet changed them, use the file as VTune wrote it."
         )
         notices.append(Notice("unreadable-cells", text))
     if any(whole[index] and _rounded(printed) for index, column in scanned.items() for printed in column):
@@ -106,7 +105,6 @@ def as_percentage(value: Value) -> Value:
 FRACTIONS = Notice(
     "fractions-as-percentages",
     "The top-down figures have no percent sign and are all about 1 or less, so they were read as fractions "
-    "and "
-    "multiplied by 100.",
+    "and multiplied by 100.",
     "info",
 )

@@ -1,0 +1,103 @@
+/** One subject's figures, section by section. */
+
+import type { Gauge, Subject } from "../../api/types";
+import { Panel } from "../../components/Panel";
+import { explained, useTipCleanup } from "../../components/Tooltip";
+import { FigureTip } from "./FigureTip";
+import { doubtAbout, figureOf, figureText, measured } from "./figures";
+
+interface Props {
+  subject: Subject;
+  gauges: Gauge[];
+  /** The key of the metric in the plots. */
+  plotted?: string;
+  onMetric(key: string): void;
+}
+
+const SECTIONS: { section: Gauge["section"]; title: string }[] = [
+  { section: "cores", title: "Cores" },
+  { section: "memory", title: "Memory" },
+];
+
+function depthOf(gauge: Gauge, shown: Gauge[]): number {
+  const parent = shown.find(({ key }) => key === gauge.parent);
+  return parent ? depthOf(parent, shown) + 1 : 0;
+}
+
+function figureProps({ subject, plotted, onMetric }: Props, gauge: Gauge) {
+  const marks = [subject.flags.includes(gauge.key) && "past", doubtAbout(subject, gauge.key) && "doubted"];
+  return {
+    class: marks.filter(Boolean).join(" "),
+    "aria-pressed": gauge.key === plotted,
+    onClick: () => onMetric(gauge.key),
+    ...explained(<FigureTip subject={subject} gauge={gauge} />),
+  };
+}
+
+/** Each share has a bar of its own, because measured shares seldom add up to a whole. */
+function Shares(props: Props) {
+  const { subject, gauges } = props;
+  return (
+    <div class="shares">
+      {gauges.map((gauge) => (
+        <button key={gauge.key} type="button" {...figureProps(props, gauge)}>
+          <span style={{ paddingLeft: `${depthOf(gauge, gauges) * 14}px` }}>{gauge.label}</span>
+          <span class="share-track">
+            <span
+              class="share-bar"
+              style={{ width: `${Math.min(figureOf(subject, gauge.key) ?? 0, 100)}%` }}
+            />
+            {gauge.threshold !== null && <span class="share-limit" style={{ left: `${gauge.threshold}%` }} />}
+          </span>
+          <span class="figure">{figureText(subject, gauge)}</span>
+        </button>
+      ))}
+    </div>
+  );
+}
+
+function Figures(props: Props) {
+  return (
+    <div class="figures">
+      {props.gauges.map((gauge) => (
+        <button key={gauge.key} type="button" {...figureProps(props, gauge)}>
+          <span class="muted">{gauge.label}</span>
+          <span class="figure">{figureText(props.subject, gauge)}</span>
+        </button>
+      ))}
+    </div>
+  );
+}
+
+export function Breakdown(props: Props) {
+  useTipCleanup();
+  const own = measured(props.gauges, [props.subject]);
+  const of = (section: Gauge["section"]) => own.filter((gauge) => gauge.section === section);
+  const lists = SECTIONS.filter(({ section }) => of(section).length > 0);
+  return (
+    <div class="hardware-breakdown">
+      {of("top_down").length > 0 && (
+        <Panel title="Top-down" subtitle="ticks mark Intel's thresholds">
+          <Shares {...props} gauges={of("top_down")} />
+        </Panel>
+      )}
+      {of("vectors").length > 0 && (
+        <Panel
+          title="Vectorisation"
+          subtitle={of("vectors")[0].source === "sampling" ? "shares of time" : "shares of operations"}
+        >
+          <Shares {...props} gauges={of("vectors")} />
+        </Panel>
+      )}
+      {lists.length > 0 && (
+        <div class="hardware-stack">
+          {lists.map(({ section, title }) => (
+            <Panel key={title} title={title}>
+              <Figures {...props} gauges={of(section)} />
+            </Panel>
+          ))}
+        </div>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,57 @@
+/** The run's counters in small, each leading to its track on the timeline. */
+
+import { useQuery } from "../../api/client";
+import { type CounterTrack, type RunKey, type Selection, type Span, TILE_BUCKETS } from "../../api/types";
+import { Panel } from "../../components/Panel";
+import { counted, formatNs, formatNumber } from "../../format";
+import { showSpan } from "../../state/link";
+import { pointTile, stairsIn } from "../timeline/counters";
+
+const MOST_COUNTERS = 6;
+
+function Counter({ run, counter, span }: { run: RunKey; counter: CounterTrack; span: Span }) {
+  // The closest zoom at which the first tile holds the whole span.
+  const zoom = Math.max(Math.ceil(Math.log2((span.end_ns + 1) / TILE_BUCKETS)), 0);
+  const { data } = useQuery("counter_tile", { ...run, counter: counter.id, zoom, index: 0 });
+  const stairs = data ? stairsIn([{ ...span, zoom, tile: pointTile(data) }], span) : [];
+  const floor = Math.min(counter.min, 0);
+  const x = (timeNs: number) => (100 * (timeNs - span.start_ns)) / (span.end_ns - span.start_ns);
+  const y = (value: number) => 100 - (100 * (value - floor)) / (counter.max - floor || 1);
+  const outline = stairs
+    .map(({ start_ns, end_ns, peak }) =>
+      peak === null ? "" : `M${x(start_ns)} 100V${y(peak)}H${x(end_ns)}V100z`,
+    )
+    .join("");
+  return (
+    <button type="button" class="counter" onClick={() => showSpan(span)}>
+      <span>
+        <bdi>{counter.name}</bdi>
+        <span class="muted">
+          {formatNumber(counter.min)} to {formatNumber(counter.max)} {counter.unit}
+        </span>
+      </span>
+      <svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">
+        <path d={outline} />
+      </svg>
+    </button>
+  );
+}
+
+export function Counters({ selection }: { selection: Selection }) {
+  const { data } = useQuery("tracks", selection);
+  const counters = data?.counters.filter(({ tid }) => tid === null) ?? [];
+  if (!data || counters.length === 0) return null;
+  const { run, launch } = selection;
+  const more = data.counters.length - Math.min(counters.length, MOST_COUNTERS);
+  return (
+    <Panel
+      title="Counters"
+      subtitle={`over ${formatNs(data.span.end_ns - data.span.start_ns)}`}
+      footer={`Click one for its track on the timeline${more ? `, which has ${counted(more, "other")}` : ""}.`}
+    >
+      {counters.slice(0, MOST_COUNTERS).map((counter) => (
+        <Counter key={counter.id} run={{ run, launch }} counter={counter} span={data.span} />
+      ))}
+    </Panel>
+  );
+}

@@ -1,0 +1,82 @@
+/** The flags in words: the subject's own and, for the whole selection, those of its costliest rows. */
+
+import type { Gauge, Hardware, Subject } from "../../api/types";
+import { Name } from "../../components/Name";
+import { Panel } from "../../components/Panel";
+import { formatValue } from "../../format";
+import { COSTS, deepestFlags, figureText, measured } from "./figures";
+
+interface Props {
+  hardware: Hardware;
+  subject: Subject;
+  onSubject(subject: Subject): void;
+}
+
+const ROWS_NAMED = 3;
+const FLAGS_OF_ROWS = 4;
+
+/** Each flag with the rows that raise it, in the order of the costliest row. */
+function rowsByFlag({ rows, gauges }: Hardware): Map<Gauge, Subject[]> {
+  const raised = new Map<Gauge, Subject[]>();
+  for (const row of rows) {
+    for (const gauge of deepestFlags(row, gauges)) raised.set(gauge, [...(raised.get(gauge) ?? []), row]);
+  }
+  return raised;
+}
+
+function allClear(subject: Subject, gauges: Gauge[]): string {
+  if (subject.few_samples) return "Nothing is flagged on so few samples.";
+  const judged = measured(gauges, [subject]).some(({ threshold }) => threshold !== null);
+  return judged ? "No figure is past its threshold." : "None of the measured figures has a threshold.";
+}
+
+export function Findings({ hardware, subject, onSubject }: Props) {
+  const own = deepestFlags(subject, hardware.gauges);
+  const raised = subject.id === "" ? rowsByFlag(hardware) : new Map<Gauge, Subject[]>();
+  const elsewhere = [...raised.keys()].filter((gauge) => !own.includes(gauge)).slice(0, FLAGS_OF_ROWS);
+  const cost = COSTS[hardware.cost];
+
+  function finding(gauge: Gauge) {
+    const rows = raised.get(gauge) ?? [];
+    return (
+      <li key={gauge.key}>
+        <strong class={own.includes(gauge) ? "flagged" : undefined}>
+          {gauge.label}{" "}
+          {own.includes(gauge) ? figureText(subject, gauge) : <span class="muted">in places</span>}
+        </strong>
+        <p>{gauge.advice}</p>
+        <div class="finding-rows">
+          {rows.slice(0, ROWS_NAMED).map((row) => (
+            <button key={row.id} type="button" onClick={() => onSubject(row)}>
+              <Name named={row} />
+              <span class="muted">
+                {figureText(row, gauge)} · {formatValue(cost.of(row), cost.unit)}
+              </span>
+            </button>
+          ))}
+          {rows.length > ROWS_NAMED && <span class="muted">and {rows.length - ROWS_NAMED} more</span>}
+        </div>
+      </li>
+    );
+  }
+
+  return (
+    <Panel
+      title="What limits it"
+      class="hardware-findings"
+      footer={
+        subject.doubts.length > 0 &&
+        subject.doubts.map(({ text }) => (
+          <p key={text}>
+            <strong>≈ Unreliable.</strong> {text}
+          </p>
+        ))
+      }
+    >
+      <ul>
+        {own.length === 0 && <li class="muted">{allClear(subject, hardware.gauges)}</li>}
+        {[...own, ...elsewhere].map(finding)}
+      </ul>
+    </Panel>
+  );
+}

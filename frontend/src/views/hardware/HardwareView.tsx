@@ -1,0 +1,151 @@
+/** Owns the link's keys `hw_by`, `hw_row`, `hw_metric`, `hw_columns`, `hw_sort` and `hw_filter`. */
+
+import { useQuery } from "../../api/client";
+import type { Grouping, Hardware, RunInfo, Subject } from "../../api/types";
+import { parseSort, sortText } from "../../components/fields";
+import { NoticeList } from "../../components/Notices";
+import { Panel } from "../../components/Panel";
+import { Segments, Select } from "../../components/Select";
+import { counted, formatSeconds } from "../../format";
+import { adjust, link, navigate, selection, showCalls, showRow } from "../../state/link";
+import { defaultGrouping, GROUPINGS, groupingsOf } from "../ops/groupings";
+import { Breakdown } from "./Breakdown";
+import { Counters } from "./Counters";
+import { Findings } from "./Findings";
+import { defaultGauge, measured } from "./figures";
+import { HeatMap } from "./HeatMap";
+import { Scatter } from "./Scatter";
+import { Trend } from "./Trend";
+
+const LONGEST_OPTION = 80;
+
+const chooseSubject = ({ id }: Subject) => navigate({ hw_row: id || undefined });
+const chooseMetric = (key: string) => navigate({ hw_metric: key });
+
+function SubjectPicker({ run, subjects, subject }: { run: RunInfo; subjects: Subject[]; subject: Subject }) {
+  const options = subjects.map((value) => {
+    const twins = subjects.filter(({ name }) => name === value.name);
+    const which = twins.length > 1 ? ` (${value.domain ?? twins.indexOf(value) + 1})` : "";
+    return { value, text: value.name.slice(0, LONGEST_OPTION) + which };
+  });
+  const facts = [
+    subject.total_s !== null && `${formatSeconds(subject.total_s)} ${subject.id ? "in total" : "elapsed"}`,
+    subject.cpu_s !== null && `${formatSeconds(subject.cpu_s)} of CPU time`,
+    subject.count !== null && counted(subject.count, "call"),
+  ];
+  return (
+    <>
+      <Select label="Figures for" value={subject} options={options} onChange={chooseSubject} />
+      <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
+      {subject.role && (
+        <button type="button" class="text-button" onClick={() => showRow(subject)}>
+          Show in Ops
+        </button>
+      )}
+      {subject.role && run.has_timeline && (
+        <button type="button" class="text-button" onClick={() => showCalls(subject.name)}>
+          Show its calls
+        </button>
+      )}
+    </>
+  );
+}
+
+function Panels({
+  run,
+  by,
+  hardware,
+  subject,
+}: {
+  run: RunInfo;
+  by: Grouping;
+  hardware: Hardware;
+  subject: Subject;
+}) {
+  const keys = link.value;
+  const hasRows = hardware.rows.length > 0;
+  const offered = hasRows ? measured(hardware.gauges, hardware.rows) : hardware.gauges;
+  const gauge = offered.find(({ key }) => key === keys.hw_metric) ?? defaultGauge(offered);
+  const options = offered.map((value) => ({ value: value.key, text: value.label }));
+  return (
+    <>
+      <Findings hardware={hardware} subject={subject} onSubject={chooseSubject} />
+      <Breakdown subject={subject} gauges={hardware.gauges} plotted={gauge?.key} onMetric={chooseMetric} />
+      {hasRows && (
+        <HeatMap
+          hardware={hardware}
+          chosen={subject}
+          columns={keys.hw_columns}
+          sort={parseSort(keys.hw_sort)}
+          filter={keys.hw_filter}
+          onSubject={chooseSubject}
+          onColumns={(columns) => navigate({ hw_columns: columns })}
+          onSort={(sort, metric) =>
+            navigate({ hw_sort: sortText(sort), hw_metric: metric ?? keys.hw_metric })
+          }
+          onFilter={(text) => adjust({ hw_filter: text || undefined })}
+        />
+      )}
+      {gauge && (
+        <div class="hardware-plots">
+          {hasRows && (
+            <Scatter
+              hardware={hardware}
+              gauge={gauge}
+              chosen={subject}
+              onSubject={chooseSubject}
+              actions={<Select label="Metric" value={gauge.key} options={options} onChange={chooseMetric} />}
+            />
+          )}
+          {run.epochs.length > 1 && (
+            <Trend selection={selection.value} by={by} subject={subject} gauge={gauge} />
+          )}
+        </div>
+      )}
+    </>
+  );
+}
+
+export function HardwareView({ run }: { run: RunInfo }) {
+  const keys = link.value;
+  // Rows of steps and shapes cannot be followed from one epoch to the next.
+  const groupings = groupingsOf(run).filter((by) => by !== "step" && by !== "shape");
+  const by = groupings.find((grouping) => grouping === keys.hw_by) ?? defaultGrouping(run);
+  const query = useQuery("hardware", { ...selection.value, by });
+  const hardware = query.data;
+  const subjects = [...(hardware?.whole ? [hardware.whole] : []), ...(hardware?.rows ?? [])];
+  const subject = subjects.find(({ id }) => id === keys.hw_row) ?? subjects.at(0);
+  const notes = hardware ? [...hardware.notices, ...hardware.missing] : [];
+
+  return (
+    <div class="hardware">
+      <div class="hardware-controls">
+        {groupings.length > 1 && (
+          <div class="field">
+            <span class="muted">Group by</span>
+            <Segments
+              label="Group by"
+              value={by}
+              options={groupings.map((value) => ({ value, text: GROUPINGS[value].label }))}
+              onChange={(value) => navigate({ hw_by: value, hw_row: undefined })}
+            />
+          </div>
+        )}
+        {subject && <SubjectPicker run={run} subjects={subjects} subject={subject} />}
+      </div>
+      <div class="hardware-panels">
+        <NoticeList notices={notes.filter(({ severity }) => severity !== "info")} />
+        {hardware && subject && <Panels run={run} by={by} hardware={hardware} subject={subject} />}
+        {run.has_timeline && <Counters selection={selection.value} />}
+        {(!subject || query.error) && (
+          <Panel title="Hardware" query={query}>
+            {hardware && !subject && (
+              <p class="empty">Nothing here has per-op or whole-run hardware figures.</p>
+            )}
+          </Panel>
+        )}
+        <NoticeList notices={notes.filter(({ severity }) => severity === "info")} />
+      </div>
+    </div>
+  );
+}

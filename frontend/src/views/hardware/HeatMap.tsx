@@ -1,0 +1,170 @@
+import type { Gauge, Hardware, Subject } from "../../api/types";
+import { FieldHelp } from "../../components/CallsTable";
+import { matcher } from "../../components/fields";
+import { Name } from "../../components/Name";
+import { Panel } from "../../components/Panel";
+import { Segments } from "../../components/Select";
+import { explained } from "../../components/Tooltip";
+import { type Sort, type TableColumn, VirtualTable } from "../../components/VirtualTable";
+import { counted, formatCount, formatValue } from "../../format";
+import { FigureTip } from "./FigureTip";
+import { COSTS, figureOf, figureText, MAIN_KEYS, measured } from "./figures";
+
+export interface HeatMapState {
+  columns?: string;
+  sort?: Sort;
+  filter?: string;
+}
+
+interface Props extends HeatMapState {
+  hardware: Hardware;
+  chosen?: Subject;
+  onSubject(subject: Subject): void;
+  onColumns(columns: string): void;
+  /** `metric` is the key of the metric that the column shows, if it shows one. */
+  onSort(sort: Sort, metric?: string): void;
+  onFilter(text: string): void;
+}
+
+type Column = TableColumn<Subject> & { value(subject: Subject): number | string | null; metric?: string };
+
+const COLUMN_SETS: { value: string; text: string; holds(gauge: Gauge): boolean }[] = [
+  { value: "main", text: "Main", holds: ({ key }) => MAIN_KEYS.includes(key) },
+  { value: "top-down", text: "Top-down", holds: ({ section }) => section === "top_down" },
+  { value: "vectors", text: "Vectors", holds: ({ section }) => section === "vectors" },
+  { value: "memory", text: "Memory", holds: ({ section }) => section === "memory" },
+  { value: "all", text: "All", holds: () => true },
+];
+
+function gaugeColumn(gauge: Gauge, rows: Subject[]): Column {
+  const value = (subject: Subject) => figureOf(subject, gauge.key);
+  // A row with a handful of samples can have any ratio, and would wash out the others.
+  const hottest = Math.max(...rows.map((row) => (row.few_samples ? 0 : (value(row) ?? 0))));
+  // Otherwise a column of shares that are all tiny would glow.
+  const full = Math.max(hottest, gauge.unit === "%" ? 50 : 0) || 1;
+  return {
+    key: `metric:${gauge.key}`,
+    metric: gauge.key,
+    label: gauge.label,
+    help: <FieldHelp field={gauge} />,
+    numeric: true,
+    widthPx: Math.min(Math.max(gauge.unit.includes("/") ? 108 : 84, gauge.label.length * 3.4 + 44), 220),
+    value,
+    cell: (row) => {
+      const { onMouseEnter, onMouseLeave } = explained(<FigureTip subject={row} gauge={gauge} />);
+      const state = row.few_samples ? "few" : row.flags.includes(gauge.key) ? "past" : "";
+      const style = { "--heat": Math.min((value(row) ?? 0) / full, 1) };
+      return (
+        <div class={`heat ${state}`} style={style} {...{ onMouseEnter, onMouseLeave }}>
+          {figureText(row, gauge)}
+        </div>
+      );
+    },
+  };
+}
+
+function columnsOf({ rows, cost: costKey }: Hardware, gauges: Gauge[]): Column[] {
+  const cost = COSTS[costKey];
+  const repeated = (row: Subject) => rows.some((other) => other !== row && other.name === row.name);
+  const name: Column = {
+    key: "name",
+    label: "Name",
+    help: "Choose a row to see its breakdown.",
+    numeric: false,
+    widthPx: 220,
+    value: (row) => row.name,
+    cell: (row) => <Name named={row} withDomain={repeated(row)} />,
+  };
+  const time: Column = {
+    key: "cost",
+    label: cost.label,
+    help: <FieldHelp field={cost} />,
+    numeric: true,
+    widthPx: 104,
+    value: cost.of,
+    bar: (row) => (cost.of(row) ?? 0) / (cost.of(rows[0]) || 1),
+    cell: (row) => <span>{formatValue(cost.of(row), cost.unit)}</span>,
+  };
+  return [
+    name,
+    time,
+    ...gauges.filter(({ key }) => key !== costKey).map((gauge) => gaugeColumn(gauge, rows)),
+  ];
+}
+
+/** By a metric, rows without a value or with too few samples come last in both directions. */
+function sorted(rows: Subject[], column: Column, descending: boolean): Subject[] {
+  const rank = (row: Subject) =>
+    column.value(row) === null ? 2 : Number(!!column.metric && row.few_samples);
+  return rows.toSorted((a, b) => {
+    const [x, y] = [column.value(a), column.value(b)];
+    const order = typeof x === "string" ? x.localeCompare(`${y}`) : Number(x) - Number(y);
+    return rank(a) - rank(b) || (descending ? -order : order);
+  });
+}
+
+function Key() {
+  return (
+    <div class="heat-key">
+      <span class="heat" style={{ "--heat": 0.7 }}>
+        darker is greater
+      </span>
+      <span class="heat past">past its threshold</span>
+      <span class="heat few">too few samples</span>
+      <span>≈ unreliable</span>
+      <span>– not measured</span>
+    </div>
+  );
+}
+
+export function HeatMap({ hardware, chosen, filter = "", ...props }: Props) {
+  const gauges = measured(hardware.gauges, hardware.rows);
+  const sets = COLUMN_SETS.filter(({ holds }) => gauges.some(holds));
+  const set = sets.find(({ value }) => value === props.columns) ?? sets[0];
+  const columns = columnsOf(hardware, gauges.filter(set.holds));
+  const by = columns.find(({ key }) => key === props.sort?.key);
+  const sort = by && props.sort ? props.sort : { key: "cost", descending: true };
+  const matches = matcher(filter);
+  const kept = hardware.rows.filter((row) => matches(row.name));
+  const rows = sorted(kept, by ?? columns[1], sort.descending);
+  const all = hardware.rows.length + hardware.rows_left_out;
+  const count = hardware.rows_left_out
+    ? `the ${formatCount(hardware.rows.length)} costliest of ${counted(all, "row")}`
+    : counted(all, "row");
+
+  return (
+    <Panel
+      title="Heat map"
+      class="heat-map"
+      subtitle={filter ? `${formatCount(rows.length)} of ${count}` : count}
+      footer={<Key />}
+      actions={
+        <>
+          <Segments label="Columns" value={set.value} options={sets} onChange={props.onColumns} />
+          <input
+            type="search"
+            aria-label="Filter by name"
+            placeholder="Filter by name"
+            spellcheck={false}
+            value={filter}
+            onInput={(event) => props.onFilter(event.currentTarget.value)}
+          />
+        </>
+      }
+    >
+      <VirtualTable
+        label="Heat map"
+        items={rows}
+        columns={columns}
+        sort={sort}
+        onSort={({ key, numeric }) => {
+          const descending = sort.key === key ? !sort.descending : numeric;
+          props.onSort({ key, descending }, columns.find((column) => column.key === key)?.metric);
+        }}
+        onOpen={props.onSubject}
+        marked={chosen ? rows.indexOf(chosen) : -1}
+      />
+      {rows.length === 0 && <p class="empty">No name contains “{filter}”.</p>}
+    </Panel>
+  );
+}

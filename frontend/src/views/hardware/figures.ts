@@ -1,0 +1,81 @@
+/** Reads the server's figures, flags and doubts. Nothing is calculated here. */
+
+import type { Gauge, Hardware, Subject, Unit } from "../../api/types";
+import { formatValue } from "../../format";
+
+export function figureOf({ metrics }: Subject, key: string): number | null {
+  return Object.hasOwn(metrics, key) ? metrics[key] : null;
+}
+
+export function doubtAbout(subject: Subject, key: string): string | undefined {
+  return subject.doubts.find(({ keys }) => keys.includes(key))?.text;
+}
+
+/** An unreliable figure reads "≈ 43.2%". */
+export function figureText(subject: Subject, { key, unit }: Gauge): string {
+  return `${doubtAbout(subject, key) ? "≈ " : ""}${formatValue(figureOf(subject, key), unit)}`;
+}
+
+export function measured(gauges: Gauge[], subjects: Subject[]): Gauge[] {
+  return gauges.filter(({ key }) => subjects.some((subject) => figureOf(subject, key) !== null));
+}
+
+/** A flag that a flag below it explains says nothing more. */
+export function deepestFlags(subject: Subject, gauges: Gauge[]): Gauge[] {
+  const flagged = gauges.filter(({ key }) => subject.flags.includes(key));
+  return flagged.filter(({ key }) => !flagged.some(({ parent }) => parent === key));
+}
+
+export interface Cost {
+  label: string;
+  unit: Unit;
+  help: string;
+  of(subject: Subject): number | null;
+}
+
+export const COSTS: Record<Hardware["cost"], Cost> = {
+  total_s: {
+    label: "Total time",
+    unit: "s",
+    help: "Wall time in all calls, with what they called.",
+    of: (subject) => subject.total_s,
+  },
+  cpu_s: {
+    label: "CPU time",
+    unit: "s",
+    help: "Time that cores spent on it, added up over threads.",
+    of: (subject) => subject.cpu_s,
+  },
+  cycles: {
+    label: "Cycles",
+    unit: "count",
+    help: "Clock ticks during which a core was running it.",
+    of: (subject) => figureOf(subject, "cycles"),
+  },
+};
+
+/** The heat map opens with these, and the plots with the first that was measured. */
+export const MAIN_KEYS = [
+  "memory_bound_pct",
+  "cpi",
+  "cores_used",
+  "spin_pct",
+  "retiring_pct",
+  "front_end_bound_pct",
+  "bad_speculation_pct",
+  "core_bound_pct",
+  "l1_bound_pct",
+  "l2_bound_pct",
+  "l3_bound_pct",
+  "dram_bound_pct",
+  "store_bound_pct",
+  "scalar_pct",
+  "vector_256_pct",
+  "vector_512_pct",
+  "l1_misses",
+  "llc_misses",
+];
+
+export function defaultGauge(gauges: Gauge[]): Gauge | undefined {
+  return MAIN_KEYS.flatMap((key) => gauges.filter((gauge) => gauge.key === key))[0] ?? gauges[0];
+}

@@ -1,0 +1,18 @@
+import { expect, test } from "vitest";
+import { labelSides, linearAxis, logAxis } from "./scatterLayout";
+
+test("a log axis covers whole decades, also for one value", () => {
+  expect(logAxis([0.2, 61]).ticks).toEqual([0.1, 1, 10, 100]);
+  expect(logAxis([10]).place(10)).toBe(0);
+});
+
+test("a linear axis ends on a round tick, also when all values are zero", () => {
+  expect(linearAxis([57, 3]).ticks).toEqual([0, 20, 40, 60]);
+  expect(linearAxis([100]).place(100)).toBe(1);
+  expect(linearAxis([0]).place(0)).toBe(0);
+});
+
+test("labels turn away from the edge, and twins get one", () => {
+  const at = (xPx: number, yPx: number) => ({ xPx, yPx, text: "aten::mm" });
+  expect(labelSides([at(100, 50), at(100, 50), at(290, 90)], 0, 300)).toEqual(["right", null, "left"]);
+});
