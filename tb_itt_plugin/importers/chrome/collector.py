@@ -1,20 +1,22 @@
 """Sorts batches of events into columns. Complete events, nearly all of a big trace, go a batch at a time."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 from operator import attrgetter
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from tb_itt_plugin.importers.chrome.counters import Counters
 from tb_itt_plugin.importers.chrome.events import Batch, Event, Times, args_of, times_of
 from tb_itt_plugin.importers.chrome.labels import BOOKKEEPING, LabelTable, Lane, classify
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.importers.chrome.pairing import UNNAMED, Group, Pairing
-from tb_itt_plugin.importers.chrome.ranges import NO_SEQUENCE, OPEN, Ranges, joined, ranges_of
+from tb_itt_plugin.importers.chrome.ranges import NO_SEQUENCE, OPEN, GrowingRanges, Ranges, ranges_of, without
 from tb_itt_plugin.importers.chrome.tracks import Tracks, text_of
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.recording import Ints, Mask
@@ -22,12 +24,14 @@ from tb_itt_plugin.model.recording import Ints, Mask
 _INSTANT = {"i", "I", "R"}
 _ASYNC_BEGIN, _ASYNC_END, _ASYNC_INSTANT = {"b", "S"}, {"e", "F"}, {"n", "T", "p"}
 _ASYNC = _ASYNC_BEGIN | _ASYNC_END | _ASYNC_INSTANT
-_SHOWN = {"X", "B", "E", "C"} | _INSTANT | _ASYNC
+_USED = {"X", "B", "E", "C", "M"} | _INSTANT | _ASYNC
+_IS_USED = np.array([chr(code) in _USED for code in range(128)])
 _NOT_SHOWN = {
     **dict.fromkeys("stf", "flow arrows' ends"),
     **dict.fromkeys("NOD", "object events"),
     **dict.fromkeys("Vv", "memory dumps"),
     "P": "samples",
+    **dict.fromkeys("()=", "contexts and links"),
     "c": "clock syncs",
 }
 _PROFILER_SPAN = "the profiler's own span and marks"
@@ -43,11 +47,22 @@ _identity = attrgetter("name", "cat", "pid", "tid")
 
 
 class _Autograd(msgspec.Struct, gc=False):
-    number: int = msgspec.field(name="Sequence number", default=NO_SEQUENCE)
+    number: Annotated[int, msgspec.Meta(ge=-(2**61), le=2**61)] = msgspec.field(
+        name="Sequence number", default=NO_SEQUENCE
+    )
     forward_thread: int = msgspec.field(name="Fwd thread id", default=0)
 
 
+class _OnlyIds(_Autograd, forbid_unknown_fields=True, gc=False):
+    """The args of an op that was recorded without shapes."""
+
+    external: int = msgspec.field(name="External id", default=0)
+    function: int = msgspec.field(name="Record function id", default=0)
+    index: int = msgspec.field(name="Ev Idx", default=0)
+
+
 _decode_autograd = msgspec.json.Decoder(list[_Autograd]).decode
+_decode_only_ids = msgspec.json.Decoder(list[_OnlyIds]).decode
 
 
 class Collector:
@@ -59,7 +74,7 @@ class Collector:
         self.span_ns: list[int] = []
         self._losses = losses
         self._pairing = Pairing(self.table, losses)
-        self._parts: list[Ranges] = []
+        self._ranges = GrowingRanges()
         # Events mostly repeat, so each distinct one is described once, as `label << 32 | track`.
         self._remembered: dict[tuple[Any, ...], int] = {}
         self._remembered_bytes = 0
@@ -69,10 +84,17 @@ class Collector:
             self._remembered.clear()
             self._remembered_bytes = 0
         times = times_of(batch)
-        complete = np.array([event.ph == "X" for event in batch.events]) & times.valid
+        phases = _phases(batch.events)
+        complete = (phases == ord("X")) & times.valid
         if complete.any():
             self._add_complete(list(compress(batch.events, complete.tolist())), times, complete)
-        rows = np.flatnonzero(~complete)
+        used = _IS_USED[phases]
+        for phase, count in zip(*np.unique(phases[~used], return_counts=True), strict=True):
+            if kind := _NOT_SHOWN.get(chr(phase)):
+                self._losses.not_shown(kind, int(count))
+            else:
+                self._losses.add(Loss.UNKNOWN_PHASE, int(count))
+        rows = np.flatnonzero(used & ~complete)
         marks: list[tuple[int, int, int, int]] = []
         for row, time_ns, valid in zip(
             rows.tolist(), times.start_ns[rows].tolist(), times.valid[rows].tolist(), strict=True
@@ -80,23 +102,27 @@ class Collector:
             event = batch.events[row]
             if event.ph == "M":
                 self.tracks.add_metadata(event)
-            elif event.ph not in _SHOWN:
-                self._losses.not_shown(_NOT_SHOWN.get(event.ph, "events of an unknown phase"))
             elif not valid:
                 self._losses.add(Loss.BAD_TIME)
             elif mark := self._add_other(event, time_ns):
                 marks.append((time_ns, time_ns, *mark))
         if marks:
-            self._parts.append(ranges_of(marks))
+            self._ranges.add(ranges_of(marks))
 
     def ranges(self) -> Ranges:
-        self._parts.insert(0, self._pairing.ranges())
-        return joined(self._parts)
+        self._ranges.add(self._pairing.ranges())
+        return self._ranges.take()
 
     def _add_complete(self, events: list[Event], times: Times, rows: Mask) -> None:
-        # JSON holds no NUL, so it can part the events' args while one pass takes the ids out of them all.
-        args = b"\0".join([event.args for event in events])
-        keys = list(zip(map(_identity, events), _IDS.sub(b"", args).split(b"\0"), strict=True))
+        args = [event.args for event in events]
+        args_array = b"[%b]" % b",".join(args)
+        keys: list[tuple[Any, ...]] = list(map(_identity, events))
+        try:
+            links: Sequence[_Autograd] = _decode_only_ids(args_array)
+        except msgspec.ValidationError:
+            links = _links_among_other_args(args_array)
+            # JSON holds no NUL, so it can part the events' args while one pass takes the ids out of them all.
+            keys = list(zip(keys, _IDS.sub(b"", b"\0".join(args)).split(b"\0"), strict=True))
         described = list(map(self._remembered.get, keys))
         if None in described:
             described = [
@@ -109,13 +135,13 @@ class Collector:
             np.where(times.open_ended, OPEN, times.end_ns)[rows],
             (codes >> 32).astype(np.int32),
             codes.astype(np.int32),
-            _sequences(args, len(events)),
+            _sequences(links, len(events)),
         )
         if (span := codes == _SPAN).any():
             self.span_ns += times.start_ns[rows][span].tolist() + times.end_ns[rows][span].tolist()
             self._losses.not_shown(_PROFILER_SPAN, int(span.sum()))
-            ranges = Ranges(*(column[~span] for column in ranges))  # type: ignore[arg-type]
-        self._parts.append(ranges)
+            ranges = without(ranges, span)
+        self._ranges.add(ranges)
 
     def _add_other(self, event: Event, time_ns: int) -> tuple[int, int] | None:
         """Gives the label and track of an instant."""
@@ -138,7 +164,7 @@ class Collector:
     def _recall(self, event: Event, key: tuple[Any, ...]) -> int:
         if key not in self._remembered:
             self._remembered[key] = self._describe(event)
-            self._remembered_bytes += len(key[-1])
+            self._remembered_bytes += len(event.args) + len(str(event.name))
         return self._remembered[key]
 
     def _describe(self, event: Event) -> int:
@@ -161,12 +187,24 @@ def _async_group(event: Event) -> Group:
     return Group(key, text_of(event.pid), crosses_processes="local" not in ids)
 
 
-def _sequences(args: bytes, count: int) -> Ints:
-    if b'"Sequence number"' in args:
-        try:
-            links = _decode_autograd(b"[%b]" % args.replace(b"\0", b","))
-            codes = np.array([link.number * 2 + (link.forward_thread > 0) for link in links], np.int64)
-            return np.maximum(codes, NO_SEQUENCE)
-        except (msgspec.ValidationError, OverflowError):
-            pass  # Some other tool's use of the key.
-    return np.full(count, NO_SEQUENCE, np.int64)
+def _phases(events: list[Event]) -> NDArray[np.uint8]:
+    """Each event's letter, or "?"."""
+    phases = [event.ph for event in events]
+    letters = "".join(phases)
+    if len(letters) != len(phases) or "" in phases:
+        letters = "".join(phase if len(phase) == 1 else "?" for phase in phases)
+    return np.frombuffer(letters.encode("ascii", "replace"), np.uint8)
+
+
+def _links_among_other_args(args_array: bytes) -> Sequence[_Autograd]:
+    try:
+        return _decode_autograd(args_array) if b'"Sequence number"' in args_array else ()
+    except msgspec.ValidationError:  # Some other tool's use of the key.
+        return ()
+
+
+def _sequences(links: Sequence[_Autograd], count: int) -> Ints:
+    if not links:
+        return np.full(count, NO_SEQUENCE, np.int64)
+    codes = np.array([link.number * 2 + (link.forward_thread > 0) for link in links], np.int64)
+    return np.maximum(codes, NO_SEQUENCE)

@@ -42,6 +42,11 @@ class Loss(Enum):
         "Entries that were skipped because they are not readable as trace events: {count}. "
         "Totals may be too low; export the trace again.",
     )
+    UNKNOWN_PHASE = (
+        "trace-unknown-phases",
+        "warning",
+        'Events that were skipped because the format has no such "ph": {count}. Totals may be too low.',
+    )
     BAD_TIME = (
         "trace-bad-times",
         "warning",

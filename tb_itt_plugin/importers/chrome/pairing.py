@@ -2,7 +2,8 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,12 @@ UNNAMED = "(unnamed)"
 # How far down the open ranges an end looks for one of its own name.
 _NAME_SEARCH_DEPTH = 64
 
-Pair = tuple[int, int | None]
-# Each begin with its end, and the ends that have no begin.
-Paired = tuple[list[Pair], list[int]]
+_NO_END = -1
+
+
+class Paired(NamedTuple):
+    end_of: "array[int]"  # For each edge that is a begin.
+    unmatched_ends: list[int]
 
 
 class Group(NamedTuple):
@@ -49,39 +53,45 @@ class Pairing:
                 yield from self._rows_of(group, groups.pop(group))
 
     def _rows_of(self, group: Group, edges: "array[int]") -> Iterator[tuple[int, int, int, int]]:
-        times, begins, labels, tracks = (edges[column::4] for column in range(4))
-        pairs, unmatched = _pair_group(times, begins, [self._table.labels[label].name for label in labels])
+        times, begins, labels, tracks = (memoryview(edges)[column::4] for column in range(4))
+        end_of, unmatched = _pair_group(times, begins, [self._table.labels[label].name for label in labels])
         if group.crosses_processes:
-            for edge in unmatched + [begin for begin, end in pairs if end is None]:
+            for edge in unmatched + [begin for begin in _begins(begins) if end_of[begin] == _NO_END]:
                 self._groups[Group(group.key, None)].extend(edges[4 * edge : 4 * edge + 4])
         else:
             self._losses.add(Loss.UNMATCHED_END, len(unmatched))
         # In the order of their begins, which makes the first of two equal ranges the parent.
-        for begin, end in sorted(pairs):
-            if end is not None:
+        for begin in _begins(begins):
+            if (end := end_of[begin]) != _NO_END:
                 label = self._table.with_notes_of(labels[begin], labels[end])
                 yield times[begin], times[end], label, tracks[begin]
             elif not group.crosses_processes:
                 yield times[begin], OPEN, labels[begin], tracks[begin]
 
 
-def _pair_group(times: "array[int]", begins: "array[int]", names: list[str]) -> Paired:
+def _begins(begins: Sequence[int]) -> Iterator[int]:
+    return compress(range(len(begins)), begins)
+
+
+def _pair_group(times: Sequence[int], begins: Sequence[int], names: list[str]) -> Paired:
     # The file's order settles ties best. It also holds where each range was written whole, once it had ended.
-    pairs, unmatched = _pair(list(range(len(times))), times, begins, names, ends_first=False)
+    paired = _pair(range(len(times)), times, begins, names, ends_first=False)
     if all(map(int.__le__, times, times[1:])):
-        return pairs, unmatched
-    if not unmatched and all(
-        end is not None and times[begin] <= times[end] and names[end] in (UNNAMED, names[begin])
-        for begin, end in pairs
+        return paired
+    if not paired.unmatched_ends and all(
+        (end := paired.end_of[begin]) != _NO_END
+        and times[begin] <= times[end]
+        and names[end] in (UNNAMED, names[begin])
+        for begin in _begins(begins)
     ):
-        return pairs, []
-    return _pair(np.lexsort((begins, times)).tolist(), times, begins, names, ends_first=True)
+        return paired
+    return _pair(np.lexsort((begins, times)).data, times, begins, names, ends_first=True)
 
 
 def _pair(
-    order: list[int], times: "array[int]", begins: "array[int]", names: list[str], ends_first: bool
+    order: Sequence[int], times: Sequence[int], begins: Sequence[int], names: list[str], ends_first: bool
 ) -> Paired:
-    pairs: list[Pair] = []
+    end_of = array("q", [_NO_END]) * len(order)
     stack: list[int] = []
     # With ends sorted first, a range of no length ends before it begins.
     instants = {(times[edge], names[edge]) for edge in order if begins[edge]} if ends_first else set()
@@ -90,16 +100,15 @@ def _pair(
         name = names[edge]
         if begins[edge]:
             if early and (ends := early.get((times[edge], name)) or early.get((times[edge], UNNAMED))):
-                pairs.append((edge, ends.pop()))
+                end_of[edge] = ends.pop()
             else:
                 stack.append(edge)
         elif stack and name in (UNNAMED, names[stack[-1]]):
-            pairs.append((stack.pop(), edge))
+            end_of[stack.pop()] = edge
         elif namesakes := [i for i in range(len(stack))[-_NAME_SEARCH_DEPTH:] if names[stack[i]] == name]:
-            pairs.append((stack.pop(namesakes[-1]), edge))
+            end_of[stack.pop(namesakes[-1])] = edge
         elif stack and (times[edge], name) not in instants:
-            pairs.append((stack.pop(), edge))  # The format does not ask an end to repeat the name.
+            end_of[stack.pop()] = edge  # The format does not ask an end to repeat the name.
         else:
             early[times[edge], name].append(edge)
-    pairs += [(begin, None) for begin in stack]
-    return pairs, [end for ends in early.values() for end in ends]
+    return Paired(end_of, [end for ends in early.values() for end in ends])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_itt_plugin.model.recording import Ids, Ints
+from tb_itt_plugin.model.recording import Ids, Ints, Mask
 
 # As an end: the range never finished.
 OPEN = np.iinfo(np.int64).max
@@ -28,11 +28,23 @@ def ranges_of(rows: Iterable[tuple[int, int, int, int]]) -> Ranges:
     return Ranges(start_ns, end_ns, label.astype(np.int32), track.astype(np.int32), sequence)
 
 
-def joined(parts: list[Ranges]) -> Ranges:
-    """Empties `parts`, so that only one column at a time exists twice."""
-    columns = [list(column) for column in zip(ranges_of([]), *parts, strict=True)]
-    parts.clear()
-    return Ranges(*(np.concatenate(columns.pop(0)) for _ in Ranges._fields))
+class GrowingRanges:
+    """Its buffers grow in place, so no range ever exists twice."""
+
+    def __init__(self) -> None:
+        self._buffers = [bytearray() for _ in Ranges._fields]
+
+    def add(self, ranges: Ranges) -> None:
+        for buffer, column in zip(self._buffers, ranges, strict=True):
+            buffer += column.tobytes()
+
+    def take(self) -> Ranges:
+        buffers, self._buffers = self._buffers, []
+        return Ranges(*map(np.frombuffer, buffers, (column.dtype for column in ranges_of([]))))
+
+
+def without(ranges: Ranges, unwanted: Mask) -> Ranges:
+    return Ranges._make(column[~unwanted] for column in ranges)
 
 
 def rows_by_track(track: Ids) -> dict[int, Ints]:

@@ -9,7 +9,7 @@ from tb_itt_plugin.importers.chrome.blocks import read_blocks
 from tb_itt_plugin.importers.chrome.collector import Collector
 from tb_itt_plugin.importers.chrome.envelope import describe
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
-from tb_itt_plugin.importers.chrome.ranges import OPEN, Ranges, rows_by_track
+from tb_itt_plugin.importers.chrome.ranges import OPEN, rows_by_track, without
 from tb_itt_plugin.importers.chrome.stream import EventStream
 from tb_itt_plugin.model.labels import TORCH_DOMAIN
 from tb_itt_plugin.model.notices import InputError
@@ -40,7 +40,7 @@ def _assemble(collector: Collector, envelope: bytes, losses: Losses) -> Recordin
     if collector.span_ns and min(collector.span_ns) > 0 and (untimed := ranges.start_ns == 0).any():
         # Torch writes 0 for a device's event whose time it never learned.
         losses.add(Loss.BAD_TIME, int(untimed.sum()))
-        ranges = Ranges(*(column[~untimed] for column in ranges))  # type: ignore[arg-type]
+        ranges = without(ranges, untimed)
     counters = list(collector.counters.finish())
     if not len(ranges.label) and not counters:
         causes = " ".join(notice.text for notice in losses.notices() if notice.severity != "info")
