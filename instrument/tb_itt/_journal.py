@@ -9,6 +9,7 @@ import shutil
 import threading
 import time
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 
 from tb_itt import _launch, _machine
@@ -20,7 +21,7 @@ VERSION = 1
 RESERVED_BYTES = 4096
 
 
-def _line(entry: dict[str, object]) -> bytes:
+def _line(entry: Mapping[str, object]) -> bytes:
     text = json.dumps(entry, separators=(",", ":")).encode()
     return b"%08x %s\n" % (zlib.crc32(text), text)
 

@@ -2,6 +2,7 @@
 
 import operator
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from tb_itt._routes import open_backend
 from tb_itt._session import Session
 
 _MIN_BYTES = 16_384
+_MAX_AHEAD_NS = 3600 * 10**9
 
 
 class Profile:
@@ -38,8 +40,8 @@ class Profile:
         elif session.run != self._run:
             session.backend.notice(
                 "nested-profile",
-                "A second profile was opened while this one was open, so both are in the first one's capture, "
-                "with its options. Close one before opening the next to keep them apart.",
+                "A second profile was opened while this one was open, so both are in the first one's "
+                "capture, with its options. Close one before opening the next to keep them apart.",
             )
         self._entered = session
         if self._model is not None:
@@ -90,8 +92,18 @@ class Profile:
         """Adds work that was timed elsewhere, on the clock of `time.monotonic_ns()`, to a lane of its own."""
         if not 0 <= start_ns <= end_ns < 2**63:
             raise ValueError(f"record needs 0 <= start_ns <= end_ns, and got {start_ns} and {end_ns}")
-        if self._session.is_open:
-            self._session.backend.span(str(name), str(track), int(start_ns), int(end_ns))
+        session = self._session
+        if not session.is_open:
+            return
+        if end_ns > time.monotonic_ns() + _MAX_AHEAD_NS:
+            # Kept, it would stretch the timeline to years.
+            session.backend.notice(
+                "recorded-too-late",
+                "Ranges that end far in the future were left out. `record` takes times on the clock of "
+                "time.monotonic_ns(), not time.time_ns().",
+            )
+        else:
+            session.backend.span(str(name), str(track), int(start_ns), int(end_ns))
 
 
 def _at_least(name: str, value: float, least: int) -> int:

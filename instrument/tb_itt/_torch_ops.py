@@ -30,6 +30,8 @@ class TorchOps:
         self._closed = False
         self._wrapped: list[tuple[object, str, object, object]] = []
         self.interruptions = 0
+        # The program's own `emit_itt` takes over from ours, and no op is lost.
+        self._wrap(torch.autograd.profiler.emit_itt, "__enter__", before=self._stop)
         self._wrap(torch.autograd.profiler, "_run_on_profiler_start", before=self._give_way)
         self._wrap(torch.autograd.profiler, "_run_on_profiler_stop", after=self._come_back)
         self._wrap(torch.autograd.profiler_legacy, "_enable_profiler_legacy", before=self._give_way)

@@ -28,19 +28,20 @@ class Losses:
             (
                 self.damaged_records,
                 "damaged-records",
-                f"{self.damaged_records:,} records are damaged. Tasks that began in them are left out, and tasks "
-                f"that may have ended in them are marked unfinished. {_COPY_AGAIN}",
+                f"{self.damaged_records:,} records are damaged. Tasks that began in them are left out, and "
+                f"tasks that may have ended in them are marked unfinished. {_COPY_AGAIN}",
             ),
             (
                 self.missing_records,
                 "cut-short",
-                f"Files were cut short, and their last {self.missing_records:,} records are missing. {_COPY_AGAIN}",
+                f"Files were cut short, and their last {self.missing_records:,} records are missing. "
+                f"{_COPY_AGAIN}",
             ),
             (
                 self.nameless_records,
                 "names-lost",
-                f"The names of {self.nameless_records:,} records are missing from the labels file, so they are "
-                f'called "(name lost)". {_COPY_AGAIN}',
+                f"The names of {self.nameless_records:,} records are missing from the labels file, so they "
+                f'are called "(name lost)". {_COPY_AGAIN}',
             ),
             (
                 len(files),
@@ -50,20 +51,20 @@ class Losses:
             (
                 self.unmatched_ends,
                 "ends-without-begins",
-                f"{self.unmatched_ends:,} overlapped tasks, events or frames ended whose begin was not recorded. "
-                "Their lengths are unknown, so they are not shown.",
+                f"{self.unmatched_ends:,} overlapped tasks, events or frames ended whose begin was not "
+                "recorded. Their lengths are unknown, so they are not shown.",
             ),
             (
                 self.early_spans,
                 "recorded-too-early",
-                f"{self.early_spans:,} ranges were given times from before the profile was opened, and that part "
-                "is not shown. `record` takes times on the clock of time.monotonic_ns().",
+                f"{self.early_spans:,} ranges were given times from before the profile was opened, and "
+                "that part is not shown. `record` takes times on the clock of time.monotonic_ns().",
             ),
             (
                 self.pauses,
                 "paused",
-                f"The program paused ITT collection (pauses: {self.pauses:,}). Tasks that began during a pause "
-                "were not recorded. Remove the calls to `pause` to record them.",
+                f"The program paused ITT collection (pauses: {self.pauses:,}). Tasks that began during a "
+                "pause were not recorded. Remove the calls to `pause` to record them.",
             ),
             (
                 len(self.ignored),
@@ -83,8 +84,8 @@ def status_notices(status: Status) -> list[Notice]:
         ]
     if status is Status.SILENT:
         text = (
-            f"The profile was not closed, and nothing was recorded in the last {SILENCE_S // 60} minutes: the "
-            f"process was killed, or the capture was copied while it ran. {kept}"
+            f"The profile was not closed, and nothing was recorded in the last {SILENCE_S // 60} minutes: "
+            f"the process was killed, or the capture was copied while it ran. {kept}"
         )
         return [Notice("killed", text)]
     return []

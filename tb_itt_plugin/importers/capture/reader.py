@@ -28,8 +28,8 @@ def read_capture(capture: Path, progress: Progress) -> Recording:
     journal, control = read_journal(capture), read_control(capture)
     if journal.version > VERSION:
         raise InputError(
-            f"The capture has format version {journal.version}, and this tb-itt reads up to version {VERSION}. "
-            "Upgrade tb-itt to open it."
+            f"The capture has format version {journal.version}, and this tb-itt reads up to version "
+            f"{VERSION}. Upgrade tb-itt to open it."
         )
     status = status_of(capture, journal, control)
     # Counted before any label is read: a label is written before the first record that uses it.

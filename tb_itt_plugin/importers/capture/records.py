@@ -41,7 +41,7 @@ class StreamFile:
         records = np.zeros((stop - start, self.words), np.uint64)
         with self.path.open("rb") as file:
             file.seek(_HEADER.size + start * self.words * 8)
-            file.readinto(records)
+            file.readinto(records.data)
         return records
 
 

@@ -49,7 +49,8 @@ def plan_repair(file: StreamFile) -> Repair:
             depth_after = int(depths[0]) + (1 if ids[0] == END_ID else -1)
             # So few records cannot have gone down any further and come back up.
             floor = max(0, min(depth, depth_after, (depth + depth_after - (start - position)) // 2))
-            repair.gaps.append(Gap(position, start, int(shown[floor + 1 : depth + 1].sum()), time_ns))
+            cuts = min(int(shown[floor + 1 : depth + 1].sum()), start - position)
+            repair.gaps.append(Gap(position, start, cuts, time_ns))
             repair.damaged_records += start - position
             shown[floor + 1 :] = False
             depth = depth_after

@@ -87,7 +87,7 @@ class SideRecords:
         for label in np.unique(values["label"]).tolist():
             entry, own = self._labels.entry(label), values[values["label"] == label]
             if entry.kind == "reading":
-                # Readings go to the steps of the thread that has the most, so another's would land in wrong ones.
+                # Ingest gives readings to the thread with the most steps, so another's would go astray.
                 tids, counts = np.unique(own["tid"], return_counts=True)
                 own = own[own["tid"] == tids[counts.argmax()]]
             time_ns, value = own["time_ns"].copy(), own["value"].copy().view(np.float64)
