@@ -38,7 +38,8 @@ class Run:
     @cached_property
     def summary(self) -> dict[str, float | str | None]:
         merged: dict[str, float | str | None] = {}
-        for info in self.shown.infos:
+        # A whole top-down tree comes first, so that a memory summary does not replace one branch of it.
+        for info in sorted(self.shown.infos, key=lambda info: "retiring_pct" not in info.summary):
             merged |= {key: value for key, value in info.summary.items() if merged.get(key) is None}
         if merged.get("elapsed_s") is None:
             merged["elapsed_s"] = self.duration_ns / 1e9 if self.duration_ns else None
@@ -154,8 +155,9 @@ class RunFolder:
         elapsed = [info.summary.get("elapsed_s") for info in shown.infos if not info.has_timeline]
         if len({round(value, 2) for value in elapsed if isinstance(value, float)}) > 1:
             text = (
-                "The summaries here give different elapsed times, so they are of different results. Where both have a "
-                "figure, the first file's is shown. Put each result's reports in a run folder of its own."
+                "The summaries here give different elapsed times, so they are of different results. Where "
+                "both have a figure, it is the microarchitecture summary's, or else the first file's. Put "
+                "each result's reports in a run folder of its own."
             )
             notices.append(Notice("summaries-differ", text))
         return notices
