@@ -1,0 +1,1 @@
+"""A ResNet trained twice, to have something to look at."""
