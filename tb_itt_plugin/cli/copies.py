@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tb_itt_plugin import importers, logdir
 from tb_itt_plugin.cli import vtune
+from tb_itt_plugin.cli.terminal import printable
 from tb_itt_plugin.importers.vtune.result import viewer_files
 from tb_itt_plugin.ingest.captures import open_capture
 from tb_itt_plugin.model.notices import InputError
@@ -33,8 +34,7 @@ def sources_at(path: Path) -> list[Source]:
     raise InputError(f"{path} is no VTune report, VTune result or trace, and holds none.")
 
 
-def import_source(source: Source, run: Path) -> str:
-    """Says what was done."""
+def import_source(source: Source, run: Path) -> None:
     try:
         captures = run / logdir.CAPTURES
         # Not resolved, so that a link keeps the name that the user knows.
@@ -53,7 +53,11 @@ def import_source(source: Source, run: Path) -> str:
         _open(copy, remove_on_failure=is_new)
     except OSError as error:
         raise InputError(f"{error.filename or run}: {error.strerror}.") from error
-    return f"Imported {source.path} as {copy}" if is_new else f"{source.path} is in the run as {copy}"
+    _say(f"Imported {source.path} as {copy}" if is_new else f"The run holds {copy}")
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
 
 
 def _files(source: Source) -> list[Path]:
@@ -101,9 +105,9 @@ def _add_task_report(result: Path, report: Path) -> None:
             vtune.write_task_report(program, result, staged)
         _open(report, remove_on_failure=True)
     except (InputError, OSError) as error:
-        print(f"VTune's report by task was not added: {error}", file=sys.stderr)
+        _say(f"VTune's report by task was not added: {error}")
     else:
-        print(f"Added VTune's report by task as {report}", file=sys.stderr)
+        _say(f"Added VTune's report by task as {report}")
 
 
 def _open(path: Path, remove_on_failure: bool) -> None:
@@ -119,4 +123,4 @@ def _open(path: Path, remove_on_failure: bool) -> None:
         raise
     for notice in notices:
         if notice.severity != "info":
-            print(f"{path.name}: {notice.text}", file=sys.stderr)
+            _say(f"{path.name}: {notice.text}")

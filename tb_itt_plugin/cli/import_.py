@@ -1,7 +1,6 @@
 """Copy VTune reports, VTune results and traces into a run."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from tb_itt_plugin.model.notices import InputError
@@ -30,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
             continue
         for source in sources:
             try:
-                print(import_source(source, args.output), file=sys.stderr)
+                import_source(source, args.output)
             except InputError as error:
                 failures.append(f"{source.path} was not imported: {error}")
     if failures:

@@ -4,15 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
-from operator import attrgetter
-from typing import Annotated, Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from tb_itt_plugin.importers.chrome.counters import Counters
-from tb_itt_plugin.importers.chrome.events import Batch, Event, Times, args_of, times_of
+from tb_itt_plugin.importers.chrome.events import Autograd, Batch, Event, PlainEvent, Times, args_of, times_of
 from tb_itt_plugin.importers.chrome.labels import BOOKKEEPING, LabelTable, Lane, classify
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.importers.chrome.pairing import UNNAMED, Group, Pairing
@@ -43,26 +42,9 @@ _ID = rb'"(?:%b)": ?(?:-?\d++|null),? ?' % "|".join(BOOKKEEPING).encode()
 _IDS = re.compile(rb"%b(?:%b)*+" % (_ID, _ID))
 _MAX_REMEMBERED = 1 << 16
 _MAX_REMEMBERED_BYTES = 32 << 20
-_identity = attrgetter("name", "cat", "pid", "tid")
 
 
-class _Autograd(msgspec.Struct, gc=False):
-    number: Annotated[int, msgspec.Meta(ge=-(2**61), le=2**61)] = msgspec.field(
-        name="Sequence number", default=NO_SEQUENCE
-    )
-    forward_thread: int = msgspec.field(name="Fwd thread id", default=0)
-
-
-class _OnlyIds(_Autograd, forbid_unknown_fields=True, gc=False):
-    """The args of an op that was recorded without shapes."""
-
-    external: int = msgspec.field(name="External id", default=0)
-    function: int = msgspec.field(name="Record function id", default=0)
-    index: int = msgspec.field(name="Ev Idx", default=0)
-
-
-_decode_autograd = msgspec.json.Decoder(list[_Autograd]).decode
-_decode_only_ids = msgspec.json.Decoder(list[_OnlyIds]).decode
+_decode_autograd = msgspec.json.Decoder(list[Autograd]).decode
 
 
 class Collector:
@@ -114,15 +96,15 @@ class Collector:
         return self._ranges.take()
 
     def _add_complete(self, events: list[Event], times: Times, rows: Mask) -> None:
-        args = [event.args for event in events]
-        args_array = b"[%b]" % b",".join(args)
-        keys: list[tuple[Any, ...]] = list(map(_identity, events))
-        try:
-            links: Sequence[_Autograd] = _decode_only_ids(args_array)
-        except msgspec.ValidationError:
-            links = _links_among_other_args(args_array)
+        keys: list[tuple[Any, ...]] = [(event.name, event.cat, event.pid, event.tid) for event in events]
+        links: Sequence[Autograd]
+        if isinstance(events[0], PlainEvent):
+            links = [event.ids for event in cast(list[PlainEvent], events)]
+        else:
             # JSON holds no NUL, so it can part the events' args while one pass takes the ids out of them all.
-            keys = list(zip(keys, _IDS.sub(b"", b"\0".join(args)).split(b"\0"), strict=True))
+            args = b"\0".join([event.args for event in events])
+            keys = list(zip(keys, _IDS.sub(b"", args).split(b"\0"), strict=True))
+            links = _links_in(args)
         described = list(map(self._remembered.get, keys))
         if None in described:
             described = [
@@ -153,7 +135,8 @@ class Collector:
         elif phase in _INSTANT and event.name in _PROFILER_MARKS:
             self._losses.not_shown(_PROFILER_SPAN)
         else:
-            label, track = divmod(self._recall(event, (phase, _identity(event), bytes(event.args))), 1 << 32)
+            key = (phase, event.name, event.cat, event.pid, event.tid, bytes(event.args))
+            label, track = divmod(self._recall(event, key), 1 << 32)
             if phase in _INSTANT or phase in _ASYNC_INSTANT:
                 return label, track
             pid, tid, _ = self.tracks.places[track]
@@ -187,7 +170,7 @@ def _async_group(event: Event) -> Group:
     return Group(key, text_of(event.pid), crosses_processes="local" not in ids)
 
 
-def _phases(events: list[Event]) -> NDArray[np.uint8]:
+def _phases(events: Sequence[Event]) -> NDArray[np.uint8]:
     """Each event's letter, or "?"."""
     phases = [event.ph for event in events]
     letters = "".join(phases)
@@ -196,15 +179,19 @@ def _phases(events: list[Event]) -> NDArray[np.uint8]:
     return np.frombuffer(letters.encode("ascii", "replace"), np.uint8)
 
 
-def _links_among_other_args(args_array: bytes) -> Sequence[_Autograd]:
+def _links_in(args: bytes) -> Sequence[Autograd]:
     try:
-        return _decode_autograd(args_array) if b'"Sequence number"' in args_array else ()
+        return _decode_autograd(b"[%b]" % args.replace(b"\0", b",")) if b'"Sequence number"' in args else ()
     except msgspec.ValidationError:  # Some other tool's use of the key.
         return ()
 
 
-def _sequences(links: Sequence[_Autograd], count: int) -> Ints:
+def _sequences(links: Sequence[Autograd], count: int) -> Ints:
     if not links:
         return np.full(count, NO_SEQUENCE, np.int64)
-    codes = np.array([link.number * 2 + (link.forward_thread > 0) for link in links], np.int64)
+    codes = np.array([link.number for link in links], np.int64) * 2
+    numbered = codes >= 0
+    codes[numbered] += np.array(
+        [link.forward_thread > 0 for link in compress(links, numbered.tolist())], bool
+    )
     return np.maximum(codes, NO_SEQUENCE)

@@ -1,11 +1,13 @@
 """Decoded events, and their times in exact nanoseconds."""
 
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
 
+from tb_itt_plugin.importers.chrome.ranges import NO_SEQUENCE
 from tb_itt_plugin.model.recording import Floats, Ints, Mask
 
 Scalar = str | int | float | None
@@ -15,6 +17,19 @@ NO_ARGS = msgspec.Raw(b"{}")
 _EXACT_FRACTION_US = 2.0**43
 # Keeps sums and differences of times inside int64. As Unix time, this is the year 2112.
 _MAX_US = 4.5e15
+
+
+class Autograd(msgspec.Struct, frozen=True, gc=False):
+    number: Annotated[int, msgspec.Meta(ge=-(2**61), le=2**61)] = msgspec.field(
+        name="Sequence number", default=NO_SEQUENCE
+    )
+    forward_thread: int = msgspec.field(name="Fwd thread id", default=0)
+
+
+class _Ids(Autograd, forbid_unknown_fields=True, frozen=True, gc=False):
+    external: int = msgspec.field(name="External id", default=0)
+    function: int = msgspec.field(name="Record function id", default=0)
+    index: int = msgspec.field(name="Ev Idx", default=0)
 
 
 class Event(msgspec.Struct, gc=False):
@@ -31,19 +46,27 @@ class Event(msgspec.Struct, gc=False):
     args: msgspec.Raw = NO_ARGS
 
 
+class PlainEvent(Event, gc=False):
+    """Has no args but torch's ids, like every op recorded without shapes, and so needs no second look."""
+
+    ids: _Ids = msgspec.field(name="args", default=_Ids())
+    args: msgspec.Raw = msgspec.field(name="", default=NO_ARGS)
+
+
 class _ExactTime(msgspec.Struct, gc=False):
     ts: Decimal | None = None
 
 
 # Not strict, because some tools write numbers as strings.
-decode_events = msgspec.json.Decoder(list[Event], strict=False).decode
+_decode_events = msgspec.json.Decoder(list[Event], strict=False).decode
+_decode_plain_events = msgspec.json.Decoder(list[PlainEvent], strict=False).decode
 decode_event = msgspec.json.Decoder(Event, strict=False).decode
 _decode_exact_times = msgspec.json.Decoder(list[_ExactTime]).decode
 _decode_any = msgspec.json.Decoder(float_hook=float).decode
 
 
 class Batch(NamedTuple):
-    events: list[Event]
+    events: Sequence[Event]
     text: bytes  # The JSON array that they came from.
 
 
@@ -52,6 +75,13 @@ class Times(NamedTuple):
     end_ns: Ints
     valid: Mask
     open_ended: Mask  # Has no duration, or -1 as Perfetto writes it.
+
+
+def decode_events(text: bytes) -> Sequence[Event]:
+    try:
+        return _decode_plain_events(text)
+    except msgspec.ValidationError:
+        return _decode_events(text)
 
 
 def args_of(event: Event) -> dict[str, Any]:

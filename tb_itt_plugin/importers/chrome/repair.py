@@ -16,7 +16,7 @@ _NAME = re.compile(r'("name"\s*:\s*)"((?:(?!",\s*"(?:ph|cat|ts)":).){0,8192}?)"(
 _VALUE = re.compile(r'("\s*:\s*)"(.{0,2048}?)"(?=\s*(?:,\s*"[^"\n]{0,64}"\s*:|\}))', re.DOTALL)
 _TOKEN = re.compile(
     r'"(?P<string>(?:[^"\\]|\\.)*+)(?:"|\\?\Z)'
-    r"|(?P<number>[-+]?\b(?:nan|inf(?:inity)?)\b)"
+    r"|(?P<number>[-+]?\b(?:nan|inf(?:inity)?|N/A)\b)"
     r"|(?P<missing>:(?=\s*+[,}]))"
     r"|,(?=\s*+[,}\]])",
     re.DOTALL | re.IGNORECASE,
