@@ -17,4 +17,4 @@ def load(selection: str | os.PathLike[str]) -> "LoadedRun":
     from tb_itt_plugin.analysis.paths import open_selection
     from tb_itt_plugin.api.frames import LoadedRun
 
-    return LoadedRun(open_selection(selection))
+    return LoadedRun(lambda: open_selection(selection))

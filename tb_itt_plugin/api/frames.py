@@ -1,7 +1,7 @@
 """What `tb_itt_plugin.load` returns."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,17 @@ from tb_itt_plugin.analysis.slices import selected_slices
 from tb_itt_plugin.analysis.tables import table
 from tb_itt_plugin.api.top import all_notices, flat_rows
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.store.cache import CacheDamagedError
 
 
 class LoadedRun:
     """A selection as DataFrames. What was not measured is NaN or NA. Notices are logged, each once."""
 
-    def __init__(self, selection: Selection) -> None:
-        self._selection = selection
+    def __init__(self, open_selection: Callable[[], Selection]) -> None:
+        self._open = open_selection
+        self._selection = open_selection()
         self._told: set[Notice] = set()
-        self._tell(selection.run.notices)
+        self._tell(self._selection.run.notices)
 
     def top(self, by: str | None = None) -> pd.DataFrame:
         """The rows of `tb-itt top`, with a column for each metric."""
@@ -39,7 +41,12 @@ class LoadedRun:
 
     def slices(self) -> pd.DataFrame:
         """In time order, parents before their children."""
-        run, slices = self._selection.run, selected_slices(self._selection)
+        try:
+            slices = selected_slices(self._selection)
+        except CacheDamagedError:
+            self._selection = self._open()
+            slices = selected_slices(self._selection)
+        run = self._selection.run
         tracks = run.database.columns(
             "SELECT pid, tid, kind = 'async' AS overlaps FROM tracks ORDER BY track"
         )

@@ -1,8 +1,12 @@
 """Synthetic recordings, written as lists of (name, start, end) in nanoseconds."""
 
+import json
+
 import numpy as np
 from hypothesis import strategies as st
 
+from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.api.frames import LoadedRun
 from tb_itt_plugin.ingest.nesting import EdgesInMemory
 from tb_itt_plugin.model import labels
 from tb_itt_plugin.model.labels import Label
@@ -101,3 +105,16 @@ def edges_of(tasks):
         edges.append((start_ns, name))
         ends.append(end_ns)
     return edges + [(end_ns, None) for end_ns in reversed(ends)]
+
+
+def write_trace(path, tasks):
+    """As a Chrome trace, in which the times count as microseconds."""
+    common = {"ph": "X", "cat": "user_annotation", "pid": 1, "tid": 1}
+    events = [{**common, "name": name, "ts": start, "dur": end - start} for name, start, end in tasks]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"traceEvents": events}))
+    return path
+
+
+def frames(run, **narrowing):
+    return LoadedRun(lambda: Selection(run, **narrowing))

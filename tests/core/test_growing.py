@@ -1,7 +1,5 @@
-from tb_itt_plugin.analysis.selection import Selection
-from tb_itt_plugin.api.frames import LoadedRun
 from tb_itt_plugin.ingest import chunks, pipeline
-from tests.core.synthetic import edges_of, streamed, training
+from tests.core.synthetic import edges_of, frames, streamed, training
 
 EDGES = edges_of(training(range(4), steps=15, step_ns=10**9))
 
@@ -17,14 +15,14 @@ def test_a_growing_run_reads_only_what_is_new_and_gives_the_same_as_a_fresh_read
             starts.append(start) or read(start, stop)
         )
         folder = folder_of(grown, earlier=folder)
-        resumed = LoadedRun(Selection(folder.run()))
-        frames = [resumed.slices(), resumed.steps(), resumed.top()]
+        resumed = frames(folder.run())
+        shown = [resumed.slices(), resumed.steps(), resumed.top()]
 
         with monkeypatch.context() as apart:
             apart.setenv(
                 "TB_ITT_CACHE_DIR", str(folder.run().shown.captures[0].entry.folder.parents[3] / "apart")
             )
-            fresh = LoadedRun(Selection(folder_of(streamed(EDGES[:size], growing=True)).run()))
-        for ours, theirs in zip(frames, [fresh.slices(), fresh.steps(), fresh.top()], strict=True):
+            fresh = frames(folder_of(streamed(EDGES[:size], growing=True)).run())
+        for ours, theirs in zip(shown, [fresh.slices(), fresh.steps(), fresh.top()], strict=True):
             assert ours.equals(theirs)
     assert min(starts) > 450

@@ -1,9 +1,7 @@
 import pytest
 
-from tb_itt_plugin.analysis.selection import Selection
-from tb_itt_plugin.api.frames import LoadedRun
 from tb_itt_plugin.model.notices import InputError
-from tests.core.synthetic import recording, training
+from tests.core.synthetic import frames, recording, training
 
 
 def started(second, epochs, **fields):
@@ -26,7 +24,7 @@ def test_a_rerun_is_not_merged_and_the_older_stays_selectable(folder_of):
 def test_a_launch_that_continues_the_epochs_is_joined(folder_of):
     run = folder_of(started(1, [0, 1]), started(5, [2]), launches=["a", "b"]).run()
 
-    steps = LoadedRun(Selection(run)).steps()
+    steps = frames(run).steps()
 
     assert codes(run) == ["launches-joined"]
     assert list(steps.step) == list(range(9))
@@ -37,4 +35,4 @@ def test_ranks_of_one_launch_share_a_clock(folder_of):
     run = folder_of(started(1, [0], rank=0), started(3, [0], rank=1)).run()
 
     assert run.ranks == [0, 1]
-    assert LoadedRun(Selection(run, rank=1)).steps().start_s[0] == 2
+    assert frames(run, rank=1).steps().start_s[0] == 2

@@ -11,10 +11,9 @@ from tb_itt_plugin.analysis.tables import table
 from tb_itt_plugin.analysis.time_range import range_table
 from tb_itt_plugin.analysis.timeline import tile, tile_span
 from tb_itt_plugin.analysis.tree import call_tree
-from tb_itt_plugin.api.frames import LoadedRun
 from tb_itt_plugin.ingest import chunks
 from tb_itt_plugin.model.notices import InputError
-from tests.core.synthetic import nestings, plain_slices, recording, streamed
+from tests.core.synthetic import frames, nestings, plain_slices, recording, streamed
 
 seeded = settings(derandomize=True, max_examples=20, deadline=None, suppress_health_check=list(HealthCheck))
 
@@ -50,7 +49,7 @@ def test_self_times_add_up_to_their_parents_totals(folder_of, edges):
     slices = plain_slices(edges)
 
     assert rows_of(table(selection)) == expected_rows(slices)
-    frame = LoadedRun(selection).slices()
+    frame = frames(selection.run).slices()
     assert sorted(zip(frame.name, frame.depth, frame.start_ns, frame.duration_ns, strict=True)) == sorted(
         (piece["name"], piece["depth"], piece["start"], piece["end"] - piece["start"]) for piece in slices
     )
@@ -94,7 +93,7 @@ def test_a_tile_holds_the_longest_slice_of_each_bucket(folder_of, edges, zoom):
 def test_ranges_that_do_not_nest_all_survive(folder_of, ranges):
     run = folder_of(recording([(name, start, start + length) for name, start, length in ranges])).run()
 
-    frame = LoadedRun(Selection(run)).slices()
+    frame = frames(run).slices()
 
     assert sorted(zip(frame.name, frame.start_ns, frame.duration_ns, strict=True)) == sorted(ranges)
     assert (frame.self_ns.dropna() >= 0).all()

@@ -4,10 +4,9 @@ import pytest
 from tb_itt_plugin.analysis.overview import overview
 from tb_itt_plugin.analysis.selection import Selection
 from tb_itt_plugin.analysis.tables import table
-from tb_itt_plugin.api.frames import LoadedRun
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.recording import CPU_NS, Samples, Site, StepReadings, Track
-from tests.core.synthetic import recording, training
+from tests.core.synthetic import frames, recording, training
 
 
 def in_ns(parts):
@@ -42,7 +41,7 @@ def test_validation_inside_a_step_is_taken_out_of_it(folder_of):
     tasks = [("train_data_wait", 0, 10), ("train_step", 10, 200)]
     tasks += [("val_data_wait", 50, 55), ("val_step", 55, 100), ("val_data_wait", 100, 101)]
 
-    steps = LoadedRun(Selection(folder_of(recording(tasks)).run())).steps()
+    steps = frames(folder_of(recording(tasks)).run()).steps()
 
     assert list(
         zip(steps.phase, (steps.total_s * 1e9).round(), (steps.wait_s * 1e9).round(), strict=True)
