@@ -125,7 +125,10 @@ def test_nothing_is_attached_to_the_model(with_torch):
 def test_module_hooks_break_no_compiled_graph(with_torch):
     result = with_torch("""
         model, graphs = cnn(), []
-        compiled = torch.compile(lambda x: model(x), backend=lambda graph, _: graphs.append(graph) or graph, fullgraph=True)
+        def keep(graph, inputs):
+            graphs.append(graph)
+            return graph
+        compiled = torch.compile(lambda x: model(x), backend=keep, fullgraph=True)
         with tb_itt.profile("run", model=model) as prof:
             for batch in prof.steps(images):
                 compiled(batch)
