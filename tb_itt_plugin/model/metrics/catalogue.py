@@ -98,7 +98,7 @@ _OTHERS = (
         Ratio("llc_misses", "instructions", 1000),
     ),
     Metric("llc_accesses", "LLC accesses", "count", "Accesses that reached the last-level cache.", "sum"),
-    Metric("load_latency_cycles", "Load latency", "", "The cycles that an average load took."),
+    Metric("load_latency_cycles", "Latency, cycles", "", "The cycles that an average load took."),
     Metric("dram_gb_per_s", "DRAM bandwidth", "GB/s", "The average traffic to and from main memory."),
     Metric(
         "dram_peak_gb_per_s",

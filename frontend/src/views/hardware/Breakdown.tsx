@@ -49,7 +49,7 @@ function Shares(props: Props) {
             />
             {gauge.threshold !== null && <span class="share-limit" style={{ left: `${gauge.threshold}%` }} />}
           </span>
-          <span class="figure">{figureText(subject, gauge)}</span>
+          <span class="reading">{figureText(subject, gauge)}</span>
         </button>
       ))}
     </div>
@@ -62,7 +62,7 @@ function Figures(props: Props) {
       {props.gauges.map((gauge) => (
         <button key={gauge.key} type="button" {...figureProps(props, gauge)}>
           <span class="muted">{gauge.label}</span>
-          <span class="figure">{figureText(props.subject, gauge)}</span>
+          <span class="reading">{figureText(props.subject, gauge)}</span>
         </button>
       ))}
     </div>

@@ -13,7 +13,7 @@ interface Props {
 }
 
 const ROWS_NAMED = 3;
-const FLAGS_OF_ROWS = 4;
+const FINDINGS = 5;
 
 /** Each flag with the rows that raise it, in the order of the costliest row. */
 function rowsByFlag({ rows, gauges }: Hardware): Map<Gauge, Subject[]> {
@@ -33,7 +33,9 @@ function allClear(subject: Subject, gauges: Gauge[]): string {
 export function Findings({ hardware, subject, onSubject }: Props) {
   const own = deepestFlags(subject, hardware.gauges);
   const raised = subject.id === "" ? rowsByFlag(hardware) : new Map<Gauge, Subject[]>();
-  const elsewhere = [...raised.keys()].filter((gauge) => !own.includes(gauge)).slice(0, FLAGS_OF_ROWS);
+  const elsewhere = [...raised.keys()]
+    .filter((gauge) => !own.includes(gauge))
+    .slice(0, Math.max(FINDINGS - own.length, 0));
   const cost = COSTS[hardware.cost];
 
   function finding(gauge: Gauge) {

@@ -12,7 +12,7 @@ import { defaultGrouping, GROUPINGS, groupingsOf } from "../ops/groupings";
 import { Breakdown } from "./Breakdown";
 import { Counters } from "./Counters";
 import { Findings } from "./Findings";
-import { defaultGauge, measured } from "./figures";
+import { mainGauges, measured } from "./figures";
 import { HeatMap } from "./HeatMap";
 import { Scatter } from "./Scatter";
 import { Trend } from "./Trend";
@@ -65,7 +65,8 @@ function Panels({
   const keys = link.value;
   const hasRows = hardware.rows.length > 0;
   const offered = hasRows ? measured(hardware.gauges, hardware.rows) : hardware.gauges;
-  const gauge = offered.find(({ key }) => key === keys.hw_metric) ?? defaultGauge(offered);
+  const gauge =
+    offered.find(({ key }) => key === keys.hw_metric) ?? mainGauges(offered).at(0) ?? offered.at(0);
   const options = offered.map((value) => ({ value: value.key, text: value.label }));
   return (
     <>

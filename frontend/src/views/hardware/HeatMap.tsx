@@ -8,7 +8,7 @@ import { explained } from "../../components/Tooltip";
 import { type Sort, type TableColumn, VirtualTable } from "../../components/VirtualTable";
 import { counted, formatCount, formatValue } from "../../format";
 import { FigureTip } from "./FigureTip";
-import { COSTS, figureOf, figureText, MAIN_KEYS, measured } from "./figures";
+import { COSTS, figureOf, figureText, mainGauges, measured } from "./figures";
 
 export interface HeatMapState {
   columns?: string;
@@ -28,15 +28,16 @@ interface Props extends HeatMapState {
 
 type Column = TableColumn<Subject> & { value(subject: Subject): number | string | null; metric?: string };
 
-const COLUMN_SETS: { value: string; text: string; holds(gauge: Gauge): boolean }[] = [
-  { value: "main", text: "Main", holds: ({ key }) => MAIN_KEYS.includes(key) },
-  { value: "top-down", text: "Top-down", holds: ({ section }) => section === "top_down" },
-  { value: "vectors", text: "Vectors", holds: ({ section }) => section === "vectors" },
-  { value: "memory", text: "Memory", holds: ({ section }) => section === "memory" },
-  { value: "all", text: "All", holds: () => true },
-];
+const COLUMN_SETS: { value: string; text: string; holds(gauge: Gauge, _: number, all: Gauge[]): boolean }[] =
+  [
+    { value: "main", text: "Main", holds: (gauge, _, all) => mainGauges(all).includes(gauge) },
+    { value: "top-down", text: "Top-down", holds: ({ section }) => section === "top_down" },
+    { value: "vectors", text: "Vectors", holds: ({ section }) => section === "vectors" },
+    { value: "memory", text: "Memory", holds: ({ section }) => section === "memory" },
+    { value: "all", text: "All", holds: () => true },
+  ];
 
-function gaugeColumn(gauge: Gauge, rows: Subject[]): Column {
+function gaugeColumn(gauge: Gauge, rows: Subject[], narrowestPx: number): Column {
   const value = (subject: Subject) => figureOf(subject, gauge.key);
   // A row with a handful of samples can have any ratio, and would wash out the others.
   const hottest = Math.max(...rows.map((row) => (row.few_samples ? 0 : (value(row) ?? 0))));
@@ -48,7 +49,10 @@ function gaugeColumn(gauge: Gauge, rows: Subject[]): Column {
     label: gauge.label,
     help: <FieldHelp field={gauge} />,
     numeric: true,
-    widthPx: Math.min(Math.max(gauge.unit.includes("/") ? 108 : 84, gauge.label.length * 3.4 + 44), 220),
+    widthPx: Math.min(
+      Math.max(narrowestPx, gauge.unit.includes("/") ? 116 : 0, gauge.label.length * 3.6 + 30),
+      220,
+    ),
     value,
     cell: (row) => {
       const { onMouseEnter, onMouseLeave } = explained(<FigureTip subject={row} gauge={gauge} />);
@@ -65,6 +69,8 @@ function gaugeColumn(gauge: Gauge, rows: Subject[]): Column {
 
 function columnsOf({ rows, cost: costKey }: Hardware, gauges: Gauge[]): Column[] {
   const cost = COSTS[costKey];
+  // A few columns spread out, or they would be far from the names.
+  const narrowestPx = Math.max(800 / gauges.length, 84);
   const repeated = (row: Subject) => rows.some((other) => other !== row && other.name === row.name);
   const name: Column = {
     key: "name",
@@ -88,7 +94,7 @@ function columnsOf({ rows, cost: costKey }: Hardware, gauges: Gauge[]): Column[]
   return [
     name,
     time,
-    ...gauges.filter(({ key }) => key !== costKey).map((gauge) => gaugeColumn(gauge, rows)),
+    ...gauges.filter(({ key }) => key !== costKey).map((gauge) => gaugeColumn(gauge, rows, narrowestPx)),
   ];
 }
 
@@ -107,7 +113,7 @@ function Key() {
   return (
     <div class="heat-key">
       <span class="heat" style={{ "--heat": 0.7 }}>
-        darker is greater
+        bluer is greater
       </span>
       <span class="heat past">past its threshold</span>
       <span class="heat few">too few samples</span>

@@ -1,7 +1,7 @@
 /** Reads the server's figures, flags and doubts. Nothing is calculated here. */
 
 import type { Gauge, Hardware, Subject, Unit } from "../../api/types";
-import { formatValue } from "../../format";
+import { formatNumber, formatValue } from "../../format";
 
 export function figureOf({ metrics }: Subject, key: string): number | null {
   return Object.hasOwn(metrics, key) ? metrics[key] : null;
@@ -13,7 +13,10 @@ export function doubtAbout(subject: Subject, key: string): string | undefined {
 
 /** An unreliable figure reads "≈ 43.2%". */
 export function figureText(subject: Subject, { key, unit }: Gauge): string {
-  return `${doubtAbout(subject, key) ? "≈ " : ""}${formatValue(figureOf(subject, key), unit)}`;
+  const value = figureOf(subject, key);
+  // The label "Cores used" already says the unit.
+  const text = unit === "cores" ? formatNumber(value) : formatValue(value, unit);
+  return doubtAbout(subject, key) ? `≈ ${text}` : text;
 }
 
 export function measured(gauges: Gauge[], subjects: Subject[]): Gauge[] {
@@ -54,8 +57,8 @@ export const COSTS: Record<Hardware["cost"], Cost> = {
   },
 };
 
-/** The heat map opens with these, and the plots with the first that was measured. */
-export const MAIN_KEYS = [
+/** The most telling first. */
+const MAIN_KEYS = [
   "memory_bound_pct",
   "cpi",
   "cores_used",
@@ -64,18 +67,25 @@ export const MAIN_KEYS = [
   "front_end_bound_pct",
   "bad_speculation_pct",
   "core_bound_pct",
-  "l1_bound_pct",
-  "l2_bound_pct",
-  "l3_bound_pct",
-  "dram_bound_pct",
-  "store_bound_pct",
-  "scalar_pct",
-  "vector_256_pct",
   "vector_512_pct",
-  "l1_misses",
+  "dram_bound_pct",
   "llc_misses",
+  "l1_bound_pct",
+  "l3_bound_pct",
+  "store_bound_pct",
+  "l2_bound_pct",
+  "vector_256_pct",
+  "scalar_pct",
+  "l1_misses",
+  "l1_miss_pct",
+  "llc_miss_pct",
+  "vector_128_pct",
+  "amx_pct",
+  "gflop_per_s",
 ];
+const MAIN_GAUGES = 12;
 
-export function defaultGauge(gauges: Gauge[]): Gauge | undefined {
-  return MAIN_KEYS.flatMap((key) => gauges.filter((gauge) => gauge.key === key))[0] ?? gauges[0];
+/** As many as fit a screen, the most telling first. */
+export function mainGauges(gauges: Gauge[]): Gauge[] {
+  return MAIN_KEYS.flatMap((key) => gauges.filter((gauge) => gauge.key === key)).slice(0, MAIN_GAUGES);
 }

@@ -17,12 +17,12 @@ from tb_itt_plugin.model.sources import Progress, Source, file_fingerprint
 
 # `vtune -collect` prints its summary after the program's own output, so both ends of a file are looked at.
 _END_BYTES = 128 * 1024
-_MAX_BYTES = 1024**3
+MAX_BYTES = 64 * 1024**2
 # One of these is in every report, in any letter case. Files without one are not even decoded.
 _MARKS = (
     *(b"cpu time", b"task time", b"task type", b"task count", b"elapsed time", b"wait time", b"clockticks"),
     *(b"event count", b"cpi rate", b"bound", b"computing task", b"timebin", b"duplicatecount", b"function"),
-    *(b"platform info", b"vtune: ", b"amplxe: "),
+    *(b"platform info", b"hierarchy level", b"vtune: ", b"amplxe: "),
 )
 _REPORT_NAME = re.compile(
     r"vtune|amplxe|hotspots|uarch|top-?down|hw-events|callstacks|\br\d{3}[a-z]{2}", re.I
@@ -32,6 +32,10 @@ _TRAINING_LOG_NAME = re.compile(
     re.I,
 )
 _EXPORT = "vtune -report hotspots -r RESULT -group-by task-domain,task -format csv > tasks.csv"
+_UNKNOWN_KIND = (
+    "this is not a profile of a known kind: a VTune report with its header row, a VTune result directory, "
+    f"a Chrome or torch.profiler trace, or a tb-itt capture. To get a report, run `{_EXPORT}`."
+)
 
 
 def recognise(path: Path) -> Source | None:
@@ -72,8 +76,15 @@ def read(source: Source, progress: Progress) -> Recording:
     sections = list(layout.sections(output.lines))
     if not sections:
         raise InputError(_why_no_report(output))
+    if output.overlong:
+        raise InputError(
+            f"line {output.overlong[0]} is longer than the {lines.MAX_LINE_LENGTH:,} characters that can be "
+            "read. If it is not part of the report, delete it."
+        )
     for done, section in enumerate(sections):
         progress(done / len(sections))
+        if section.skipped:
+            recording.notices.append(_skipped(section.skipped))
         if not isinstance(section, Grid):
             add_summary(recording, section)
         elif section.rows or section is sections[0]:  # VTune can print a stray header after a summary.
@@ -81,8 +92,23 @@ def read(source: Source, progress: Progress) -> Recording:
     for message in (*output.errors, *output.losses):
         text = f"The report may be incomplete, as VTune also said: “{message}”"
         recording.notices.append(Notice("vtune-message", text))
+    if (last := output.lines[-1]).text.strip() and not last.ended:
+        text = (
+            f"Line {last.number}, the last, has no line break, although VTune writes one. If the file was "
+            "cut short there, that line's last figure is wrong and rows are missing: export it again."
+        )
+        recording.notices.append(Notice("unended-line", text, "info"))
     recording.notices = list(dict.fromkeys(recording.notices))
     return recording
+
+
+def _skipped(skipped: list[lines.Line]) -> Notice:
+    text = (
+        f"{len(skipped)} line(s) do not fit the report and were left out, first line {skipped[0].number}: "
+        f"“{skipped[0].text.strip()[:80]}”. If they are rows, the file is damaged or cut short: export it "
+        "again."
+    )
+    return Notice("skipped-lines", text)
 
 
 def _add_grid(recording: Recording, grid: Grid) -> None:
@@ -92,23 +118,20 @@ def _add_grid(recording: Recording, grid: Grid) -> None:
             "gprof-cc reports are not supported. Export the same calls with `vtune -report top-down -r "
             "RESULT -format csv`, or the functions with `-report hotspots`."
         )
-    if grid.skipped:
-        first = grid.skipped[0]
-        recording.notices.append(
-            Notice(
-                "skipped-lines",
-                f"{len(grid.skipped)} line(s) do not fit the table and were left out, first line "
-                f"{first.number}: “{first.text.strip()[:80]}”. If they are rows, the file is damaged or cut "
-                "short: export it again.",
-            )
+    if grid.short:
+        text = (
+            f"{len(grid.short)} row(s) have fewer cells than the header, first line {grid.short[0].number}. "
+            "They were read from the left. That is right if only empty cells were trimmed; if lines were "
+            "broken, export the file again."
         )
+        recording.notices.append(Notice("short-rows", text))
     {"bins": add_bins, "intervals": add_intervals}.get(kind or "", add_totals)(recording, grid)
 
 
 def _output_of(path: Path) -> lines.Output:
     try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise InputError("this is not a profile of a known kind, and it is too large for a VTune report.")
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(_too_large(path))
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"the file cannot be read: {error.strerror}.") from error
@@ -119,6 +142,15 @@ def _output_of(path: Path) -> lines.Output:
             "that holds a VTune report, save the sheet as CSV or unpack it."
         )
     return output
+
+
+def _too_large(path: Path) -> str:
+    if not _is_report(path):
+        return _UNKNOWN_KIND
+    return (
+        f"the report is larger than the {MAX_BYTES // 1024**2} MiB that can be read. Export less of it, "
+        "with `-limit`, `-column` or `-time-filter`, or open the result directory instead."
+    )
 
 
 def _why_no_report(output: lines.Output) -> str:
@@ -137,8 +169,4 @@ def _why_no_report(output: lines.Output) -> str:
         )
     if text.lower().startswith(("<!doctype html", "<html")):
         return "HTML reports are not supported. Export with `-format csv` or `-format text` instead."
-    return (
-        "this is not a profile of a known kind: a VTune report with its header row, a VTune result "
-        "directory, a Chrome or torch.profiler trace, or a tb-itt capture. To get a report, run "
-        f"`{_EXPORT}`."
-    )
+    return _UNKNOWN_KIND

@@ -26,6 +26,7 @@ class Grid:
     header: list[str]
     rows: list[GridRow] = field(default_factory=list)
     skipped: list[Line] = field(default_factory=list)
+    short: list[Line] = field(default_factory=list)  # Rows with fewer cells than the header.
 
 
 def split_cells(text: str, delimiter: str) -> list[str]:
@@ -44,7 +45,7 @@ def split_cells(text: str, delimiter: str) -> list[str]:
 
 
 def _indent(text: str) -> int:
-    return len(text) - len(text.lstrip(" \u00a0"))
+    return len(text) - len(text.lstrip(" "))
 
 
 def read_delimited(
@@ -67,10 +68,12 @@ def read_delimited(
                 break
             row = _fitted(trimmed, numeric, line, delimiter)
             # Once a spreadsheet has padded it, a stray line is as wide as a row; but it has only one cell.
-            if row is None or not (has_number or any(row[1:]) or line.text.startswith("[")):
+            if row is None or not (has_number or (row[0] and any(row[1:])) or line.text.startswith("[")):
                 grid.skipped.append(line)
             else:
                 grid.rows.append(GridRow(line.number, row, _indent(cells[0]) if row[0] else 0))
+                if len(cells) < len(header):
+                    grid.short.append(line)
         position = after
     return grid, position
 
@@ -158,6 +161,8 @@ def read_ruled(
             break
         if cells is not None and (ends is None or any(map(numbers.scan, cells))):
             grid.rows.append(GridRow(line.number, cells, ruler.indent(line.text)))
+            if not cells[-1] and len(line.text) < len(lines[start + 1].text.rstrip()):
+                grid.short.append(line)
         elif line.text.strip():
             grid.skipped.append(line)
         position += 1

@@ -24,7 +24,7 @@ _AFTER_FIRST_HEADING = re.compile(r' *(?:"[^"]*"(.)|[\w /()]+([^\w /()"]))')
 
 def kind_of(header: Sequence[str]) -> Kind | None:
     names = {headings.plain(cell) for cell in header}
-    if {"hierarchy level", "metric name", "metric value"} <= names:
+    if names.issuperset(outline.CSV_HEADER):
         return "summary"
     if {"bin start time", "bin end time"} <= names:
         return "bins"
@@ -38,7 +38,7 @@ def kind_of(header: Sequence[str]) -> Kind | None:
 def _delimiter_at(lines: Sequence[Line], position: int) -> str | None:
     """The delimiter that makes this line a header."""
     text = lines[position].text
-    if len(text) > 100_000 or not _HEADER_WORD.search(text) or ruled_header(lines, position):
+    if not _HEADER_WORD.search(text) or ruled_header(lines, position):
         return None
     # Any character can be the delimiter. It is the one after the first heading.
     first = _AFTER_FIRST_HEADING.match(text)

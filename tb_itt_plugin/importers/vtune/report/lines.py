@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+MAX_LINE_LENGTH = 100_000
+
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _BINARY = re.compile(r"[\0-\x06]")
@@ -25,6 +27,7 @@ class Output:
     lines: list[Line] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     losses: list[str] = field(default_factory=list)  # Warnings that some data was not collected.
+    overlong: list[int] = field(default_factory=list)  # The numbers of lines that were too long to look at.
     from_vtune: bool = False
 
 
@@ -37,8 +40,13 @@ def split(content: bytes) -> Output | None:
     if match is None or _BINARY.search(str(match), 0, 4096):
         return None
     output = Output()
-    texts = re.split(r"\r*\n|\r", _COLOUR.sub("", str(match)).replace("\ufeff", ""))
+    # Web pages and mail keep a report's columns with no-break spaces.
+    plain = _COLOUR.sub("", str(match)).replace("\ufeff", "").replace("\u00a0", " ")
+    texts = re.split(r"\r*\n|\r", plain)
     for number, text in enumerate(texts, 1):
+        if len(text) > MAX_LINE_LENGTH:
+            output.overlong.append(number)
+            continue
         progress = 0
         if "vtune: " in text or "amplxe: " in text or text.startswith("Generating"):
             text, progress = (text, 0) if _ERROR.match(text) else _PROGRESS.subn("", text)
@@ -50,6 +58,6 @@ def split(content: bytes) -> Output | None:
                 output.losses.append(text.strip()[:300])
         elif progress and not text.strip():
             output.from_vtune = True
-        else:
+        elif not text.startswith("```"):  # The fence of a report that was copied out of Markdown.
             output.lines.append(Line(number, text, number < len(texts)))
     return output

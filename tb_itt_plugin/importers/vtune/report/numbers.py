@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterable
-from decimal import Decimal
 from typing import NamedTuple
 
 from tb_itt_plugin.model.notices import InputError
@@ -14,11 +13,12 @@ _EXPONENTS = {
     **{"ms": -3, "msec": -3, "us": -6, "usec": -6, "\u00b5s": -6, "\u03bcs": -6, "ns": -9, "nsec": -9},
     **{"KHz": 3, "kHz": 3, "MHz": 6, "GHz": 9, "KB": 3, "kB": 3, "MB": 6, "GB": 9, "TB": 12},
 }
-_SPACERS = r"[ '\u00a0\u202f\u2009\u2019]"
+_SPACERS = r"[ '\u202f\u2009\u2019]"
 _NUMBER = re.compile(
     rf"'?([-+\u2212]?)((?:\d|[.,](?=\d)|(?<=\d){_SPACERS}(?=\d{{3}}))+)\.?([eE][-+]?\d{{1,3}})?"
     rf"\s*({'|'.join(map(re.escape, _EXPONENTS))})"
 )
+_PLAIN = re.compile(r"[0-9]+(\.[0-9]+)?")
 _MISSING = re.compile(r"|-+|\u2013|\u2014|#?n/?a\b.*|-?nan|-?inf|null|none|\[unknown\]|unknown", re.I)
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(\{mark}\d{{2}})*(\{mark}\d{{3}})+") for mark in ".,"}
 _OTHER_MARK = {".": ",", ",": "."}
@@ -44,6 +44,8 @@ def is_missing(text: str) -> bool:
 
 
 def scan(text: str) -> Printed | None:
+    if _PLAIN.fullmatch(text):  # Nearly every cell is, and this is several times faster.
+        return Printed("", text, "", "")
     match = _NUMBER.fullmatch(text.strip())
     if match is None:
         return None
@@ -97,8 +99,8 @@ def decimal_mark(cells: Iterable[Cell]) -> str:
 
 
 def value_of(printed: Printed, mark: str, column_unit: str = "") -> float | None:
-    """In seconds, hertz or bytes. Decimal arithmetic makes `250ms` the very same float as `0.25`."""
+    """In seconds, hertz or bytes. Scaling in the text makes `250ms` the very same float as `0.25`."""
     digits = printed.digits.replace(_OTHER_MARK[mark], "").replace(mark, ".")
-    number = Decimal(printed.sign + digits + printed.exponent)
-    value = float(number.scaleb(_EXPONENTS[printed.unit or column_unit]))
+    power = int(printed.exponent[1:] or 0) + _EXPONENTS[printed.unit or column_unit]
+    value = float(f"{printed.sign}{digits}e{power}")
     return value if math.isfinite(value) else None

@@ -8,8 +8,11 @@ from typing import NamedTuple
 from tb_itt_plugin.importers.vtune.report import headings, numbers
 from tb_itt_plugin.importers.vtune.report.grid import Grid, GridRow, read_ruled, ruled_header, split_cells
 from tb_itt_plugin.importers.vtune.report.lines import Line
+from tb_itt_plugin.model.notices import InputError
 
 PLATFORM = "Collection and Platform Info"
+CSV_HEADER = ("hierarchy level", "metric name", "metric value")
+_LEVEL = re.compile(r"([0-9]{1,2})([.,]0*)?([eE]\+?0+)?")
 _FOOTER = "If you want to skip descriptions"
 _OPENING = re.compile(r" *Elapsed Time: +[\d.,]+ ?s? *")
 # A training log may print an elapsed time too, but not one of these indented below it.
@@ -31,6 +34,7 @@ class Entry(NamedTuple):
 class Outline:
     entries: list[Entry] = field(default_factory=list)
     tables: list[tuple[str, Grid]] = field(default_factory=list)  # With their titles.
+    skipped: list[Line] = field(default_factory=list)
     _open: list[tuple[int, str]] = field(default_factory=list)
 
     def add(self, line: int, level: int, name: str, value: str) -> None:
@@ -97,6 +101,12 @@ def read_text(lines: Sequence[Line], start: int, starts_table: Callable[[int], b
 def read_delimited(
     lines: Sequence[Line], start: int, delimiter: str, ends: Callable[[int], bool]
 ) -> tuple[Outline, int]:
+    header = [headings.plain(cell) for cell in split_cells(lines[start].text, delimiter)]
+    if tuple(header[:3]) != CSV_HEADER or any(header[3:]):
+        raise InputError(
+            "the summary's columns were moved or added to, and the tables inside it depend on their "
+            "places. Use the file as VTune wrote it."
+        )
     outline = Outline()
     table: tuple[int, Grid] | None = None
     in_platform = False
@@ -105,11 +115,14 @@ def read_delimited(
         first, *cells = (cell.strip() for cell in split_cells(text, delimiter))
         while cells and not cells[-1]:
             cells.pop()
-        if not first.isdecimal() or not cells:
+        numbered = _LEVEL.fullmatch(first)
+        if not (numbered and cells):
             if ends(position):
                 return outline, position
+            if first or cells:
+                outline.skipped.append(lines[position])
             continue
-        level = int(first)
+        level = int(numbered[1])
         in_platform = cells[0] == PLATFORM or (in_platform and level > 0)
         if table and level == table[0] and _is_row(cells, table[1]):
             padding = [""] * (len(table[1].header) - len(cells))

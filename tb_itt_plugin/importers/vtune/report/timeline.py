@@ -23,8 +23,8 @@ def _spans_ns(grid: Grid, starts: Series, ends: Series) -> list[tuple[int, int]]
     for row, start, end in zip(grid.rows, starts.values, ends.values, strict=True):
         if not (isinstance(start, float) and isinstance(end, float) and 0 <= start <= end < _LONGEST_S):
             raise InputError(
-                f"line {row.line} runs from “{start}” to “{end}”, which is not a stretch of time in "
-                "seconds. Export the timeline again, without the `time-format` knob."
+                f"the start and end on line {row.line} are not a stretch of time in seconds. Export the "
+                "timeline again, without the `time-format` knob."
             )
         spans.append((round(start * 1e9), round(end * 1e9)))
     return spans

@@ -1,12 +1,13 @@
 """Reports with a row for each task, function or the like: hotspots, hw-events, top-down, callstacks."""
 
+import math
 from itertools import takewhile
 
 from tb_itt_plugin.importers.vtune.report import headings
 from tb_itt_plugin.importers.vtune.report.derived import Derivation, in_catalogue_unit
 from tb_itt_plugin.importers.vtune.report.grid import Grid
 from tb_itt_plugin.importers.vtune.report.values import Series, Value, read_columns
-from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Recording, Report, ReportRow
 
 _FIELDS = ("cpu_s", "total_s", "count")
@@ -19,12 +20,29 @@ _NO_TASKS = Notice(
 
 def add_totals(recording: Recording, grid: Grid) -> None:
     report = read_totals(grid, recording.notices)
+    if report.grouping != "call tree" and _ends_in_a_sum(report.rows):
+        text = f"The last row, “{report.rows.pop().name}”, only adds up the others, so it was left out."
+        recording.notices.append(Notice("total-row", text, "info"))
     recording.reports.append(report)
     if report.grouping == "task" and all(row.name == "[Outside any task]" for row in report.rows):
         recording.notices.append(_NO_TASKS)
     elif not report.rows:
         text = "The report has a header but no rows. Check its `-filter`, and that collection was not paused."
         recording.notices.append(Notice("empty-report", text))
+
+
+def _ends_in_a_sum(rows: list[ReportRow]) -> bool:
+    """People add such a row in a spreadsheet. It would count everything twice."""
+    if len(rows) < 2 or rows[-1].name.lower().rstrip(":") not in ("total", "totals", "sum", "grand total"):
+        return False
+    *others, last = ({"cpu_s": row.cpu_s, "total_s": row.total_s, **row.metrics} for row in rows)
+    return any(
+        math.isclose(
+            total, sum(part for row in others if isinstance(part := row.get(key), float)), rel_tol=1e-4
+        )
+        for key, total in last.items()
+        if total and isinstance(total, float)
+    )
 
 
 def read_totals(grid: Grid, notices: list[Notice]) -> Report:
@@ -52,6 +70,8 @@ def read_totals(grid: Grid, notices: list[Notice]) -> Report:
         row.depth = line.indent if name_at == 0 else 0
         if callers_at is not None and not line.cells[name_at]:
             row.name, row.depth = line.cells[callers_at], 1
+        if grouping == "call tree" and len(row.name) > 2 and row.name[0] == row.name[-1] == '"':
+            row.name = row.name[1:-1]  # A spreadsheet takes a quote that follows an indent for text.
         row.name = row.name or "[Unnamed]"
         rows.append(row)
 
@@ -80,6 +100,10 @@ def _naming_column(header: list[str], groupings: list[str | None]) -> tuple[int,
         named = [i for i, grouping in enumerate(groupings) if grouping in ("task", "function", "call tree")]
         anywhere = [index for index, grouping in enumerate(groupings) if grouping]
         levels = named[:1] or levels or (anywhere[:1] if headings.key_of(header[first]) else [])
+        if not levels and headings.key_of(header[first]):
+            raise InputError(
+                "no column names the rows. Keep VTune's first column, such as “Task Type” or “Function”."
+            )
         if not levels:
             return first, headings.plain(header[first])
     kinds = {groupings[index] or "": index for index in reversed(levels)}
