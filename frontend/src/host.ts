@@ -41,6 +41,13 @@ export function onReload(listener: () => void): void {
   if (frameElement) Object.assign(frameElement, { reload: listener });
 }
 
+/** Keys go to TensorBoard's page until ours is clicked. This takes them, unless they are in use there. */
+export function takeKeys(): void {
+  const { document: page } = parent;
+  const inUse = page.activeElement?.closest("input, textarea, [role=dialog], [role=menu], [role=listbox]");
+  if (page.hasFocus() && !inUse) focus();
+}
+
 /** TensorBoard keeps the iframe of a tab that is not shown, at height 0. */
 export function isShown(): boolean {
   return !document.hidden && innerHeight > 0;

@@ -17,6 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.browser.server import TensorBoard
 from tests.browser.tab import PATIENCE_MS, Tab, link_to
 
+ROOT = Path(__file__).parents[2]
 OFF_THE_MACHINE = re.compile(r"^(https?|wss?)://(?!127\.0\.0\.1[:/])")
 
 
@@ -27,7 +28,9 @@ def start_training():
 
     def start(logdir, *runs, **popen_options):
         command = [sys.executable, "-m", "tests.browser.training", logdir, *runs]
-        processes.append(subprocess.Popen(command, cwd=Path(__file__).parents[2], text=True, **popen_options))
+        # Threads that spin while they wait make training crawl on a busy machine.
+        environment = {**os.environ, "OMP_WAIT_POLICY": "PASSIVE"}
+        processes.append(subprocess.Popen(command, cwd=ROOT, env=environment, text=True, **popen_options))
         return processes[-1]
 
     yield start

@@ -41,10 +41,6 @@ class Lanes:
     def wait_for_view(self, start_ns, end_ns):
         self._wait_until(lambda *view: view == (start_ns, end_ns))
 
-    def wait_for_other_view(self, start_ns, end_ns):
-        self._wait_until(lambda *view: view != (start_ns, end_ns))
-        return self.view()
-
     def wait_for_view_of(self, ref):
         """Until the slice is wholly in view and fills more than half of it."""
         length_ns = ref["end_ns"] - ref["start_ns"]

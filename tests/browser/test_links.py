@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.expected import MARKUP
+from tests.browser.tab import Tab, link_to
 
 
 def narrow_the_overview(tab):
@@ -110,3 +111,27 @@ def test_a_link_that_means_more_than_is_here_says_so(open_tab):
     expect(tab.role("region", "Notices")).to_contain_text(re.compile("later tb-itt"))
     tab.role("button", "Show the whole run").click()
     expect(tab.role("region", "Train step")).to_be_visible()
+
+
+def test_a_link_works_behind_a_proxy_that_strips_its_path(new_page, tensorboard):
+    page, proxy = new_page(), f"{tensorboard.url}user/proxy/"
+    # As at a real proxy, our routes exist only under its path.
+    page.route(f"{tensorboard.url}data/**", lambda route: route.abort())
+    page.route(
+        f"{proxy}**", lambda route: route.continue_(url=route.request.url.replace(proxy, tensorboard.url))
+    )
+    page.goto(link_to(proxy, run="slowed", view="ops"))
+    tab = Tab(page)
+    expect(tab.rows("Ops").first).to_be_visible()
+    assert tab.copy_link().startswith(proxy)
+
+
+def test_the_view_survives_a_visit_to_another_tab(open_tab):
+    tab = open_tab(run="slowed", view="ops", filter="addmm")
+    expect(tab.rows("Ops").first).to_be_visible()
+    tab.page.get_by_role("tab", name="Scalars").click()
+    tab.page.wait_for_url(re.compile("#scalars"))
+    tab.page.reload()
+    tab.page.get_by_role("tab", name="ITT").click()
+    expect(tab.role("searchbox", "Filter by name")).to_have_value("addmm")
+    expect(tab.role("combobox", "Run")).to_have_value("slowed")

@@ -77,3 +77,16 @@ def test_the_flame_graph_zooms_and_leads_to_a_call(open_tab):
     expect(tab.role("tooltip").locator("strong")).to_have_text(name)
     tab.role("button", re.compile("^Slowest call of")).click()
     expect(tab.role("region", "Slice").get_by_role("heading", level=2)).to_have_text(name)
+
+
+def test_rows_of_one_name_are_told_apart(open_tab):
+    tab = open_tab(run="baseline", view="ops", filter="reorder")
+    for index in (0, 1):
+        tab.rows("Ops").nth(index).click()
+        tab.role("button", "Show in Ops").click()
+        tab.role("searchbox", "Filter by name").fill("reorder")
+        expect(tab.rows("Ops")).to_have_count(2)
+        expect(tab.rows("Ops").nth(index)).to_have_attribute("aria-selected", "true")
+    assert {row["Name"] for row in tab.cells("Ops")} == {
+        f"reorderdnnl::primitive::{act}" for act in ("create", "execute")
+    }

@@ -19,7 +19,7 @@ def test_each_phase_is_split_into_its_parts(open_tab):
 
 def test_the_loss_is_drawn_over_the_steps_that_logged_it(open_tab):
     tab = open_tab(run="baseline")
-    expect(tab.role("region", "Train steps, one by one").locator(".legend .line")).to_have_text("loss")
+    expect(tab.role("region", "Train steps, one by one").locator(".legend .line")).to_contain_text("loss")
     expect(tab.role("region", "Test steps, one by one").locator(".legend .line")).to_have_count(0)
     chart = tab.role("slider", "Train steps, one by one")
     expect(chart.locator("canvas")).to_be_visible()
@@ -52,7 +52,8 @@ def test_a_top_op_leads_to_its_row(open_tab):
     tab = open_tab(run="baseline")
     name = tab.cells("Top ops")[2]["Name"]
     tab.rows("Top ops").nth(2).click()
-    expect(tab.row("Ops", name)).to_have_attribute("aria-selected", "true")
+    expect(tab.rows("Ops").nth(2)).to_have_attribute("aria-selected", "true")
+    assert tab.cells("Ops")[2]["Name"] == name
 
 
 def test_steps_without_ops_are_not_passed_off_as_split(open_tab):

@@ -74,18 +74,18 @@ def test_a_dragged_range_has_its_own_table(open_tab):
 
 def test_the_keyboard_walks_the_slices(open_tab):
     tab = open_tab(run="baseline", view="timeline", epoch=1)
-    lanes = Lanes(tab, "baseline")
+    tab.settle()
     pane = tab.role("region", "Slice")
     for key, text in [
         ("Enter", "Epoch1"),
         ("ArrowRight", "Epoch2"),
-        ("ArrowDown", f"Steptrain {2 * TRAIN_STEPS}"),
-        ("ArrowLeft", f"Steptest {2 * TEST_STEPS - 1}"),
+        ("ArrowDown", "train_data_wait"),
+        ("ArrowRight", f"train_step.*Steptrain {2 * TRAIN_STEPS}"),
+        ("ArrowLeft", "train_data_wait"),
+        ("ArrowUp", "^epoch_2"),
     ]:
         tab.role("application").press(key)
-        expect(pane).to_contain_text(text)
-    tab.role("application").press("ArrowUp")
-    expect(lanes.chosen).to_contain_text("1")
+        expect(pane).to_contain_text(re.compile(text))
     tab.role("application").press("Escape")
     expect(pane).to_have_count(0)
 
@@ -96,8 +96,8 @@ def test_keys_wheel_and_drag_move_the_view(open_tab):
     keyboard, mouse = tab.page.keyboard, tab.page.mouse
     box = lanes.canvas.bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + 100
+    # No click: pointing at the lanes is enough to give them the keys.
     mouse.move(x, y)
-    tab.role("application").focus()
 
     def drag():
         mouse.down()
@@ -110,15 +110,16 @@ def test_keys_wheel_and_drag_move_the_view(open_tab):
         tab.go(**{"from": start_ns, "to": end_ns})
         lanes.wait_for_view(start_ns, end_ns)
         act()
-        new_start_ns, new_end_ns = lanes.wait_for_other_view(start_ns, end_ns)
+        tab.wait_until(lambda: tab.keys()["from"] != str(start_ns))
+        new_start_ns, new_end_ns = lanes.view()
         return new_start_ns + new_end_ns - start_ns - end_ns, new_end_ns - new_start_ns - end_ns + start_ns
 
-    assert moved_by(lambda: mouse.wheel(0, -100))[1] < 0
-    assert moved_by(drag)[0] > 0
     assert moved_by(lambda: keyboard.press("w"))[1] < 0
     assert moved_by(lambda: keyboard.press("s"))[1] > 0
     assert moved_by(lambda: keyboard.press("a"))[0] < 0
     assert moved_by(lambda: keyboard.press("d"))[0] > 0
+    assert moved_by(lambda: mouse.wheel(0, -100))[1] < 0
+    assert moved_by(drag)[0] > 0
 
 
 def test_it_says_which_steps_have_ops(open_tab):

@@ -25,6 +25,11 @@ export function BarChart({ label, bars, heightPx = 190, tip, onOpen }: Props) {
   const widthPx = useWidth(element);
   const colours = themeColours();
   const count = bars.labels.length;
+  const lines = (bars.lines ?? []).map(({ label, colour }) => ({
+    label: `${label} (right axis)`,
+    colour,
+    line: true,
+  }));
   useTipCleanup();
 
   useLayoutEffect(() => {
@@ -98,7 +103,7 @@ export function BarChart({ label, bars, heightPx = 190, tip, onOpen }: Props) {
           if (index !== null) onOpen(index);
         }}
       />
-      <Legend entries={[...bars.stacks, ...(bars.lines ?? []).map((line) => ({ ...line, line: true }))]} />
+      <Legend entries={[...bars.stacks, ...lines]} />
     </div>
   );
 }

@@ -1,6 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
 import type { Column, Row, Table } from "../api/types";
 import { formatValue } from "../format";
+import { findRow, type RowKeys } from "../state/rowKeys";
 import { arrange, type Field, fieldsOf, mainField } from "./fields";
 import { Name } from "./Name";
 import { type Sort, type TableColumn, VirtualTable } from "./VirtualTable";
@@ -17,8 +18,8 @@ interface Props {
   filter?: string;
   /** Show only the first rows. */
   limit?: number;
-  /** The name of a row to highlight and scroll to. */
-  marked?: string;
+  /** A row to highlight and scroll to. */
+  marked?: RowKeys;
 }
 
 export const SOURCES: Record<Column["source"], string> = {
@@ -42,16 +43,26 @@ export function FieldHelp({ field }: { field: Pick<Field, "label" | "help" | "so
   );
 }
 
-function widthPx({ key, unit, label }: Field): number {
-  if (key === "name") return 220;
-  if (unit === "text") return 200;
+const LETTER_PX = 6.6;
+const NARROW_PX = 900;
+
+function widthPx(field: Field, rows: Row[]): number {
+  const { unit, label } = field;
+  if (unit === "text") {
+    const letters = rows.reduce(
+      (most, row) => Math.max(most, `${field.value(row) ?? ""}`.length),
+      label.length,
+    );
+    return Math.min(letters * LETTER_PX + 52, 340, innerWidth * 0.4);
+  }
   // A long heading wraps onto a second line.
   return Math.min(Math.max(unit.length > 3 ? 112 : 88, label.length * 4.2 + 48), 220);
 }
 
+/** The names that occur in several domains. */
 function repeatedNames(rows: Row[]): Set<string> {
-  const seen = new Set<string>();
-  return new Set(rows.map((row) => row.name).filter((name) => seen.has(name) || !seen.add(name)));
+  const lastDomains = new Map(rows.map(({ name, domain }) => [name, domain]));
+  return new Set(rows.filter(({ name, domain }) => lastDomains.get(name) !== domain).map(({ name }) => name));
 }
 
 /** It scrolls within the height that its flex or fixed-height container gives it. */
@@ -84,10 +95,14 @@ export function CallsTable({ table, compact, onRow, filter = "", limit, marked, 
         label: field.label,
         help: <FieldHelp field={field} />,
         numeric: field.unit !== "text",
-        widthPx: Math.max(widthPx(field), field === main.field ? (compact ? 130 : 170) : 0),
+        widthPx: Math.max(
+          widthPx(field, table.rows),
+          field === main.field ? (compact || innerWidth < NARROW_PX ? 120 : 170) : 0,
+        ),
         bar: hasBar ? (row) => size(row) / (largest || 1) : undefined,
         cell: (row) => {
-          if (field.key === "name") return <Name named={row} withDomain={repeated.has(row.name)} />;
+          if (field.key === "name")
+            return <Name named={row} withDomain={repeated.has(row.name) || undefined} />;
           return <span title={field.unit === "text" ? text(row) : undefined}>{text(row)}</span>;
         },
       };
@@ -104,7 +119,7 @@ export function CallsTable({ table, compact, onRow, filter = "", limit, marked, 
           (props.onSort ?? setOwnSort)({ key, descending: sort?.key === key ? !sort.descending : numeric })
         }
         onOpen={onRow}
-        marked={rows.findIndex((row) => row.name === marked)}
+        marked={marked && findRow(rows, marked)}
       />
       {rows.length === 0 && filter && <p class="empty">No name contains “{filter}”.</p>}
     </>

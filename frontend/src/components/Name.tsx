@@ -5,8 +5,11 @@ export function Swatch({ colour }: { colour: string }) {
   return <span class="swatch" style={{ background: colour }} />;
 }
 
+/** oneDNN gives one name to making a primitive and to running it. Only the domain tells them apart. */
+export const needsDomain = ({ role }: Named): boolean => role === "primitive";
+
 /** A name beside its colour. `withDomain` tells apart rows of the same name. */
-export function Name({ named, withDomain }: { named: Named; withDomain?: boolean }) {
+export function Name({ named, withDomain = needsDomain(named) }: { named: Named; withDomain?: boolean }) {
   return (
     <span class="name" title={named.domain ? `${named.name} (${named.domain})` : named.name}>
       {named.role && <Swatch colour={colourOf(named)} />}

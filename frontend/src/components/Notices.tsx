@@ -2,6 +2,11 @@ import type { Notice } from "../api/types";
 
 const LABELS = { info: "Note", warning: "Warning", error: "Error" };
 
+/** Sets what stands between backticks as code. */
+export function withCode(text: string) {
+  return text.split(/`([^`]+)`/).map((piece, i) => (i % 2 ? <code key={i}>{piece}</code> : piece));
+}
+
 export function NoticeList({ notices }: { notices: Notice[] }) {
   if (notices.length === 0) return null;
   return (
@@ -9,9 +14,7 @@ export function NoticeList({ notices }: { notices: Notice[] }) {
       {notices.map(({ code, text, severity }) => (
         <p key={code + text} class={`notice ${severity}`} role={severity === "error" ? "alert" : undefined}>
           <strong>{LABELS[severity]}</strong>
-          <span>
-            {text.split(/`([^`]+)`/).map((piece, i) => (i % 2 ? <code key={i}>{piece}</code> : piece))}
-          </span>
+          <span>{withCode(text)}</span>
         </p>
       ))}
     </div>

@@ -37,10 +37,15 @@ export function metricField(column: Column): Field {
   return { ...column, key: `metric:${key}`, heading: key, value };
 }
 
+/** These tell apart rows of one name. */
+const VARIANT_HEADINGS = ["shapes", "problem"];
+
 /** The name, then every column in which some row has a value. */
 export function fieldsOf(table: Table): Field[] {
   const filled = (field: Field) => table.rows.some((row) => field.value(row) != null);
-  return [NAME, ...[...STANDARD, ...table.columns.map(metricField)].filter(filled)];
+  const fields = [...STANDARD, ...table.columns.map(metricField)].filter(filled);
+  const isVariant = (field: Field) => VARIANT_HEADINGS.includes(field.heading);
+  return [NAME, ...fields.filter(isVariant), ...fields.filter((field) => !isVariant(field))];
 }
 
 const COLLATOR = new Intl.Collator("en", { numeric: true });

@@ -1,6 +1,7 @@
 /** The pages shown in place of a view. Each says what is happening and what to do. */
 
 import type { RunInfo, Selection } from "../api/types";
+import { withCode } from "../components/Notices";
 import { navigate, runKey } from "../state/link";
 import { reload } from "./polling";
 
@@ -47,7 +48,7 @@ export function Failed({ title, text, onRetry }: { title: string; text: string; 
   return (
     <div class="state" role="alert">
       <h2>{title}</h2>
-      <p>{text}</p>
+      <p>{withCode(text)}</p>
       <div class="choices">
         <button type="button" class="button" onClick={onRetry ?? reload}>
           Try again

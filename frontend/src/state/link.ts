@@ -4,6 +4,7 @@ import { computed, signal } from "@preact/signals";
 import type { Grouping, Named, Role, RunKey, Selection, SliceRef, Span } from "../api/types";
 import { addressWith, onHashChange, readHash, writeHash } from "../host";
 import { hashWith, LINK_VERSION, type Link, parseHash } from "./hash";
+import { rowKeys } from "./rowKeys";
 
 export type { Link };
 /** Undefined removes a key. */
@@ -134,9 +135,15 @@ export function showCalls(name: string): void {
   navigate({ ...FRESH_TIMELINE, find: `"${name}"` });
 }
 
-const GROUPING_OF_ROLE: Partial<Record<Role, Grouping>> = { op: "op", scope: "scope", module: "module" };
+const GROUPING_OF_ROLE: Partial<Record<Role, Grouping>> = {
+  op: "op",
+  primitive: "op",
+  kernel: "op",
+  scope: "scope",
+  mark: "scope",
+  module: "module",
+};
 
-export function showRow(named: Named): void {
-  const by = (named.role && GROUPING_OF_ROLE[named.role]) ?? "task";
-  navigate({ view: "ops", as: undefined, by, row: named.name, filter: undefined });
+export function showRow(named: Named, by = (named.role && GROUPING_OF_ROLE[named.role]) ?? "task"): void {
+  navigate({ view: "ops", as: undefined, by, ...rowKeys(named), filter: undefined });
 }

@@ -1,6 +1,7 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { TipFacts } from "../../components/Facts";
 import { matcher } from "../../components/fields";
+import { needsDomain } from "../../components/Name";
 import { hideTip, showTip, useTipCleanup } from "../../components/Tooltip";
 import { useWidth } from "../../components/useWidth";
 import { formatCount, formatSeconds, formatShare } from "../../format";
@@ -16,14 +17,14 @@ interface Props {
 }
 
 function FrameTip({ branch }: { branch: Branch }) {
-  const { name, count, total_s, self_s } = branch.node;
+  const { name, domain, count, total_s, self_s } = branch.node;
   const facts = [
     { label: "Total", value: formatSeconds(total_s) },
     { label: "Share of the thread", value: formatShare(total_s, pathTo(branch)[0].node.total_s) },
     ...(self_s === null ? [] : [{ label: "Self", value: formatSeconds(self_s) }]),
     ...(count === null ? [] : [{ label: "Calls", value: formatCount(count) }]),
   ];
-  return <TipFacts title={name} facts={facts} />;
+  return <TipFacts title={needsDomain(branch.node) ? `${name} · ${domain}` : name} facts={facts} />;
 }
 
 export function FlameCanvas({ focus, filter, onFocus }: Props) {

@@ -3,12 +3,13 @@ import type { Grouping, Row, Selection, Table } from "../../api/types";
 import { CallsTable } from "../../components/CallsTable";
 import { opDetailText, selectionWords } from "../../components/coverage";
 import { csvRows, matcher } from "../../components/fields";
-import { NoticeList } from "../../components/Notices";
+import { NoticeList, withCode } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
 import type { Sort } from "../../components/VirtualTable";
 import { downloadCsv } from "../../csv";
 import { formatCount } from "../../format";
 import { showSlice } from "../../state/link";
+import type { RowKeys } from "../../state/rowKeys";
 import { GROUPINGS } from "./groupings";
 
 interface Props {
@@ -17,30 +18,24 @@ interface Props {
   filter?: string;
   sort?: Sort;
   onSort?(sort: Sort): void;
-  /** The name of a row to highlight. */
-  marked?: string;
+  marked?: RowKeys;
   /** Told just before a row leads away to the Timeline. */
   onLeave?(row: Row): void;
 }
 
-function Hints({ table: { rows, columns } }: { table: Table }) {
+function hints({ rows, columns }: Table) {
   const some = (key: keyof Row) => rows.some((row) => row[key] !== null);
-  return (
-    <>
-      {some("slowest") && "Click a row, or press Enter, for its slowest call. "}
-      {!some("count") && !some("total_s") && (
-        <>
-          Call counts and wall times are not in these rows; <code>tb_itt.profile</code> records them for ops
-          and scopes.{" "}
-        </>
-      )}
-      {columns.length === 0 && (
-        <>
-          No hardware metrics in these rows; <code>tb-itt doctor</code> tells what this machine can record.
-        </>
-      )}
-    </>
-  );
+  const text = [
+    some("slowest") && "Click a row, or press Enter, for its slowest call.",
+    !some("count") &&
+      !some("total_s") &&
+      "Call counts and wall times are not in these rows; `tb_itt.profile` records them.",
+    columns.length === 0 &&
+      "No hardware metrics in these rows; `tb-itt doctor` tells what this machine can record.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+  return text && withCode(text);
 }
 
 export function OpsTable({ selection, by, filter = "", sort, onSort, marked, onLeave }: Props) {
@@ -69,7 +64,7 @@ export function OpsTable({ selection, by, filter = "", sort, onSort, marked, onL
       title={title}
       subtitle={table && subtitle(table)}
       query={query}
-      footer={table && <Hints table={table} />}
+      footer={table && hints(table)}
       actions={
         table && (
           <button

@@ -1,10 +1,11 @@
-/** Owns the link's keys `as`, `by`, `filter`, `sort`, `row`, `toggled` and `zoom`. */
+/** Owns the link's keys `as`, `by`, `filter`, `sort`, `row`, `variant`, `toggled` and `zoom`. */
 
 import type { RunInfo } from "../../api/types";
 import { parseSort, sortText } from "../../components/fields";
 import { Segments } from "../../components/Select";
 import type { Sort } from "../../components/VirtualTable";
 import { adjust, link, selection as linkSelection, navigate } from "../../state/link";
+import { rowKeys } from "../../state/rowKeys";
 import { FlameGraph } from "./FlameGraph";
 import { defaultGrouping, GROUPINGS, groupingsOf } from "./groupings";
 import { OpsTable } from "./OpsTable";
@@ -42,7 +43,7 @@ export function OpsView({ run }: { run: RunInfo }) {
               label="Group by"
               value={by}
               options={groupings.map((value) => ({ value, text: GROUPINGS[value].label }))}
-              onChange={(value) => navigate({ by: value, row: undefined })}
+              onChange={(value) => navigate({ by: value, row: undefined, variant: undefined })}
             />
           </div>
         )}
@@ -56,13 +57,7 @@ export function OpsView({ run }: { run: RunInfo }) {
         />
       </div>
       {!form && (
-        <OpsTable
-          {...shared}
-          {...sorting}
-          by={by}
-          marked={keys.row}
-          onLeave={({ name }) => adjust({ row: name })}
-        />
+        <OpsTable {...shared} {...sorting} by={by} marked={keys} onLeave={(row) => adjust(rowKeys(row))} />
       )}
       {form === "tree" && (
         <TreeTable

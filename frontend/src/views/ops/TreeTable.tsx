@@ -58,11 +58,11 @@ function download(tree: CallTree, selection: Selection): void {
   const rows = [...tree.byId.values()].map((branch) => {
     const { name, count, total_s, self_s } = branch.node;
     const path = pathTo(branch).map(({ node }) => node.name);
-    return [name, path.join(" > "), count, total_s, self_s];
+    return [name, branch.node.domain, path.join(" > "), count, total_s, self_s];
   });
   downloadCsv(
     [...selectionWords(selection), "tree"],
-    [["name", "path", "count", "total_s", "self_s"], ...rows],
+    [["name", "domain", "path", "count", "total_s", "self_s"], ...rows],
   );
 }
 

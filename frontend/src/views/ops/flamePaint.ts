@@ -1,21 +1,11 @@
 import { colourOf, TEXT_ON_COLOUR } from "../../colours";
+import { fitLabel } from "../../fitLabel";
 import { formatSeconds } from "../../format";
 import { FONT_FAMILY, type ThemeColours } from "../../theme";
 import type { Frame } from "./flameLayout";
 
 export const FRAME_HEIGHT_PX = 24;
 const PADDING_PX = 6;
-
-function fitted(context: CanvasRenderingContext2D, text: string, roomPx: number): string {
-  const fits = (candidate: string) => context.measureText(candidate).width <= roomPx;
-  if (fits(text)) return text;
-  // The end of a name says most: `aten::` and `autograd::engine::` are common to many.
-  const letters = [...text.slice(text.lastIndexOf("::") + 1).replace(/^:/, "")].slice(0, roomPx / 2);
-  if (letters.length < [...text].length && fits(`…${letters.join("")}`)) return `…${letters.join("")}`;
-  while (letters.length > 2 && !fits(`${letters.join("")}…`))
-    letters.length = Math.floor(letters.length * 0.92);
-  return letters.length > 2 ? `${letters.join("")}…` : "";
-}
 
 /** Frames that are not `lit` are drawn plain, so that the others stand out. */
 export function paintFrames(
@@ -31,6 +21,7 @@ export function paintFrames(
   context.scale(devicePixelRatio, devicePixelRatio);
   context.font = `12px ${FONT_FAMILY}`;
   context.textBaseline = "middle";
+  const measure = (text: string) => context.measureText(text).width;
   for (const frame of rows.flat()) {
     const { node, depth } = frame.branch;
     const left = Math.round(frame.leftPx);
@@ -48,9 +39,9 @@ export function paintFrames(
     const time = formatSeconds(node.total_s);
     const middle = top + FRAME_HEIGHT_PX / 2;
     context.fillStyle = coloured ? TEXT_ON_COLOUR : colours.text;
-    context.fillText(fitted(context, name, room), left + PADDING_PX, middle);
-    const timeWidth = context.measureText(time).width;
-    if (context.measureText(name).width + timeWidth + 2 * PADDING_PX > room) continue;
+    context.fillText(fitLabel(name, room, measure), left + PADDING_PX, middle);
+    const timeWidth = measure(time);
+    if (measure(name) + timeWidth + 2 * PADDING_PX > room) continue;
     context.fillText(time, left + PADDING_PX + room - timeWidth, middle);
   }
 }

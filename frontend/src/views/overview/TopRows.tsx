@@ -5,17 +5,17 @@ import { opDetailText } from "../../components/coverage";
 import { NoticeList } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
 import { formatCount } from "../../format";
-import { navigate } from "../../state/link";
+import { navigate, showRow } from "../../state/link";
 import { GROUPINGS } from "../ops/groupings";
 
-const ROWS_SHOWN = 10;
+const ROWS_SHOWN = 15;
 
 export function TopRows({ selection, by }: { selection: Selection; by: Grouping }) {
   const query = useQuery("table", { ...selection, by });
   const table = query.data;
   const title = `Top ${GROUPINGS[by].plural}`;
-  const open = (row?: string) =>
-    navigate({ view: "ops", as: undefined, by, row, filter: undefined, sort: undefined });
+  const showAll = () =>
+    navigate({ view: "ops", as: undefined, by, row: undefined, filter: undefined, sort: undefined });
   return (
     <Panel
       title={title}
@@ -23,7 +23,7 @@ export function TopRows({ selection, by }: { selection: Selection; by: Grouping 
       query={query}
       actions={
         table?.rows.length ? (
-          <button type="button" class="text-button" onClick={() => open()}>
+          <button type="button" class="text-button" onClick={showAll}>
             Show all {formatCount(table.rows.length)}
           </button>
         ) : null
@@ -34,7 +34,13 @@ export function TopRows({ selection, by }: { selection: Selection; by: Grouping 
         <p class="empty">No {GROUPINGS[by].plural} were recorded in this selection.</p>
       )}
       {table?.rows.length ? (
-        <CallsTable table={table} label={title} compact limit={ROWS_SHOWN} onRow={(row) => open(row.name)} />
+        <CallsTable
+          table={table}
+          label={title}
+          compact
+          limit={ROWS_SHOWN}
+          onRow={(row) => showRow(row, by)}
+        />
       ) : null}
     </Panel>
   );

@@ -1,11 +1,16 @@
-/** The whole run, with its epochs, and a window over the part in view. */
+/** The whole run, with its epochs and step times, and a window over the part in view. */
 
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { useQuery } from "../../api/client";
 import type { Span, Tracks } from "../../api/types";
+import { PART_COLOURS } from "../../colours";
 import { formatNs } from "../../format";
+import { selection } from "../../state/link";
 import { type ThemeColours, themeColours } from "../../theme";
+import { ceilingOf } from "../overview/series";
 import type { Camera } from "./camera";
 import { followDrag } from "./drag";
+import { type Step, stepsOf } from "./opSteps";
 import { blankSurface, type Surface, useSize } from "./surface";
 import { axisOf, exactTime } from "./ticks";
 import { around, frame, lengthNs, middleNs, timeAt, xAt } from "./viewport";
@@ -14,6 +19,7 @@ type Epochs = Tracks["epochs"];
 
 const MIN_WINDOW_PX = 8;
 const EPOCH_ROW_PX = 18;
+const STEP_ROW_PX = 22;
 const KEY_PAN_WIDTHS = 0.25;
 
 function paintMap(
@@ -27,9 +33,9 @@ function paintMap(
   const xOf = (timeNs: number) => Math.round(xAt(bounds, width, timeNs));
   for (const { timeNs, label } of axisOf(bounds, widthPx).ticks) {
     context.fillStyle = theme.border;
-    context.fillRect(xOf(timeNs), px(EPOCH_ROW_PX + 5), hairline, height);
+    context.fillRect(xOf(timeNs), px(EPOCH_ROW_PX + STEP_ROW_PX + 5), hairline, height);
     context.fillStyle = theme.muted;
-    context.fillText(label, xOf(timeNs) + px(5), (px(EPOCH_ROW_PX + 4) + height) / 2);
+    context.fillText(label, xOf(timeNs) + px(5), (px(EPOCH_ROW_PX + STEP_ROW_PX + 4) + height) / 2);
   }
   context.fillStyle = `${theme.muted}30`;
   for (const { start_ns, end_ns } of epochs) {
@@ -45,6 +51,23 @@ function paintMap(
     context.fillText(label, left, px(4 + EPOCH_ROW_PX / 2));
     freeFrom = left + context.measureText(label).width + px(10);
   }
+}
+
+/** Each step is a bar as tall as it is long, with its wait for data at the foot. */
+function paintSteps({ context, width, px }: Surface, bounds: Span, steps: Step[]): void {
+  const lengths = steps.map(lengthNs);
+  const tallestNs = ceilingOf(lengths) ?? lengths.reduce((a, b) => Math.max(a, b), 1);
+  const bottom = px(EPOCH_ROW_PX + STEP_ROW_PX + 5);
+  const bars = (colour: string, sizeNs: (step: Step) => number) => {
+    context.fillStyle = colour;
+    for (const step of steps) {
+      const [left, right] = [step.start_ns, step.end_ns].map((ns) => Math.round(xAt(bounds, width, ns)));
+      const height = Math.min(sizeNs(step) / tallestNs, 1) * px(STEP_ROW_PX);
+      context.fillRect(left, bottom - height, Math.max(right - left - 1, 1), height);
+    }
+  };
+  bars(PART_COLOURS.other, lengthNs);
+  bars(PART_COLOURS.wait, (step) => step.waitNs);
 }
 
 function Window({ camera, widthPx }: { camera: Camera; widthPx: number }) {
@@ -117,11 +140,15 @@ export function Minimap({ camera, epochs }: { camera: Camera; epochs: Epochs }) 
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(map);
   const theme = themeColours();
+  const overview = useQuery("overview", { ...selection.value, epoch: undefined, phase: undefined }).data;
+  const steps = useMemo(() => (overview ? stepsOf(overview) : []), [overview]);
 
   useLayoutEffect(() => {
     const surface = canvas.current && blankSurface(canvas.current, size, theme.panel);
-    if (surface) paintMap(surface, theme, camera.bounds, epochs, size.widthPx);
-  }, [size, theme, epochs, camera.durationNs]);
+    if (!surface) return;
+    paintMap(surface, theme, camera.bounds, epochs, size.widthPx);
+    paintSteps(surface, camera.bounds, steps);
+  }, [size, theme, epochs, steps, camera.durationNs]);
 
   return (
     <div class="timeline-minimap">

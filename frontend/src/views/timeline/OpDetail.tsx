@@ -41,7 +41,7 @@ export function OpDetail({ camera }: { camera: Camera }) {
       <span class="muted">
         Op detail in {formatCount(withOps)} of {counted(steps, "step")}.
       </span>
-      <NextStep overview={data} camera={camera} />
+      {withOps < steps && <NextStep overview={data} camera={camera} />}
     </div>
   );
 }

@@ -14,28 +14,29 @@ interface Props {
 
 const MIN_HEIGHT_PX = 80;
 const KEY_STEP_PX = 28;
-const heightPx = signal(220);
+const USUAL_HEIGHT_PX = 270;
+const draggedPx = signal<number | null>(null);
 
 function resize(wantedPx: number): void {
-  heightPx.value = Math.round(Math.max(MIN_HEIGHT_PX, Math.min(wantedPx, 0.7 * innerHeight)));
+  draggedPx.value = Math.round(Math.max(MIN_HEIGHT_PX, Math.min(wantedPx, 0.7 * innerHeight)));
 }
 
 export function Pane({ label, heading, onZoom, onClose, children }: Props) {
+  const heightPx = draggedPx.value ?? Math.min(USUAL_HEIGHT_PX, Math.round(0.3 * innerHeight));
   return (
-    <section class="timeline-pane" aria-label={label} style={{ height: `${heightPx.value}px` }}>
+    <section class="timeline-pane" aria-label={label} style={{ height: `${heightPx}px` }}>
       <hr
         tabIndex={0}
         aria-label="Height of the pane"
         aria-valuemin={MIN_HEIGHT_PX}
         aria-valuemax={innerHeight}
-        aria-valuenow={heightPx.value}
+        aria-valuenow={heightPx}
         onPointerDown={(press) => {
-          const startPx = heightPx.value;
-          followDrag(press, { move: (event) => resize(startPx + press.clientY - event.clientY) });
+          followDrag(press, { move: (event) => resize(heightPx + press.clientY - event.clientY) });
         }}
         onKeyDown={({ key }) => {
-          if (key === "ArrowUp") resize(heightPx.value + KEY_STEP_PX);
-          if (key === "ArrowDown") resize(heightPx.value - KEY_STEP_PX);
+          if (key === "ArrowUp") resize(heightPx + KEY_STEP_PX);
+          if (key === "ArrowDown") resize(heightPx - KEY_STEP_PX);
         }}
       />
       <header>

@@ -85,7 +85,7 @@ export function SlicePane({ camera, query: { data: slice, error }, tracks }: Pro
   const heading = slice && (
     <>
       <h2>
-        <Name named={slice} />
+        <Name named={slice} withDomain={false} />
       </h2>
       <span class="muted">{[slice.role, slice.domain].filter(Boolean).join(" · ")}</span>
       {slice.unfinished && (

@@ -4,7 +4,7 @@ import { span } from "./synthetic";
 
 const steps = [true, false, true, false].map((hasOps, step) => ({
   ...span(step * 10, step * 10 + 8),
-  rank: 0,
+  waitNs: 0,
   hasOps,
 }));
 

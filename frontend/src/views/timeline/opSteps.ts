@@ -4,7 +4,7 @@ import type { Overview, Span } from "../../api/types";
 import { middleNs, overlaps } from "./viewport";
 
 export interface Step extends Span {
-  rank: number;
+  waitNs: number;
   hasOps: boolean;
 }
 
@@ -15,7 +15,7 @@ export function stepsOf(overview: Overview): Step[] {
       series.start_ns.map((start_ns, position) => ({
         start_ns,
         end_ns: series.end_ns[position],
-        rank: series.rank[position],
+        waitNs: (series.parts.wait[position] ?? 0) * 1e9,
         hasOps: series.has_ops[position],
       })),
     )

@@ -2,8 +2,9 @@
 
 import type { Named, Span } from "../../api/types";
 import { colourOf, TEXT_ON_COLOUR } from "../../colours";
+import { fitLabel } from "../../fitLabel";
 import type { ThemeColours } from "../../theme";
-import { type Box, fitLabel, rasterRow } from "./raster";
+import { type Box, rasterRow } from "./raster";
 import { isMark, matcherOf, type SliceTile } from "./slices";
 import type { Surface } from "./surface";
 import type { Piece } from "./tileCache";

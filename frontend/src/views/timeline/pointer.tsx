@@ -2,6 +2,7 @@
 
 import type { SliceRef } from "../../api/types";
 import { hideTip, showTip } from "../../components/Tooltip";
+import { takeKeys } from "../../host";
 import type { Camera } from "./camera";
 import { followDrag } from "./drag";
 import { HitTip } from "./HitTip";
@@ -44,6 +45,7 @@ export function hover(stage: Stage, event: PointerEvent): void {
   const { xPx, yPx, widthPx } = pointOf(stage, event);
   stage.camera.anchor = xPx / widthPx;
   if (event.buttons) return;
+  if (!stage.embedded) takeKeys();
   const hit = stage.scene.hit(xPx, yPx);
   const ranging = stage.onRange && (yPx < AXIS_PX || event.shiftKey);
   stage.canvas.style.cursor = ranging ? "col-resize" : hit?.slice ? "pointer" : "grab";
@@ -68,6 +70,8 @@ export function wheel(stage: Stage, event: WheelEvent): void {
   } else {
     return;
   }
+  // Whoever turns the wheel here is done with the search box or the selection bar.
+  stage.scroller.focus({ preventScroll: true });
   event.preventDefault();
 }
 

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import type { Span } from "../../api/types";
-import { fitLabel, rasterRow } from "./raster";
+import { fitLabel } from "../../fitLabel";
+import { rasterRow } from "./raster";
 import { matcherOf, sliceAt } from "./slices";
 import { piecesOf, type Sketch, span } from "./synthetic";
 
