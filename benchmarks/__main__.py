@@ -1,0 +1,36 @@
+"""Measures speed and memory, and prints a Markdown table. Exits with 1 if a target is missed."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks.ratios import Ratio, print_markdown
+
+BENCHMARKS = ("overhead", "first_table")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)} (default: all)")
+    parser.add_argument("--size", type=float, default=1, help="scales the inputs; the targets hold at 1")
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark named {', '.join(sorted(unknown))}")
+    missed = []
+
+    def ratios() -> Iterator[Ratio]:
+        for name in args.names or BENCHMARKS:
+            with tempfile.TemporaryDirectory(prefix="tb-itt-benchmark-") as scratch:
+                for ratio in import_module(f"benchmarks.{name}").measure(Path(scratch), args.size):
+                    missed.append(ratio.missed)
+                    yield ratio
+
+    print_markdown(ratios())
+    return int(any(missed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
