@@ -12,6 +12,7 @@ from tb_itt_plugin.analysis.launches import Launch, find_launches
 from tb_itt_plugin.ingest.captures import Capture, open_capture
 from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.model.labels import Fact
+from tb_itt_plugin.model.metrics import TOP_DOWN_KEYS
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Report
 from tb_itt_plugin.model.sources import Progress, Source
@@ -38,9 +39,11 @@ class Run:
     @cached_property
     def summary(self) -> dict[str, float | str | None]:
         merged: dict[str, float | str | None] = {}
-        # A whole top-down tree comes first, so that a memory summary does not replace one branch of it.
-        for info in sorted(self.shown.infos, key=lambda info: "retiring_pct" not in info.summary):
+        for info in self.shown.infos:
             merged |= {key: value for key, value in info.summary.items() if merged.get(key) is None}
+        # A memory summary must not replace one branch of a whole top-down tree.
+        tree = next((info.summary for info in self.shown.infos if "retiring_pct" in info.summary), {})
+        merged |= {key: tree[key] for key in TOP_DOWN_KEYS if tree.get(key) is not None}
         if merged.get("elapsed_s") is None:
             merged["elapsed_s"] = self.duration_ns / 1e9 if self.duration_ns else None
         return merged
@@ -156,7 +159,7 @@ class RunFolder:
         if len({round(value, 2) for value in elapsed if isinstance(value, float)}) > 1:
             text = (
                 "The summaries here give different elapsed times, so they are of different results. Where "
-                "both have a figure, it is the microarchitecture summary's, or else the first file's. Put "
+                "both have a figure, the first file's is shown, but a top-down tree is kept whole. Put "
                 "each result's reports in a run folder of its own."
             )
             notices.append(Notice("summaries-differ", text))
