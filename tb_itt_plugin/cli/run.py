@@ -7,6 +7,7 @@ import re
 import sys
 from pathlib import Path
 
+from tb_itt_plugin.cli.terminal import printable
 from tb_itt_plugin.model.notices import InputError
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?", re.IGNORECASE)
@@ -74,10 +75,9 @@ def _run_under_vtune(args: argparse.Namespace, program: list[str], environment: 
         if source is None:
             raise InputError("VTune left no result; see its messages above.")
         import_source(source, args.output)
-        print(f"VTune's result is in {source.path}", file=sys.stderr)
     except InputError as error:
         if not status:
             raise
         # The program's own failure is the status that its caller needs.
-        print(error, file=sys.stderr)
+        print(f"tb-itt: {printable(str(error))}", file=sys.stderr)
     return status

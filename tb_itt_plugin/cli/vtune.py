@@ -1,7 +1,7 @@
 """The `vtune` command lines behind `run --vtune` and `import`."""
 
-import os
 import re
+import secrets
 import shlex
 import shutil
 import subprocess
@@ -20,7 +20,7 @@ def executable() -> str | None:
 
 def new_result_name(analysis: str) -> str:
     """VTune refuses a folder that already holds a result."""
-    return f"{_analysis_words(analysis)[0]}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+    return f"{_analysis_words(analysis)[0]}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
 
 
 def collect_command(analysis: str, result: Path, max_bytes: int | None, program: list[str]) -> list[str]:

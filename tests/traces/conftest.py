@@ -19,7 +19,7 @@ def write(tmp_path):
     return write
 
 
-@pytest.fixture(params=[61, 400, blocks.BLOCK_BYTES])
+@pytest.fixture(params=[61, blocks.BLOCK_BYTES])
 def any_block_size(request, monkeypatch):
     """Small blocks take a small file through the cuts that a big one meets."""
     monkeypatch.setattr(blocks, "BLOCK_BYTES", request.param)

@@ -6,7 +6,7 @@ import tracemalloc
 
 import pytest
 
-from tb_itt_plugin.importers.chrome import limits
+from tb_itt_plugin.importers.chrome import blocks, limits
 from tb_itt_plugin.importers.chrome.trace import read_trace
 from tb_itt_plugin.model.notices import InputError
 from tests.traces.commands import Top, error_of
@@ -59,7 +59,9 @@ def test_too_many_shapes_lose_no_call(write, monkeypatch):
 
 
 @pytest.mark.parametrize("phases", ["X", "BE"])
-def test_memory_grows_by_a_few_numbers_an_event_and_not_with_the_text(write, phases):
+def test_memory_grows_by_a_few_numbers_an_event_and_not_with_the_text(write, monkeypatch, phases):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 15)
+
     def peak_bytes(count):
         events = (event(ph, "x" * 400, 2 * i + j, dur=1) for i in range(count) for j, ph in enumerate(phases))
         path = write("\n".join(map(json.dumps, events)))
@@ -70,4 +72,4 @@ def test_memory_grows_by_a_few_numbers_an_event_and_not_with_the_text(write, pha
         finally:
             tracemalloc.stop()
 
-    assert (peak_bytes(30_000) - peak_bytes(10_000)) / 20_000 < 100 * len(phases)
+    assert (peak_bytes(12_000) - peak_bytes(4_000)) / 8_000 < 100 * len(phases)

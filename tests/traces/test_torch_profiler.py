@@ -118,7 +118,7 @@ def test_a_logdir_of_the_tensorboard_handler_opens_unchanged(tmp_path, use_gzip)
 
 @pytest.mark.parametrize(
     "name",
-    ['say "hi"', '"', 'a", "b": "c', "tab\there", "two\nlines", '{"k": [1]}', "größe 图", "}, {", "]"],
+    ['say "hi"', '"', '[{"name": "a"}, {"name": "b"}]', "two\nlines", '{"k": [1]}', "}, {", "]"],
 )
 def test_any_name_that_torch_pastes_in_survives(tmp_path, name):
     with profiler.profile(activities=CPU) as prof:

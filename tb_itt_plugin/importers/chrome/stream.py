@@ -20,13 +20,17 @@ from tb_itt_plugin.model.notices import InputError
 _EVENT_START = rb'\{\s*"(?:ph|name|cat|pid|tid|ts|dur|args)"\s*:'
 _BETWEEN_EVENTS = re.compile(rb"\}\s*+,?\s*+(?=" + _EVENT_START + rb")")
 _LIST_END = re.compile(rb"\}(?=\s*+,?\s*+(?:\]|\Z))")
+_CLOSING = re.compile(rb'\]\s*+(?:(?P<seen>[}\[]|,\s*+")|,?\s*+\Z)')
 _NEXT_EVENT = re.compile(_EVENT_START)
+# Torch gives a name a line of its own. Whatever that holds, even JSON, starts no event.
+_TORCH_NAME = re.compile(rb'\{\s*"ph": "\w",\s*"cat": "\w+",\s*"name": "[^\n]*",\r?\n\s*"pid"')
 _SEPARATORS = re.compile(rb"[\s,]*")
 _BARE_LIST = re.compile(rb"\s*\[")
 _EVENT_LIST = re.compile(rb'"traceEvents"\s*:\s*\[')
 _ONE_A_LINE = re.compile(rb'\s*(?=\{[^\n\[]*?"ph"\s*:\s*"[A-Za-z]")')
 _PHASE = re.compile(rb'"ph"\s*:')
 
+_MAX_TRIES = 8
 _KEPT_TAIL_BYTES = 1 << 20
 _scan = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).raw_decode
 
@@ -117,8 +121,9 @@ class EventStream:
         """Stops at the end of the list, or at an event that is not all here yet."""
         pieces: list[bytes] = []
         while (start := self._skip_separators()) < len(self._data):
-            if self._data.startswith(b"]", start):
-                self._closed = True
+            if closing := _CLOSING.match(self._data, start):
+                # At the end of the data so far, it may yet turn out to be a stray bracket.
+                self._closed = self._exhausted or closing["seen"] is not None
                 break
             taken = self._take_one(start)
             if taken is None:
@@ -137,24 +142,33 @@ class EventStream:
         end, cut_off = _value_end(data, start)
         if end is not None:
             piece = data[start:end]
+            if piece.startswith(b'"') and b"{" in piece:  # A stray quote, which reaches into the next event.
+                return None, start + 1
             if piece == b"{}":  # Writers end their list with this, to follow the last comma.
                 return b"", end
             return (piece if is_event(piece) else self._mend(piece)), end
         if cut_off and not self._exhausted:
             return None
+        return self._take_damaged(start, cut_off)
 
-        following = _BETWEEN_EVENTS.search(data, start) if data.startswith(b"{", start) else None
-        if following:
-            stop = following.start() + 1
-        elif not data.startswith(b"{", start) and (junk_end := _NEXT_EVENT.search(data, start)):
+    def _take_damaged(self, start: int, cut_off: bool) -> tuple[bytes | None, int] | None:
+        data = self._data
+        if not data.startswith(b"{", start) and (junk_end := _NEXT_EVENT.search(data, start)):
             return None, junk_end.start()
-        elif self._exhausted:
-            stop = len(data)
-        else:
+        name = _TORCH_NAME.match(data, start)
+        body = name.end() if name else start + 1
+        following = _BETWEEN_EVENTS.search(data, body)
+        if not (following or self._exhausted):
             return None
+        stop = following.start() + 1 if following else len(data)
+        # Damage to an event's closing brace hides where the next one starts.
+        for inner in islice(_NEXT_EVENT.finditer(data, body, stop), _MAX_TRIES):
+            end, _ = _value_end(data, inner.start())
+            if end is not None and is_event(data[inner.start() : end]):
+                return self._mend(data[start : inner.start()]), inner.start()
         if cut_off and not following:
             return None
-        list_ends = [match.end() for match in islice(_LIST_END.finditer(data, start, stop), 8)]
+        list_ends = [match.end() for match in islice(_LIST_END.finditer(data, body, stop), _MAX_TRIES)]
         for end in list_ends:
             if mended := repaired(data[start:end]):
                 self._losses.add(Loss.REPAIRED)

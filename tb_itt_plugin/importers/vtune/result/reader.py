@@ -28,8 +28,9 @@ def read_result(folder: Path, progress: Progress) -> Recording:
     try:
         with closing(Database(folder / DATABASE)) as database:
             return _read(folder, database, progress)
-    except sqlite3.Error as error:
-        if error.sqlite_errorcode in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_INTERRUPT):
+    # SQLite's message may quote a damaged name, which Python then fails to decode.
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_INTERRUPT):
             raise _unknown_schema(folder, str(error)) from error
         raise InputError(
             f"The VTune result's database cannot be read ({error}); it may be an incomplete copy. "
