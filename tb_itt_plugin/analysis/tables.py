@@ -183,7 +183,7 @@ def _step_rows(selection: Selection) -> list[Row]:
 
 def _parallel_notices(selection: Selection) -> list[Notice]:
     [(threads,)] = selection.rows(
-        f"SELECT count(DISTINCT track) FROM named_calls WHERE NOT echoes AND kind <> 'async' AND {SELECTED}"
+        f"SELECT count(DISTINCT (rank, pid, tid)) FROM named_calls WHERE NOT echoes AND kind <> 'async' AND {SELECTED}"
     )
     text = f"Times are added up over {threads} threads that may run side by side, so they can exceed the elapsed time."
     return [Notice("parallel-threads", text, "info")] if threads > 1 else []
