@@ -141,10 +141,7 @@ def test_a_file_cut_anywhere_is_right_or_says_so(folder):
             except InputError:
                 continue
             told = any(notice.severity != "info" for notice in cut.notices)
-            # The descriptor's start is what tells a descriptor.
-            assert (
-                told or (cut.summary, cut.labels) == (whole.summary, whole.labels) or name.suffix == ".vtune"
-            )
+            assert told or (cut.summary, cut.labels) == (whole.summary, whole.labels), (name, size)
         (folder / name).write_bytes(data)
 
 

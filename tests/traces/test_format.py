@@ -30,6 +30,7 @@ def read(path):
         pytest.param(json.dumps(NESTED), id="bare-list"),
         pytest.param("[" + ",\n".join(LINES) + ",\n", id="unclosed-list"),
         pytest.param("[" + ",\n".join(LINES) + ",{}]", id="empty-last-event"),
+        pytest.param('{"traceEvents": [' + ",".join(LINES) + ",],}", id="trailing-commas"),
         pytest.param("\n".join(LINES), id="one-a-line"),
         pytest.param(trace_text(NESTED[::-1]), id="child-first"),
         pytest.param(json.dumps({"traceEvents": NESTED}, sort_keys=True), id="sorted-keys"),

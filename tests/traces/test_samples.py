@@ -33,8 +33,11 @@ def test_epochs_steps_loader_time_and_copies(kineto, run, loader_ms, copies, cop
     steps = load(kineto / run).steps()
     assert list(steps["phase"]) == (["train"] * 4 + ["test"]) * 3
     for epoch, waited, copied in zip((1, 2, 3), loader_ms, copy_ms, strict=True):
-        assert steps[steps["epoch"] == epoch]["wait_s"].sum() * 1e3 == as_printed(waited)
-        copy = Top(f"{kineto / run}@epoch={epoch}", "op")["aten::copy_"]
+        top = Top(f"{kineto / run}@epoch={epoch}")
+        copy, loader = top["aten::copy_"], top["enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"]
+        assert loader["total_s"] * 1e3 == as_printed(waited)
+        # The calls that only find a loader exhausted belong to no step.
+        assert 0 < loader["total_s"] - steps[steps["epoch"] == epoch]["wait_s"].sum() < 0.0005
         assert (copy["count"], copy["total_s"] * 1e3) == (copies, as_printed(copied))
 
 

@@ -105,7 +105,7 @@ class Losses:
         return [self._notice(loss) for loss in Loss if self.counts[loss]]
 
     def _notice(self, loss: Loss) -> Notice:
-        value: tuple[str, Severity, str] = loss.value  # type: ignore[assignment]
+        value: tuple[str, Severity, str] = loss.value
         code, severity, text = value
         count = f"{self.counts[loss]:,}"
         if loss is Loss.NOT_SHOWN:

@@ -36,11 +36,11 @@ class GrowingRanges:
 
     def add(self, ranges: Ranges) -> None:
         for buffer, column in zip(self._buffers, ranges, strict=True):
-            buffer += column.tobytes()
+            buffer += np.asarray(column).tobytes()
 
     def take(self) -> Ranges:
         buffers, self._buffers = self._buffers, []
-        return Ranges(*map(np.frombuffer, buffers, (column.dtype for column in ranges_of([]))))
+        return Ranges._make(map(np.frombuffer, buffers, (np.int64, np.int64, np.int32, np.int32, np.int64)))
 
 
 def without(ranges: Ranges, unwanted: Mask) -> Ranges:

@@ -20,7 +20,7 @@ from tb_itt_plugin.model.notices import InputError
 _EVENT_START = rb'\{\s*"(?:ph|name|cat|pid|tid|ts|dur|args)"\s*:'
 _BETWEEN_EVENTS = re.compile(rb"\}\s*+,?\s*+(?=" + _EVENT_START + rb")")
 _LIST_END = re.compile(rb"\}(?=\s*+,?\s*+(?:\]|\Z))")
-_CLOSING = re.compile(rb'\]\s*+(?:(?P<seen>[}\[]|,\s*+")|,?\s*+\Z)')
+_CLOSING = re.compile(rb'\]\s*+(?:(?P<seen>[}\[]|,\s*+["}])|,?\s*+\Z)')
 _NEXT_EVENT = re.compile(_EVENT_START)
 # Torch gives a name a line of its own. Whatever that holds, even JSON, starts no event.
 _TORCH_NAME = re.compile(rb'\{\s*"ph": "\w",\s*"cat": "\w+",\s*"name": "[^\n]*",\r?\n\s*"pid"')

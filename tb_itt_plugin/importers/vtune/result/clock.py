@@ -33,7 +33,8 @@ class Clock:
         return int((self.ns(self.pause_ends) - self.ns(self.pause_starts)).sum())
 
     def ns(self, ticks: Ints) -> Ints:
-        return (np.maximum(ticks, self.start) - self.start) // TICKS_PER_NS
+        since_start: Ints = np.maximum(ticks, self.start) - self.start
+        return since_start // TICKS_PER_NS
 
     def is_plausible(self, ticks: Ints) -> Mask:
         return (ticks >= max(self.start - _SLACK_TICKS, 0)) & (ticks <= self.end + _SLACK_TICKS)
@@ -54,8 +55,8 @@ class Clock:
 
 def read_clock(database: Database) -> Clock | None:
     """None for a result that finalisation did not finish."""
-    spans = database.records("global_elapsed_time_data", "start_tsc", "end_tsc").values()
-    spans = [span for span in spans if _is_range(*span)]
+    rows = database.records("global_elapsed_time_data", "start_tsc", "end_tsc").values()
+    spans = [span for span in rows if _is_range(*span)]
     if not spans:
         return None
     start, end = min(span[0] for span in spans), max(span[1] for span in spans)

@@ -47,7 +47,7 @@ def describe_machine(recording: Recording, folder: Path, database: Database) -> 
 
     # VTune measures the frequency when it starts; the descriptor has only the one on the label.
     measured = [hz for (hz,) in database.records("dd_marker_info", "cpu_frequency").values()]
-    for hz in (*measured, described.get("CPUFrequency")):
+    for hz in (*measured, described.get("CPUFrequency", "")):
         with suppress(TypeError, ValueError):
             if 1e8 < float(hz) < 1e11:
                 return float(hz)

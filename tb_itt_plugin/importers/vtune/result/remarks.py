@@ -68,6 +68,11 @@ class Remark(Enum):
         "The result holds no samples, so CPU time and hardware metrics are unknown. "
         "Collect with `hotspots` or `uarch-exploration` to get them.",
     )
+    NO_FREQUENCY = (
+        "vtune-no-frequency",
+        "warning",
+        "The result does not give the CPU's frequency, so CPU time is unknown. Copy it with its .vtune file.",
+    )
     WORKERS = (
         "vtune-workers",
         "info",
@@ -76,7 +81,7 @@ class Remark(Enum):
     )
 
     def notice(self, count: int, folder: Path) -> Notice:
-        value: tuple[str, Severity, str] = self.value  # type: ignore[assignment]
+        value: tuple[str, Severity, str] = self.value
         code, severity, text = value
         advice = {"finalize": how_to_finalize(folder), "export": how_to_export(folder)}
         return Notice(code, text.format(count=f"{count:,}", **advice), severity)

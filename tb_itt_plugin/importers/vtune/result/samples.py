@@ -86,6 +86,7 @@ class SampleReader:
         if CPU_NS not in columns and reference and nominal_hz:
             columns[CPU_NS] = (self._event_ids[reference], 1e9 / nominal_hz)
             self.totals[CPU_NS] = self.totals[reference] * 1e9 / nominal_hz
+        self._remarks[Remark.NO_FREQUENCY] = CPU_NS not in columns and reference is not None
         for rowid, gathered in self._gathered.drain():
             order = np.argsort(gathered[0], kind="stable")
             time_ns, site, event, amounts = (column[order] for column in gathered)
