@@ -19,6 +19,7 @@ _TOP_LEVEL = tuple(key for key in TOP_DOWN_KEYS if METRICS[key].parent is None)
 _MEMORY_LEVELS = tuple(key for key in TOP_DOWN_KEYS if METRICS[key].parent == "memory_bound_pct")
 _PARTS_OF_A_WHOLE = {
     "The four top-level shares": _TOP_LEVEL,
+    "Memory Bound and Core Bound": ("memory_bound_pct", "core_bound_pct"),
     "The memory levels": _MEMORY_LEVELS,
     "The vector widths": WIDTH_KEYS,
 }

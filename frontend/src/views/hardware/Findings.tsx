@@ -1,10 +1,10 @@
-/** The flags in words: the subject's own and, for the whole selection, those of its costliest rows. */
+/** The flags in words: the subject's own and, for the one that the view opens with, those of the costliest rows. */
 
 import type { Gauge, Hardware, Subject } from "../../api/types";
 import { Name } from "../../components/Name";
 import { Panel } from "../../components/Panel";
 import { formatValue } from "../../format";
-import { COSTS, deepestFlags, figureText, measured } from "./figures";
+import { COSTS, figureText, measured, tellingFlags } from "./figures";
 
 interface Props {
   hardware: Hardware;
@@ -19,7 +19,7 @@ const FINDINGS = 5;
 function rowsByFlag({ rows, gauges }: Hardware): Map<Gauge, Subject[]> {
   const raised = new Map<Gauge, Subject[]>();
   for (const row of rows) {
-    for (const gauge of deepestFlags(row, gauges)) raised.set(gauge, [...(raised.get(gauge) ?? []), row]);
+    for (const gauge of tellingFlags(row, gauges)) raised.set(gauge, [...(raised.get(gauge) ?? []), row]);
   }
   return raised;
 }
@@ -31,15 +31,16 @@ function allClear(subject: Subject, gauges: Gauge[]): string {
 }
 
 export function Findings({ hardware, subject, onSubject }: Props) {
-  const own = deepestFlags(subject, hardware.gauges);
-  const raised = subject.id === "" ? rowsByFlag(hardware) : new Map<Gauge, Subject[]>();
+  const own = tellingFlags(subject, hardware.gauges);
+  const raised =
+    subject === (hardware.whole ?? hardware.rows[0]) ? rowsByFlag(hardware) : new Map<Gauge, Subject[]>();
   const elsewhere = [...raised.keys()]
     .filter((gauge) => !own.includes(gauge))
     .slice(0, Math.max(FINDINGS - own.length, 0));
   const cost = COSTS[hardware.cost];
 
   function finding(gauge: Gauge) {
-    const rows = raised.get(gauge) ?? [];
+    const rows = raised.get(gauge)?.filter((row) => row !== subject) ?? [];
     return (
       <li key={gauge.key}>
         <strong class={own.includes(gauge) ? "flagged" : undefined}>

@@ -25,7 +25,8 @@ const chooseMetric = (key: string) => navigate({ hw_metric: key });
 function SubjectPicker({ run, subjects, subject }: { run: RunInfo; subjects: Subject[]; subject: Subject }) {
   const options = subjects.map((value) => {
     const twins = subjects.filter(({ name }) => name === value.name);
-    const which = twins.length > 1 ? ` (${value.domain ?? twins.indexOf(value) + 1})` : "";
+    const which =
+      twins.length > 1 ? ` (${value.domain ?? `${twins.indexOf(value) + 1} of ${twins.length}`})` : "";
     return { value, text: value.name.slice(0, LONGEST_OPTION) + which };
   });
   const facts = [
@@ -79,7 +80,11 @@ function Panels({
           columns={keys.hw_columns}
           sort={parseSort(keys.hw_sort)}
           filter={keys.hw_filter}
-          onSubject={chooseSubject}
+          onSubject={(row) => {
+            chooseSubject(row);
+            // The row's breakdown is above the heat map, and perhaps out of sight.
+            document.querySelector(".hardware-breakdown")?.scrollIntoView({ block: "nearest" });
+          }}
           onColumns={(columns) => navigate({ hw_columns: columns })}
           onSort={(sort, metric) =>
             navigate({ hw_sort: sortText(sort), hw_metric: metric ?? keys.hw_metric })
@@ -141,7 +146,7 @@ export function HardwareView({ run }: { run: RunInfo }) {
         {(!subject || query.error) && (
           <Panel title="Hardware" query={query}>
             {hardware && !subject && (
-              <p class="empty">Nothing here has per-op or whole-run hardware figures.</p>
+              <p class="empty">There are no hardware figures for this selection or its rows.</p>
             )}
           </Panel>
         )}

@@ -7,9 +7,9 @@ import { TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
 import { explained, useTipCleanup } from "../../components/Tooltip";
 import { useWidth } from "../../components/useWidth";
-import { counted, formatValue } from "../../format";
+import { counted, formatCount, formatValue } from "../../format";
 import { COSTS, doubtAbout, figureOf, figureText } from "./figures";
-import { LABEL_GAP_PX, labelSides, linearAxis, logAxis } from "./scatterLayout";
+import { LABEL_GAP_PX, labelSides, linearAxis, logAxis, metricAxis } from "./scatterLayout";
 
 interface Props {
   hardware: Hardware;
@@ -40,7 +40,7 @@ function Plot({
   const costOf = (row: Subject) => cost.of(row) ?? 0;
   const valueIn = (row: Subject) => figureOf(row, gauge.key) ?? 0;
   const across = logAxis(rows.map(costOf));
-  const up = linearAxis([...rows.map(valueIn), gauge.threshold ?? 0]);
+  const up = (gauge.unit === "%" ? linearAxis : metricAxis)([...rows.map(valueIn), gauge.threshold ?? 0]);
   const endPx = widthPx - RIGHT_PX;
   const x = (value: number) => LEFT_PX + across.place(value) * (endPx - LEFT_PX);
   const y = (value: number) => BOTTOM_PX - up.place(value) * (BOTTOM_PX - TOP_PX);
@@ -75,7 +75,7 @@ function Plot({
           <g key={tick} transform={`translate(${x(tick)} 0)`}>
             <line y1={TOP_PX} y2={BOTTOM_PX} />
             <text y={BOTTOM_PX + 18} text-anchor="middle">
-              {tickText(tick, cost.unit)}
+              {cost.unit === "s" && tick > 100 ? `${formatCount(tick)} s` : tickText(tick, cost.unit)}
             </text>
           </g>
         ))}

@@ -23,10 +23,10 @@ export function measured(gauges: Gauge[], subjects: Subject[]): Gauge[] {
   return gauges.filter(({ key }) => subjects.some((subject) => figureOf(subject, key) !== null));
 }
 
-/** A flag that a flag below it explains says nothing more. */
-export function deepestFlags(subject: Subject, gauges: Gauge[]): Gauge[] {
+/** Back-End Bound says nothing more once a level below it is flagged. */
+export function tellingFlags(subject: Subject, gauges: Gauge[]): Gauge[] {
   const flagged = gauges.filter(({ key }) => subject.flags.includes(key));
-  return flagged.filter(({ key }) => !flagged.some(({ parent }) => parent === key));
+  return flagged.filter((gauge) => gauge.parent || !flagged.some(({ parent }) => parent === gauge.key));
 }
 
 export interface Cost {

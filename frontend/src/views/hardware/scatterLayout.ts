@@ -28,6 +28,17 @@ export function linearAxis(values: number[]): Axis {
   };
 }
 
+const OUTLIER_RATIO = 30;
+
+/** Logarithmic where an outlier would flatten the rest; zero then has a tick of its own at the bottom. */
+export function metricAxis(values: number[]): Axis {
+  const positive = values.filter((value) => value > 0).sort((a, b) => a - b);
+  if (!(Math.max(...positive) > OUTLIER_RATIO * positive[positive.length >> 1])) return linearAxis(values);
+  const { ticks, place } = logAxis(positive);
+  const step = 1 / ticks.length;
+  return { ticks: [0, ...ticks], place: (value) => (value > 0 ? step + (1 - step) * place(value) : 0) };
+}
+
 export interface Point {
   xPx: number;
   yPx: number;
@@ -36,7 +47,7 @@ export interface Point {
 
 const LETTER_PX = 6;
 const LINE_PX = 12;
-export const LABEL_GAP_PX = 9;
+export const LABEL_GAP_PX = 11;
 
 /** The side on which each point's label fits, or null. Earlier points choose first; no label covers a point. */
 export function labelSides(points: Point[], fromPx: number, toPx: number): ("left" | "right" | null)[] {
@@ -51,7 +62,7 @@ export function labelSides(points: Point[], fromPx: number, toPx: number): ("lef
       );
       if (hit || left < fromPx || right > toPx) continue;
       // The label also claims its point, so that a twin at the same spot is not labelled on the other side.
-      taken.push({ left: Math.min(left, xPx - 14), right: Math.max(right, xPx + 14), yPx, clearPx: LINE_PX });
+      taken.push({ left: Math.min(left, xPx - 16), right: Math.max(right, xPx + 16), yPx, clearPx: LINE_PX });
       return side;
     }
     return null;

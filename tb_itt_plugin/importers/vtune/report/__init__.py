@@ -94,8 +94,8 @@ def read(source: Source, progress: Progress) -> Recording:
         recording.notices.append(Notice("vtune-message", text))
     if (last := output.lines[-1]).text.strip() and not last.ended:
         text = (
-            f"Line {last.number}, the last, has no line break, although VTune writes one. If the file was "
-            "cut short there, that line's last figure is wrong and rows are missing: export it again."
+            f"Line {last.number}, the last, has no line break. If the file was cut short there, that line's "
+            "last figure is wrong and rows are missing: export it again."
         )
         recording.notices.append(Notice("unended-line", text, "info"))
     recording.notices = list(dict.fromkeys(recording.notices))
