@@ -46,11 +46,18 @@ static int write_header(struct stream *stream, int fd) {
     return stream->header ? 0 : errno;
 }
 
+static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
+
+/* Growing takes system calls, so files grow fast. But many threads together must leave little of the budget
+ * allocated and unused. */
+static uint64_t spare_bytes(const struct stream *stream) {
+    uint64_t affordable = stream->file_bytes / 16 + capture.control->max_bytes / 1024;
+    return smaller(smaller(stream->file_bytes * 3, affordable), WINDOW_BYTES);
+}
+
 bool stream_grow(struct stream *stream, uint64_t records) {
     int callers_errno = errno;
-    /* By a sixteenth, so that many threads together leave little of the budget allocated but unused. */
-    uint64_t spare = stream->file_bytes / 16 < WINDOW_BYTES ? stream->file_bytes / 16 : WINDOW_BYTES;
-    uint64_t wanted = stream_offset(stream, stream->count + records) + spare;
+    uint64_t wanted = stream_offset(stream, stream->count + records) + spare_bytes(stream);
     uint64_t growth = (wanted / MIN_GROWTH_BYTES + 1) * MIN_GROWTH_BYTES - stream->file_bytes;
     if (capture.stopped || !capture_reserve(growth) || (!stream->path && !choose_path(stream))) {
         errno = callers_errno;

@@ -88,7 +88,7 @@ class CaptureBackend(IttBackend):
         if status.problems != self._problems and not self._is_worker:
             self._problems = status.problems
             self._report(Problem(status.problems), status.error)
-        return Usage(status.disk_bytes, status.written_bytes, status.gaps + super().usage().gaps)
+        return Usage(status.disk_bytes, status.written_bytes, status.gaps + self.interruptions)
 
     def _report(self, problems: Problem, error: int) -> None:
         limit = f"max_bytes={self._options.max_bytes:,}"

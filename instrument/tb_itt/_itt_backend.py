@@ -74,8 +74,12 @@ class IttBackend(Backend):
     def share_detail(self, on: bool) -> None:
         """Whether any thread wants detail."""
 
+    @property
+    def interruptions(self) -> int:
+        return self._ops.interruptions if self._ops is not None else 0
+
     def usage(self) -> Usage:
-        return Usage(gaps=self._ops.interruptions if self._ops is not None else 0)
+        return Usage(gaps=self.interruptions)
 
     def span(self, name: str, track: str, start_ns: int, end_ns: int) -> None:
         self.notice("record-unsupported", "`record` is ignored under another ITT collector.")

@@ -44,11 +44,14 @@ class Schedule:
         self._epochs_after = epochs_after
         self._steps_in_epoch = 0
 
+    def is_due(self, phase_name: str) -> bool:
+        """Whether `every` picks the phase's next step."""
+        phase = self._phases.get(phase_name)
+        return phase is None or phase.steps % self._every == 0
+
     def wants_ops(self, phase_name: str, disk_bytes: int) -> bool:
-        """For the phase's next step. Asking changes nothing, since the data may turn out to be exhausted."""
+        """For a step that is due. Asking changes nothing, since the data may turn out to be exhausted."""
         phase = self._phases.get(phase_name) or _Phase()
-        if phase.steps % self._every:
-            return False
         room = self._max_bytes * _DETAIL_UP_TO - disk_bytes
         if room <= phase.detail_bytes:
             return False
@@ -73,7 +76,7 @@ class Schedule:
         )
 
     def start_step(self, phase_name: str, has_ops: bool) -> None:
-        phase = self._phases.setdefault(phase_name, _Phase())
+        phase = self._phases.get(phase_name) or self._phases.setdefault(phase_name, _Phase())
         if has_ops:
             phase.last_step, phase.last_epoch = phase.steps, self._epoch
         elif phase.steps % self._every == 0:

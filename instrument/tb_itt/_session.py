@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 from typing import Any, Protocol
 
-from tb_itt._backend import Backend, Options
+from tb_itt._backend import Backend, Options, Usage
 from tb_itt._schedule import Schedule
 from tb_itt._tasks import EPOCH_DOMAIN, STEP_DOMAIN, WAIT_DOMAIN, Batch, Stack, Task, ThreadStacks
 
@@ -37,6 +37,7 @@ class Session:
         self._threads = ThreadStacks()
         self._models: list[Any] = []
         self._steps = 0
+        self._usage = Usage()
         self._home = self._stack()
         self._apply_detail(self._home)
         current = self
@@ -164,18 +165,20 @@ class Session:
         batch = Batch(domain, name, phase=phase, wants_ops=False)
         if not self.is_open:
             return batch
-        for task in self._stack().tasks[::-1]:
+        stack = self._stack()
+        for task in stack.tasks[::-1]:
             # The loop of this step was left early, and something still holds its iterator.
             if isinstance(task, Batch) and task.phase == phase and task.opener is not None:
                 self.end(task)
-        usage = self.backend.usage()
-        batch.gaps, batch.written_bytes = usage.gaps, usage.written_bytes
-        batch.wants_ops = self._schedule.wants_ops(phase, usage.disk_bytes)
-        batch.has_ops = self.backend.set_detail(batch.wants_ops)
+        if self._schedule.is_due(phase):
+            self._usage = self.backend.usage()
+            batch.wants_ops = self._schedule.wants_ops(phase, self._usage.disk_bytes)
+        batch.gaps, batch.written_bytes = self._usage.gaps, self._usage.written_bytes
+        batch.has_ops = self._set_detail(stack, batch.wants_ops)
         return batch
 
     def _finish_step(self, step: Batch) -> None:
-        usage = self.backend.usage()
+        usage = self._usage = self.backend.usage()
         step.has_ops = step.has_ops and usage.gaps == step.gaps
         for observer in reversed(self.observers):
             observer.step_ending(step)
@@ -215,7 +218,13 @@ class Session:
             if isinstance(task, Batch):
                 wanted = task.wants_ops
                 break
-        self.backend.set_detail(wanted and self.is_open)
+        self._set_detail(stack, wanted and self.is_open)
+
+    def _set_detail(self, stack: Stack, on: bool) -> bool:
+        if stack.detail_is_off and not on:
+            return False
+        stack.detail_is_off = not on
+        return self.backend.set_detail(on)
 
 
 def _after_fork_in_child() -> None:

@@ -38,6 +38,7 @@ class Stack:
     tasks: list[Task] = field(default_factory=list)
     # ITT ends a task only on its own thread, so an end from another waits here for that thread's next call.
     ended_elsewhere: list[Task] = field(default_factory=list)
+    detail_is_off: bool = False  # Known to be, so that most steps need not switch it.
 
 
 class ThreadStacks(threading.local):

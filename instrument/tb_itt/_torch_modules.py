@@ -52,7 +52,7 @@ class ModuleTasks:
     def _add_hooks(self) -> None:
         # These run for every module call, so they touch only local names.
         handles, thread, begin, end = self._handles, self._thread, self._begin, self._end
-        is_compiling = self._torch.compiler.is_compiling
+        is_compiling = self._torch.compiler.is_dynamo_compiling
 
         def before(module: object, _inputs: object) -> None:
             if is_compiling():
