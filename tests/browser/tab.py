@@ -50,7 +50,7 @@ class Tab:
     def settle(self):
         """Waits until the view has nothing left to load."""
         expect(self.frame.locator("#view > *").first).to_be_attached()
-        busy = ".waiting, .timeline-late, [aria-busy=true], [role=progressbar]:not([hidden])"
+        busy = ".waiting, [aria-busy=true], [role=progressbar]:not([hidden])"
         expect(self.frame.locator(busy)).to_have_count(0)
 
     def copy_link(self):

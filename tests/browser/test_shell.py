@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.expected import EPOCHS, TRAIN_STEPS
+from tests.browser.tab import Tab
 
 PREFIX = "/team/board"
 
@@ -15,15 +16,20 @@ def prefixed_server(start_tensorboard, tmp_path_factory):
 
 
 @pytest.fixture
-def empty_server(prefixed_server):
+def empty_server(prefixed_server, new_page):
     for run in prefixed_server.logdir.iterdir():
         shutil.rmtree(run)
+    tab, url = Tab(new_page()), f"{prefixed_server.url}data/plugin/itt/v1/runs"
+    tab.wait_until(lambda: not tab.page.request.get(url).json()["runs"])
     return prefixed_server
 
 
-def test_every_view_and_its_link_work_under_a_path_prefix(open_tab, empty_server, logdir):
-    shutil.copytree(logdir / "baseline", empty_server.logdir / "nested" / "copy")
-    tab = open_tab(server=empty_server, run="nested/copy")
+def test_every_view_and_its_link_work_under_a_path_prefix(open_tab, empty_server, logdir, tmp_path):
+    # Moved into place, so that the server never sees half a run.
+    shutil.copytree(logdir / "baseline", tmp_path / "nested" / "copy")
+    (tmp_path / "nested").rename(empty_server.logdir / "nested")
+    tab = open_tab(server=empty_server)
+    expect(tab.role("combobox", "Run")).to_have_value("nested/copy")
     paths = []
     tab.page.on("request", lambda request: paths.append(request.url))
     tab.role("button", "Typical step").first.click()
@@ -37,27 +43,35 @@ def test_every_view_and_its_link_work_under_a_path_prefix(open_tab, empty_server
     assert PREFIX in link
 
 
-def test_a_run_appears_and_grows_while_it_trains(open_tab, empty_server, start_training, expected_errors):
-    # The last test's run may still be listed for a moment.
-    expected_errors.append("status of 404.*v1/run")
-    tab = open_tab(server=empty_server, run="growing")
-    expect(tab.role("alert")).to_contain_text("is not here")
+def test_a_run_appears_and_grows_while_it_trains(open_tab, empty_server, start_training):
+    tab = open_tab(server=empty_server)
+    expect(tab.role("heading", "No profiles under this log directory yet")).to_be_visible()
 
     training = start_training(empty_server.logdir, "growing", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     for epoch in range(1, EPOCHS + 1):
         assert training.stdout.readline() == "epoch done\n"
         expect(tab.role("region", "Train step")).to_contain_text(f"{epoch * TRAIN_STEPS} steps")
         expect(tab.frame.get_by_text("Recording", exact=True)).to_be_visible()
-        print(file=training.stdin, flush=True)
-    assert training.wait() == 0
+        if epoch < EPOCHS:
+            print(file=training.stdin, flush=True)
+
+    tab.show("Timeline")
+    tab.role("searchbox", "Find slices").fill(f"epoch_{EPOCHS - 1}")
+    tab.role("button", "Next match").click()
+    expect(tab.role("region", "Slice")).to_contain_text("Unfinished")
+    training.communicate("\n")
+    assert training.returncode == 0
+    expect(tab.role("region", "Slice")).not_to_contain_text("Unfinished")
     expect(tab.frame.get_by_text("Recording", exact=True)).to_have_count(0)
 
 
-def test_an_empty_logdir_says_how_to_record(open_tab, start_tensorboard, tmp_path, logdir):
-    tab = open_tab(server=start_tensorboard(tmp_path))
-    expect(tab.role("heading", "No profiles under this log directory yet")).to_be_visible()
-    shutil.copytree(logdir / "baseline", tmp_path / "first")
-    expect(tab.role("combobox", "Run")).to_have_value("first")
+def test_an_unreadable_run_says_why(open_tab, empty_server, expected_errors):
+    expected_errors.append("status of 400.*v1/run")
+    (empty_server.logdir / "broken").mkdir()
+    (empty_server.logdir / "broken" / "worker.pt.trace.json").touch()
+    tab = open_tab(server=empty_server)
+    expect(tab.role("alert")).to_contain_text("This run could not be opened")
+    expect(tab.role("alert")).to_contain_text("worker.pt.trace.json")
 
 
 def test_the_reload_button_asks_again(open_tab):

@@ -18,6 +18,7 @@ import { isShown } from "../host";
 const SCANNING_MS = 500;
 const GROWING_MS = 2000;
 const QUIET_MS = 10_000;
+const UNREADABLE_MS = 30_000;
 
 const reloads = signal(0);
 
@@ -64,6 +65,8 @@ function usePolled<Name extends QueryName>(
         delay = delayMs(data);
       } catch (error) {
         report({ error: error as QueryError });
+        // Each try makes the server read the files again, which is not so when it or the run is away.
+        if (![0, 404].includes((error as QueryError).status)) delay = UNREADABLE_MS;
       }
       if (!abort.signal.aborted) timer = setTimeout(whenShown, delay);
     }

@@ -6,6 +6,11 @@ import { summaryColumn } from "./summaryColumn";
 
 const LEADING_FIGURES = 6;
 
+/** Elapsed time leads, and the metrics that we know go before a report's own headings and raw events. */
+function prominence(key: string): number {
+  return key === "elapsed_s" ? 2 : Number(key === key.toLowerCase());
+}
+
 /** Figures about the whole run, such as those of a VTune summary. */
 export function Summary({ selection, footer }: { selection: Selection; footer?: string }) {
   const query = useQuery("table", { ...selection, by: "task" });
@@ -15,7 +20,10 @@ export function Summary({ selection, footer }: { selection: Selection; footer?: 
       const { label, unit } = summaryColumn(key, query.data?.columns ?? []);
       return { key, label, text: formatValue(value, unit), numeric: typeof value === "number" };
     });
-  const leading = figures.filter(({ numeric }) => numeric).slice(0, LEADING_FIGURES);
+  const leading = figures
+    .filter(({ numeric }) => numeric)
+    .sort((a, b) => prominence(b.key) - prominence(a.key))
+    .slice(0, LEADING_FIGURES);
   const rest = figures.filter((figure) => !leading.includes(figure));
   const list = (className: string, shown: typeof figures) =>
     shown.length > 0 && (

@@ -20,6 +20,7 @@ type Epochs = Tracks["epochs"];
 const MIN_WINDOW_PX = 8;
 const EPOCH_ROW_PX = 18;
 const STEP_ROW_PX = 22;
+const TICK_ROW_PX = 17;
 const KEY_PAN_WIDTHS = 0.25;
 
 function paintMap(
@@ -33,9 +34,9 @@ function paintMap(
   const xOf = (timeNs: number) => Math.round(xAt(bounds, width, timeNs));
   for (const { timeNs, label } of axisOf(bounds, widthPx).ticks) {
     context.fillStyle = theme.border;
-    context.fillRect(xOf(timeNs), px(EPOCH_ROW_PX + STEP_ROW_PX + 5), hairline, height);
+    context.fillRect(xOf(timeNs), height - px(TICK_ROW_PX), hairline, height);
     context.fillStyle = theme.muted;
-    context.fillText(label, xOf(timeNs) + px(5), (px(EPOCH_ROW_PX + STEP_ROW_PX + 4) + height) / 2);
+    context.fillText(label, xOf(timeNs) + px(5), height - px(TICK_ROW_PX / 2));
   }
   context.fillStyle = `${theme.muted}30`;
   for (const { start_ns, end_ns } of epochs) {
@@ -135,7 +136,7 @@ function press(camera: Camera, epochs: Epochs, start: PointerEvent): void {
   });
 }
 
-export function Minimap({ camera, epochs }: { camera: Camera; epochs: Epochs }) {
+export function Minimap({ camera, epochs, hasSteps }: { camera: Camera; epochs: Epochs; hasSteps: boolean }) {
   const map = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(map);
@@ -151,7 +152,10 @@ export function Minimap({ camera, epochs }: { camera: Camera; epochs: Epochs }) 
   }, [size, theme, epochs, steps, camera.durationNs]);
 
   return (
-    <div class="timeline-minimap">
+    <div
+      class="timeline-minimap"
+      style={{ height: `${EPOCH_ROW_PX + (hasSteps ? STEP_ROW_PX : 0) + TICK_ROW_PX + 6}px` }}
+    >
       <div class="timeline-map-length">
         <Length camera={camera} /> <span class="muted">of {formatNs(camera.durationNs)}</span>
       </div>

@@ -81,11 +81,7 @@ export function RangePane({ camera, range }: { camera: Camera; range: TimeRange 
         </p>
       )}
       {!error &&
-        (data ? (
-          <Calls camera={camera} table={data} />
-        ) : (
-          <p class="empty timeline-late">Adding up the range…</p>
-        ))}
+        (data ? <Calls camera={camera} table={data} /> : <p class="empty waiting">Adding up the range…</p>)}
     </Pane>
   );
 }

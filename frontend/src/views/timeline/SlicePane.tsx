@@ -115,7 +115,7 @@ export function SlicePane({ camera, query: { data: slice, error }, tracks }: Pro
           {error}
         </p>
       )}
-      {!error && !slice && <p class="empty timeline-late">Loading the slice…</p>}
+      {!error && !slice && <p class="empty waiting">Loading the slice…</p>}
       {!error && slice && (
         <div class="timeline-details">
           <Facts facts={ownFacts(slice, tracks)} />

@@ -1,6 +1,7 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import type { RunInfo, SliceRef, Span, Tracks } from "../../api/types";
+import { takeKeys } from "../../host";
 import { adjust, runKey, selection } from "../../state/link";
 import { Camera } from "./camera";
 import { Help, Hint } from "./Help";
@@ -61,7 +62,7 @@ function FoldAll({ lanes }: { lanes: Lane[] }) {
   );
 }
 
-function Timeline({ tracks, durationNs }: { tracks: Tracks; durationNs: number }) {
+function Timeline({ tracks, run }: { tracks: Tracks; run: RunInfo }) {
   const sliceKey = linkedSlice.value;
   const range = linkedRange.value;
   const folds = linkedFolds.value;
@@ -72,11 +73,12 @@ function Timeline({ tracks, durationNs }: { tracks: Tracks; durationNs: number }
     details.data ?? (clicked && sliceKey && writeSlice(clicked) === writeSlice(sliceKey) ? clicked : null);
 
   const target = details.data ?? range;
-  const camera = useLinkedCamera(target ? frame(target) : frame(tracks.span, SPAN_FILL), durationNs);
+  const camera = useLinkedCamera(target ? frame(target) : frame(tracks.span, SPAN_FILL), run.duration_ns);
   const lanes = useMemo(() => layOut(tracks.tracks, tracks.counters, folds), [tracks, folds]);
   useLayoutEffect(() => {
     if (sliceKey) unfoldTo(sliceKey, tracks.tracks);
   }, [sliceKey]);
+  useLayoutEffect(takeKeys, []);
 
   return (
     <div class="timeline">
@@ -95,7 +97,7 @@ function Timeline({ tracks, durationNs }: { tracks: Tracks; durationNs: number }
         </button>
         <Help />
       </div>
-      <Minimap camera={camera} epochs={tracks.epochs} />
+      <Minimap camera={camera} epochs={tracks.epochs} hasSteps={run.has_steps} />
       <LaneStack
         runKey={runKey.value}
         camera={camera}
@@ -136,9 +138,9 @@ export function TimelineView({ run }: { run: RunInfo }) {
   if (data && data.tracks.length + data.counters.length === 0) {
     return <p class="empty">Nothing was recorded for this selection. Choose another rank.</p>;
   }
-  if (data) return <Timeline tracks={data} durationNs={run.duration_ns} />;
+  if (data) return <Timeline tracks={data} run={run} />;
   return (
-    <p class="empty" role={error ? "alert" : "status"}>
+    <p class={error ? "empty" : "empty waiting"} role={error ? "alert" : "status"}>
       {error ?? "Loading the timeline…"}
     </p>
   );

@@ -68,7 +68,7 @@ export function TimelineWindow(props: Props) {
       {run.data && tracks.data ? (
         <LoadedWindow {...props} runKey={runKey} tracks={tracks.data} durationNs={run.data.duration_ns} />
       ) : (
-        <p class="empty" role={error ? "alert" : "status"}>
+        <p class={error ? "empty" : "empty waiting"} role={error ? "alert" : "status"}>
           {error ?? "Loading the timeline…"}
         </p>
       )}
