@@ -46,6 +46,10 @@ def test_a_result_opens_inside_a_run_under_any_name_and_is_not_written_to(tmp_pa
     assert contents(tmp_path) == before
 
 
+def test_the_descriptor_stands_for_its_folder(folder):
+    assert Top(training().write(folder) / "r000hs.vtune")["aten::addmm"]["count"] == 2
+
+
 def test_openmp_workers_work_for_the_training_thread(folder):
     result = training().cpu_sample(20, "sgemm", 4).cpu_sample(20, "sgemm", 3, WORKER)
     result.cpu_sample(25, "gomp_barrier_wait_end", 1, WORKER, "libgomp.so.1").write(folder)

@@ -12,10 +12,11 @@ SIDE_TABLES = ("task_data", "cpu_data", "pmu_data")
 
 
 def recognise(path: Path) -> Source | None:
-    if not path.is_dir():
-        return None
     try:
-        files = viewer_files(path)
+        # VTune's GUI opens a result by its descriptor, so people name that too.
+        if path.suffix in DESCRIPTOR_SUFFIXES and path.is_file() and _is_descriptor(path):
+            path = path.parent
+        files = viewer_files(path) if path.is_dir() else []
         return Source(path, "vtune.result", file_fingerprint(*files)) if files else None
     except OSError:
         return None
