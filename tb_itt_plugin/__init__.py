@@ -4,12 +4,12 @@ TensorBoard imports this package as it starts, so everything else is imported on
 """
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tb_itt_plugin.api.frames import LoadedRun
 
-__all__ = ["load"]
+__all__ = ["compare", "load"]
 
 
 def load(selection: str | os.PathLike[str]) -> "LoadedRun":
@@ -18,3 +18,13 @@ def load(selection: str | os.PathLike[str]) -> "LoadedRun":
     from tb_itt_plugin.api.frames import LoadedRun
 
     return LoadedRun(lambda: open_selection(selection))
+
+
+def compare(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> dict[str, Any]:
+    """What `tb-itt diff --format json` prints for two selections. Raises ValueError if one cannot be read."""
+    from tb_itt_plugin.analysis.compare import compare
+    from tb_itt_plugin.analysis.paths import open_selection
+    from tb_itt_plugin.api.compare import public_answer, with_run_notices
+
+    before, after = open_selection(first), open_selection(second)
+    return public_answer(with_run_notices(compare(before, after), before, after))

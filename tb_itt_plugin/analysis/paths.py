@@ -17,7 +17,7 @@ _KEYS = ("epoch", "phase", "rank", "launch")
 
 
 def open_selection(selection: str | os.PathLike[str], progress: Progress = lambda _: None) -> Selection:
-    path, keys = _parse(os.fspath(selection))
+    path, keys = parse_selection(os.fspath(selection))
     launch = keys.pop("launch", None)
     name = path.resolve().name if path.name in ("", "..") else path.name
     try:
@@ -50,7 +50,7 @@ def sources_at(path: Path) -> list[Source]:
     raise InputError(f"{path} holds no capture, VTune report, VTune result or trace.")
 
 
-def _parse(text: str) -> tuple[Path, dict[str, Any]]:
+def parse_selection(text: str) -> tuple[Path, dict[str, Any]]:
     path, at, narrowing = text.rpartition("@")
     if not at or "=" not in narrowing or os.path.lexists(text):
         return Path(text).expanduser(), {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tb_itt_plugin.api import hardware, runs, timeline
+from tb_itt_plugin.api import compare, hardware, runs, timeline
 from tb_itt_plugin.api.request import Request
 
 QUERIES: dict[str, Callable[[Request], object]] = {
@@ -12,6 +12,8 @@ QUERIES: dict[str, Callable[[Request], object]] = {
     "tree": runs.tree,
     "hardware": hardware.figures,
     "hardware_trend": hardware.figures_by_epoch,
+    "compare": compare.comparison,
+    "compare_flame": compare.flame,
     "tracks": timeline.tracks,
     "tile": timeline.tile,
     "counter_tile": timeline.counter_tile,

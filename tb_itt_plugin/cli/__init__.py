@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from tb_itt_plugin.cli.terminal import printable
 from tb_itt_plugin.model.notices import InputError
 
-COMMANDS = ("run", "import_", "top", "doctor")
+COMMANDS = ("run", "import_", "top", "diff", "doctor")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

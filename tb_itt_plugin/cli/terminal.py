@@ -22,7 +22,12 @@ def print_notices(notices: Iterable[Notice]) -> None:
         print(f"{kind}: {printable(notice.text)}", file=sys.stderr)
 
 
-def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], text_columns: Sequence[bool]) -> None:
+def print_table(
+    headings: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    text_columns: Sequence[bool],
+    widest: int = _WIDEST_NAME,
+) -> None:
     """Never wraps or cuts a figure: a wide table is wide."""
     from rich import box
     from rich.console import Console
@@ -35,11 +40,11 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]], text_col
             Text(printable(heading)),
             justify="left" if is_text else "right",
             no_wrap=True,
-            max_width=_WIDEST_NAME,
+            max_width=widest,
         )
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=(_WIDEST_NAME + 3) * len(headings)).print(table)
+    Console(width=(widest + 3) * len(headings)).print(table)
 
 
 @contextmanager

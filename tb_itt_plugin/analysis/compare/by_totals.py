@@ -1,0 +1,161 @@
+"""Compares selections without steps, such as two VTune reports, by their totals."""
+
+import hashlib
+from dataclasses import dataclass
+
+from tb_itt_plugin.analysis import reports, tables
+from tb_itt_plugin.analysis.compare.exact import CALLS
+from tb_itt_plugin.analysis.compare.result import Cause, Comparison, Difference, ExactChange, Verdict
+from tb_itt_plugin.analysis.rows import Row, Table
+from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.model.notices import InputError, Notice
+from tb_itt_plugin.model.quantities import quantity
+
+_MOST_CAUSES = 20
+_MOST_EXACT_CHANGES = 200
+_UNCHANGED = 0.02
+# Two runs of one program on an idle virtual machine have differed by nearly this much.
+_BEYOND_NOISE = 0.3
+_MEASURES = {"self_s": "self time", "total_s": "total time", "cpu_s": "CPU time"}
+
+RowKey = tuple[str, str | None]
+
+
+@dataclass
+class _Sum:
+    role: str | None
+    time_s: float = 0
+    count: int | None = 0
+
+
+def compare_totals(before: Selection, after: Selection, notices: list[Notice]) -> Comparison:
+    by = next((by for by in ("task", "function") if _share_rows(before, after, by)), "task")
+    old_table, new_table = tables.table(before, by), tables.table(after, by)
+    measure = next(
+        (key for key in _MEASURES if all(_has(table, key) for table in (old_table, new_table))), None
+    )
+    with_domains = all(any(row.domain for row in table.rows) for table in (old_table, new_table))
+    old, new = (_sums(table, measure, with_domains) for table in (old_table, new_table))
+    nests = measure != "self_s" and any(each.role for each in (*old.values(), *new.values()))
+    before_s, after_s, whole = _wholes(before, after, [old_table, new_table], measure, nests)
+    if before_s is None and not (old or new):
+        raise InputError(
+            f"{before.run.name} and {after.run.name} have no kind of time in common. Export both as the same "
+            "kind of report, such as `vtune -report hotspots -group-by task -format csv`."
+        )
+
+    # A summary lists only its top rows, so a row that it lacks is unknown and not zero.
+    partial = any(
+        notice.code == "summary-only" for table in (old_table, new_table) for notice in table.notices
+    )
+    keys = [key for key in {**old, **new} if not partial or (key in old and key in new)]
+    changes = sorted(
+        (_cause(key, old.get(key), new.get(key)) for key in keys), key=lambda each: -abs(each.delta_s)
+    )
+    causes = [cause for cause in changes[:_MOST_CAUSES] if cause.delta_s]
+    result = Comparison("inconclusive", None, before_s, after_s, None, causes, notices)
+    result.total_delta_s = result.delta_s
+    result.verdict = _verdict(result.delta_pct)
+    result.exact = [ExactChange(None, each.subject, each.exact) for each in changes if each.exact][
+        :_MOST_EXACT_CHANGES
+    ]
+    if (
+        result.delta_s is not None
+        and abs(rest_s := result.delta_s - sum(each.delta_s for each in causes)) > 1e-9
+    ):
+        subject = "everything else, less what nested tasks count twice" if nests else "everything else"
+        causes.append(Cause("rest", "rest", rest_s, [subject]))
+
+    compared = ([f"the whole by {whole}"] if whole else []) + (
+        [f"rows by {_MEASURES[measure]}"] if measure else []
+    )
+    text = (
+        f"There are no steps to compare, so these are totals ({', '.join(compared)}) and noise cannot be judged. "
+        f"A change of less than {_BEYOND_NOISE:.0%} is called inconclusive. Check that both did the same work."
+    )
+    notices.append(Notice("noise-unknown", text))
+    if nests and len(keys) > 1:
+        text = "A task's time includes that of the tasks inside it, so one change can show in several rows."
+        notices.append(Notice("inclusive-metrics", text, "info"))
+    if partial:
+        text = "A summary lists only the rows that cost most, so only those in both are compared."
+        notices.append(Notice("summary-only", text, "info"))
+    return result
+
+
+def _share_rows(before: Selection, after: Selection, by: str) -> bool:
+    old, new = ({row.name for row in tables.table(selection, by).rows} for selection in (before, after))
+    return not old.isdisjoint(new)
+
+
+def _has(table: Table, measure: str) -> bool:
+    return any(getattr(row, measure) is not None for row in table.rows)
+
+
+def _sums(table: Table, measure: str | None, with_domains: bool) -> dict[RowKey, _Sum]:
+    sums: dict[RowKey, _Sum] = {}
+    for row in table.rows:
+        # The callers in a callstacks report repeat their callee's time.
+        if measure and (time_s := getattr(row, measure)) is not None and "Stack of" not in row.metrics:
+            own = sums.setdefault((row.name, row.domain if with_domains else None), _Sum(row.role))
+            own.time_s += time_s
+            own.count = None if own.count is None or row.count is None else own.count + row.count
+    return sums
+
+
+def _wholes(
+    before: Selection, after: Selection, both: list[Table], measure: str | None, nests: bool
+) -> tuple[float | None, float | None, str]:
+    """In the kind of time that the rows have, so that they add up to it."""
+    kinds = {"cpu_s": "CPU time", "elapsed_s": "elapsed time"}
+    for key in kinds if measure == "cpu_s" else reversed(kinds):
+        old, new = (table.summary.get(key) for table in both)
+        if isinstance(old, int | float) and isinstance(new, int | float):
+            return old, new, kinds[key]
+        if (
+            key == "cpu_s"
+            and (found := [_cpu_time_s(selection) for selection in (before, after)])
+            and all(found)
+        ):
+            return found[0], found[1], kinds[key]
+    if not measure:
+        return None, None, ""
+    old, new = (sum(each.time_s for each in _sums(table, measure, True).values()) for table in both)
+    return old, new, "the sum of its rows, which may overlap" if nests else "the sum of its rows"
+
+
+def _cpu_time_s(selection: Selection) -> float | None:
+    found = reports.disjoint_rows(selection.run.reports)
+    rows: list[Row] = found[1] if found and found[0] != "call tree" else []
+    return sum(row.cpu_s or 0 for row in rows) or None
+
+
+def _cause(key: RowKey, old: _Sum | None, new: _Sum | None) -> Cause:
+    role = (new or old or _Sum(None)).role
+    remark = "" if old and new else ", which is new" if new else ", which is gone"
+    old, new = (
+        old or _Sum(role, count=0 if new and new.count else None),
+        new or _Sum(role, count=0 if old and old.count else None),
+    )
+    cause = Cause(
+        hashlib.sha256(repr(key).encode()).hexdigest()[:8], "code", new.time_s - old.time_s, ["", key[0]]
+    )
+    cause.name, cause.role, cause.before_s, cause.after_s = key[0], role, old.time_s, new.time_s
+    cause.module = key[0] if role == "module" else None
+    if old.count is not None and new.count is not None and old.count != new.count:
+        cause.exact = [Difference(CALLS, old.count, new.count, "count")]
+        remark = remark or f", called {new.count:,} times instead of {old.count:,}"
+    if old.count or new.count:
+        old_s, new_s = (each.time_s / each.count if each.count else None for each in (old, new))
+        cause.timings = [Difference("Time a call", old_s, new_s, "s")]
+        remark += (
+            f", at {quantity(new_s, 's')} a call instead of {quantity(old_s, 's')}" if old_s and new_s else ""
+        )
+    cause.remark = [remark]
+    return cause
+
+
+def _verdict(delta_pct: float | None) -> Verdict:
+    if delta_pct is None or _UNCHANGED < abs(delta_pct) / 100 < _BEYOND_NOISE:
+        return "inconclusive"
+    return "unchanged" if abs(delta_pct) / 100 <= _UNCHANGED else "slower" if delta_pct > 0 else "faster"

@@ -1,0 +1,150 @@
+"""Puts a name, figures and two steps to look at to each suspect."""
+
+import hashlib
+from itertools import takewhile
+
+import numpy as np
+
+from tb_itt_plugin.analysis.compare.exact import CALLS, FACTS
+from tb_itt_plugin.analysis.compare.keys import BETWEEN, STEP, WAIT, Key
+from tb_itt_plugin.analysis.compare.result import Cause, Difference, Phrase, StepPair
+from tb_itt_plugin.analysis.compare.samples import Sample
+from tb_itt_plugin.analysis.compare.suspects import Suspect
+from tb_itt_plugin.analysis.compare.uncertainty import interval_s, margin_s
+from tb_itt_plugin.analysis.rows import Span
+from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.model.columns import Array, Columns
+from tb_itt_plugin.model.quantities import quantity
+
+_OUTSIDE_OPS = "outside any op"
+
+
+def cause_of(suspect: Suspect, after: Selection) -> Cause:
+    stratum, columns = suspect.exact.stratum, suspect.columns
+    sides = (stratum.before, stratum.after)
+    old_s, new_s = (side.time_s[:, columns].sum(axis=1) for side in sides)
+    before_s, after_s = (float(stratum.weight * time_s.mean()) for time_s in (old_s, new_s))
+    keys = _main_keys(suspect)
+    module, name, subject = describe(keys, stratum.phase)
+    exact = suspect.exact.differences(columns[: len(keys)] if suspect.replaces else columns)
+    margin = stratum.weight * margin_s(stratum.before.steps, old_s, stratum.after.steps, new_s)
+    at_equal_speed_s = stratum.weight * float(
+        (new_s / stratum.after.slowness).mean() - (old_s / stratum.before.slowness).mean()
+    )
+    return Cause(
+        hashlib.sha256(repr((stratum.phase, subject)).encode()).hexdigest()[:8],
+        "code",
+        after_s - before_s,
+        subject,
+        _remark(suspect, keys, exact),
+        stratum.phase,
+        module,
+        name,
+        keys[0].role,
+        opening_epoch(after) if suspect.first_epoch is None else suspect.first_epoch,
+        suspect.first_epoch is not None,
+        before_s,
+        after_s,
+        interval_s(after_s - before_s, at_equal_speed_s, margin),
+        exact,
+        _time_a_call(sides, columns) if len({key.name for key in suspect.keys}) == 1 else [],
+        typical_steps(stratum.before.steps, old_s, stratum.after.steps, new_s, suspect.first_epoch),
+    )
+
+
+def opening_epoch(selection: Selection) -> int | None:
+    return selection.epoch if selection.epoch is not None else min(selection.run.epochs, default=None)
+
+
+def describe(keys: list[Key], phase: str | None) -> tuple[str | None, str, Phrase]:
+    """The module, name and subject of some keys, the foremost first."""
+    first = keys[0]
+    places, names = {key.place for key in keys}, {key.name for key in keys if key.role == "op"}
+    place = first.place if len(places) == 1 else _common_module(places)
+    backward = "the backward pass of " if all(key.backward for key in keys) else ""
+    where = (
+        [f" in {backward}", place]
+        if place
+        else [f" in {len(places)} places" if len(places) > 1 else " in the backward pass" * bool(backward)]
+    )
+    if keys == [WAIT] or keys == [BETWEEN]:
+        return None, first.name, [first.name if first == WAIT else "time between steps"]
+    if keys == [STEP]:
+        return None, f"{phase}_step", ["the step's own code, outside any op or module"]
+    if len(keys) == 1 and first.role != "op":
+        inside = [" in ", place] if place and place != first.name else [""]
+        if phase is None:
+            return place, first.name, ["", first.name, ", between steps"]
+        return place, first.name, [f"time {_OUTSIDE_OPS} in ", first.name, *inside]
+    if all(key.role != "op" for key in keys):
+        return place, _OUTSIDE_OPS, [f"time {_OUTSIDE_OPS}{where[0]}", *where[1:]]
+    name = next(key.name for key in keys if key.role == "op")
+    others = f" and {len(names) - 1} more ops" if len(names) > 2 else " and one more op" * (len(names) - 1)
+    return place, name, ["", name, others + where[0], *where[1:]]
+
+
+def typical_steps(
+    before: Columns, old_s: Array, after: Columns, new_s: Array, first_epoch: int | None
+) -> StepPair:
+    """On each side the step nearest the mean, among the epochs that are affected. A stall can lift the mean
+    far above most steps, and then the step shown is one that has it."""
+    chosen = []
+    for steps, time_s in ((before, old_s), (after, new_s)):
+        rows = np.arange(len(time_s))
+        if first_epoch is not None and (late := steps["epoch"] >= first_epoch).any():
+            rows = rows[late]
+        if "has_ops" in steps and steps["has_ops"][rows].any():
+            rows = rows[steps["has_ops"][rows]]
+        own_s = time_s[rows]
+        is_slower = time_s.mean() >= max(old_s.mean(), new_s.mean())
+        if is_slower and own_s.mean() > 2 * np.median(own_s):
+            rows = rows[own_s >= own_s.mean()]
+        # Typical in the part that is in question, and as far as possible in the rest.
+        distance_s = sum(np.abs(each[rows] - np.median(each[rows])) for each in (time_s, steps["total_s"]))
+        row = rows[np.argmin(distance_s)]
+        chosen.append((Span(int(steps["start_ns"][row]), int(steps["end_ns"][row])), int(steps["rank"][row])))
+    return StepPair(chosen[0][0], chosen[1][0], chosen[0][1], chosen[1][1])
+
+
+def _main_keys(suspect: Suspect) -> list[Key]:
+    return [
+        key for key in suspect.keys if not (suspect.replaces and key.name == suspect.replaces.name)
+    ] or suspect.keys
+
+
+def _common_module(places: set[str | None]) -> str | None:
+    if None in places:
+        return None
+    levels = zip(*(str(place).split(".") for place in places), strict=False)
+    return ".".join(level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels)) or None
+
+
+def _time_a_call(sides: tuple[Sample, Sample], columns: Array) -> list[Difference]:
+    before, after = (
+        float(side.time_s[:, columns].sum() / calls) if (calls := side.calls[:, columns].sum()) else None
+        for side in sides
+    )
+    return [Difference("Self time a call", before, after, "s")] if before or after else []
+
+
+def _remark(suspect: Suspect, keys: list[Key], exact: list[Difference]) -> Phrase:
+    by_label = {difference.label: difference for difference in exact}
+    if suspect.replaces:
+        return [", which replaces ", suspect.replaces.name]
+    if not suspect.exact.changed[suspect.columns[0]]:
+        return []
+    if len({key.name for key in keys}) > 1:
+        return [", with other calls or inputs"]
+    if keys[0].name == "aten::copy_" and suspect.exact.newly_strided(suspect.columns):
+        return [", which now copies a strided tensor"]
+    if calls := by_label.get(CALLS):
+        if not (calls.before and calls.after):
+            return [", which is new" if calls.after else ", which is gone"]
+        return [
+            f", now called {quantity(calls.after, 'count')} times instead of {quantity(calls.before, 'count')}"
+        ]
+    for label in FACTS.values():
+        if change := by_label.get(label):
+            told = label if label.startswith("oneDNN") else label.lower()
+            return [f", whose {told} went from ", str(change.before), " to ", str(change.after)]
+    return []

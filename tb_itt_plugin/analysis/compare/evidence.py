@@ -1,0 +1,174 @@
+"""Decides whether the time of some keys changed by more than noise and the machine explain, and from when."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tb_itt_plugin.analysis.changepoint import best_split, robust_spread
+from tb_itt_plugin.analysis.compare.machine import jitter, weighted_quantile
+from tb_itt_plugin.analysis.compare.samples import Sample, Stratum
+from tb_itt_plugin.model.columns import Array
+
+# Between two runs of one program, an op's time differs by more than its steps suggest: it gets other memory
+# and other neighbours. A change must exceed these shares of the op's own time.
+_OP_TOLERANCE = 0.25
+_OUTSIDE_OPS_TOLERANCE = 0.15
+_BLIND_TOLERANCE = 0.5  # With no unchanged ops to measure the machine by.
+_EXACT_TOLERANCE = 0.05  # Where calls or shapes are known to differ.
+_PEER_SPREADS = 2.5
+_JITTERS = 2.0
+_CORE_WAIT_MARGIN = 1.5
+_STANDARD_ERRORS = 3.0
+_LEAST_STEP_NOISE = 0.05
+# Of a step, in the epochs that are affected.
+_LEAST_SHARE = 0.05
+LEAST_EXACT_SHARE = 0.01
+
+
+@dataclass(frozen=True)
+class Evidence:
+    first_epoch: int | None  # None if the change is there from the start.
+
+
+@dataclass(frozen=True)
+class _Series:
+    time_s: Array
+    sample: Sample
+    rows: Array
+
+    def during(self, epochs: Array) -> "_Series":
+        """All of it, if it has none of these epochs."""
+        inside = np.isin(self.sample.steps["epoch"][self.rows], epochs)
+        return replace(self, time_s=self.time_s[inside], rows=self.rows[inside]) if inside.any() else self
+
+    @property
+    def slowness(self) -> Array:
+        return self.sample.slowness[self.rows]
+
+    @property
+    def core_wait_s(self) -> float:
+        return float(self.sample.steps["core_wait_s"][self.rows].mean())
+
+
+class Trial:
+    """Of some keys' summed time. `step_s` is the length of a whole step, in the stratum's own steps."""
+
+    def __init__(self, stratum: Stratum, columns: Array, step_s: float, is_exact: bool) -> None:
+        self._stratum, self._columns, self._step_s, self._is_exact = stratum, columns, step_s, is_exact
+        self._before, self._after = (
+            _Series(sample.time_s[:, columns].sum(axis=1), sample, np.arange(len(sample.time_s)))
+            for sample in (stratum.before, stratum.after)
+        )
+        self._grew = self._after.time_s.mean() > self._before.time_s.mean()
+        epochs = stratum.after.steps["epoch"]
+        self._epochs = np.unique(epochs[np.isfinite(epochs)])
+
+    def evidence(self) -> Evidence | None:
+        whole = (self._before, self._after) if self._grew else (self._after, self._before)
+        if len(self._epochs) < 2:
+            return Evidence(None) if self._is_clear(*whole) else None
+        excess_s = np.array(
+            [_excess_s(*self._during(epoch), self._least_tolerance) for epoch in self._epochs]
+        )
+        late = self._epochs[best_split(excess_s) :]
+        if not (self._is_clear(*whole) or self._is_clear(*self._during(late))):
+            return None
+        usual_s = np.median(excess_s[excess_s >= excess_s.max() / 3]) if excess_s.max() > 0 else 0
+        first = _start_of_longest_stretch(excess_s > usual_s / 5)
+        return Evidence(int(self._epochs[first]) if first else None)
+
+    def _during(self, epochs: Array) -> tuple[_Series, _Series]:
+        """The quicker side first."""
+        before, after = self._before.during(epochs), self._after.during(epochs)
+        return (before, after) if self._grew else (after, before)
+
+    @property
+    def _least_tolerance(self) -> float:
+        if self._is_exact:
+            return _EXACT_TOLERANCE
+        if not self._stratum.knows_machine:
+            return _BLIND_TOLERANCE
+        has_ops = any(self._stratum.keys[column].role == "op" for column in self._columns)
+        return _OP_TOLERANCE if has_ops else _OUTSIDE_OPS_TOLERANCE
+
+    def _is_clear(self, quick: _Series, slow: _Series) -> bool:
+        if min(len(quick.rows), len(slow.rows)) < 2 and not self._is_exact:
+            return False
+        (quick_jitter_s, quick_jitter), (slow_jitter_s, slow_jitter) = (
+            jitter(self._stratum, side.sample, side.rows) for side in (quick, slow)
+        )
+        extra_wait_s = slow.core_wait_s - quick.core_wait_s
+        # Where waiting for a core was not measured, it shows in ops whose times jump about.
+        extra_wait_s = max(slow_jitter_s - quick_jitter_s if np.isnan(extra_wait_s) else extra_wait_s, 0)
+        machine = abs(np.log(slow.slowness.mean() / quick.slowness.mean()))
+        if self._is_exact:
+            tolerance = self._least_tolerance + extra_wait_s / quick.sample.steps["total_s"].mean()
+            least_s = LEAST_EXACT_SHARE * self._step_s
+        else:
+            tolerance = max(self._least_tolerance, _PEER_SPREADS * self._peer_spread(quick, slow))
+            tolerance += machine + _JITTERS * max(quick_jitter, slow_jitter)
+            # All the waiting for a core may have fallen on these very calls.
+            least_s = max(_LEAST_SHARE * self._step_s, _CORE_WAIT_MARGIN * extra_wait_s)
+        # A sleep takes as long on a slow machine and computing does not, so both readings must agree.
+        return all(
+            _stands_out(low_s, high_s, tolerance, least_s, self._is_exact)
+            for low_s, high_s in ((quick.time_s, slow.time_s), _at_equal_speed(quick, slow))
+        )
+
+    def _peer_spread(self, quick: _Series, slow: _Series) -> float:
+        """How far other unchanged ops moved apart from each other."""
+        keys = self._stratum.keys
+        names = {keys[column].name for column in self._columns}
+        peers = [column for column in self._stratum.controls if keys[column].name not in names]
+        if not peers:
+            return 0
+        low_s, high_s = (
+            (side.sample.time_s[np.ix_(side.rows, peers)] / side.slowness[:, None]).mean(axis=0) + 1e-9
+            for side in (quick, slow)
+        )
+        return float(np.expm1(weighted_quantile(np.abs(np.log(high_s / low_s)), np.sqrt(low_s), 0.6)))
+
+
+def _at_equal_speed(quick: _Series, slow: _Series) -> tuple[Array, Array]:
+    usual = quick.slowness.mean()
+    return quick.time_s * usual / quick.slowness, slow.time_s * usual / slow.slowness
+
+
+def _without_slowest(time_s: Array) -> Array:
+    """Any step may be hit by something that happens once."""
+    return np.sort(time_s)[: max(len(time_s) - 1 - len(time_s) // 100, 1)]
+
+
+def _stands_out(low_s: Array, high_s: Array, tolerance: float, least_s: float, is_exact: bool) -> bool:
+    """Either the usual step got slower, or slow steps got common enough to move the mean."""
+    root = np.sqrt(1 / len(low_s) + 1 / len(high_s))
+    errors = _STANDARD_ERRORS * (0.5 if is_exact else 1)
+    # Few steps can agree by chance.
+    errors *= 1 + 2 / min(len(low_s), len(high_s)) ** 2
+
+    def exceeds(low: float, high: float, spread_s: float) -> bool:
+        error_s = max(spread_s, _LEAST_STEP_NOISE * low) * root
+        return bool(high - low > max(least_s, float(np.hypot(tolerance * low, errors * error_s))))
+
+    low_spread_s = robust_spread(low_s)
+    pooled_s = float(np.hypot(low_spread_s, robust_spread(high_s)) / np.sqrt(2))
+    return exceeds(float(np.median(low_s)), float(np.median(high_s)), 1.25 * pooled_s) or exceeds(
+        low_s.mean(), (high_s if is_exact else _without_slowest(high_s)).mean(), max(low_s.std(), pooled_s)
+    )
+
+
+def _excess_s(quick: _Series, slow: _Series, tolerance: float) -> float:
+    """By how much one epoch is slower, on the reading that is kinder to the code."""
+    excesses = []
+    for low_s, high_s in ((quick.time_s, slow.time_s), _at_equal_speed(quick, slow)):
+        usual_s = np.median(high_s) - np.median(low_s) * (1 + tolerance)
+        mean_s = _without_slowest(high_s).mean() - low_s.mean() * (1 + tolerance)
+        excesses.append(max(usual_s, mean_s))
+    return float(min(excesses))
+
+
+def _start_of_longest_stretch(affected: Array) -> int:
+    """Of the stretch in which affected epochs most outnumber the others."""
+    balance = np.concatenate([[0], np.cumsum(np.where(affected, 2, -1))])
+    end = int(np.argmax(balance - np.minimum.accumulate(balance)))
+    return int(np.argmin(balance[: end + 1]))

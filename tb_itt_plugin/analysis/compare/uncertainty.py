@@ -1,0 +1,31 @@
+"""Intervals for changes in time."""
+
+import numpy as np
+
+from tb_itt_plugin.model.columns import Array, Columns
+
+
+def margin_s(before: Columns, old_s: Array, after: Columns, new_s: Array) -> float:
+    """About half of a 95% interval for the difference of two means over steps."""
+    variance = _variance_of_mean(before["epoch"], old_s) + _variance_of_mean(after["epoch"], new_s)
+    # Close to Student's t.
+    return float((1.96 + 3 / max(min(len(old_s), len(new_s)) - 1, 1)) * np.sqrt(variance))
+
+
+def interval_s(delta_s: float, at_equal_speed_s: float, margin: float) -> tuple[float, float]:
+    """Reaches from the change as measured to what it would be on an unchanged machine."""
+    return min(delta_s, at_equal_speed_s) - margin, max(delta_s, at_equal_speed_s) + margin
+
+
+def _variance_of_mean(epochs: Array, time_s: Array) -> float:
+    """Within epochs, since a slowdown that starts late is no noise. Neighbouring steps share the machine's
+    load, and so count for less than one each."""
+    if len(time_s) < 2:
+        return float(time_s.mean() / 4) ** 2
+    _, epoch, sizes = np.unique(epochs, return_inverse=True, return_counts=True)
+    if len(sizes) * 2 > len(time_s):
+        return float(time_s.var(ddof=1) / len(time_s))
+    residual_s = time_s - (np.bincount(epoch, time_s) / sizes)[epoch]
+    squares = float(residual_s @ residual_s)
+    correlation = np.clip(float(residual_s[1:] @ residual_s[:-1]) / squares, 0, 0.9) if squares else 0
+    return float(squares / (len(time_s) - len(sizes)) / len(time_s) * (1 + correlation) / (1 - correlation))

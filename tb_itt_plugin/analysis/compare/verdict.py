@@ -1,0 +1,118 @@
+"""Completes the waterfall with what is not the code's doing, and says what the whole amounts to."""
+
+import math
+from dataclasses import dataclass, replace
+
+from tb_itt_plugin.analysis.compare.result import Cause, Comparison
+from tb_itt_plugin.analysis.compare.uncertainty import interval_s
+from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.quantities import quantity
+
+# Shares of a step.
+_LEAST_CHANGE = 0.02
+_UNCHANGED = 0.05
+_WIDEST_UNCHANGED = 0.10
+_LEAST_MACHINE_CHANGE = 0.03
+_LEAST_JITTER = 0.1
+_LEAST_CROWDING = 0.08
+# Of the largest cause. Lesser ones are mostly its side effects, such as cold caches after a sleep.
+_LEAST_CAUSE = 0.04
+
+
+@dataclass
+class Machine:
+    slowness: float | None  # Of the unchanged ops, the second selection's over the first's.
+    extra_core_wait_s: float  # NaN where it was not measured.
+    extra_jitter_s: float
+    own_crowding: Cause | None
+    steps_are_alike: bool
+
+
+def conclude(result: Comparison, machine: Machine, margin_s: float) -> None:
+    step_s, delta_s = result.before_s or 0, result.delta_s or 0
+    causes = result.causes
+    largest_s = max((abs(cause.delta_s) for cause in causes), default=0)
+    causes[:] = [cause for cause in causes if abs(cause.delta_s) >= _LEAST_CAUSE * largest_s]
+    rest_s = delta_s - sum(cause.delta_s for cause in causes)
+    own = machine.own_crowding
+    if own and own.delta_s * rest_s > 0 and abs(rest_s) > max(_LEAST_CROWDING * step_s, margin_s):
+        causes.append(replace(own, delta_s=rest_s, interval_s=interval_s(rest_s, rest_s, margin_s)))
+        rest_s = 0
+    causes.sort(key=lambda cause: -abs(cause.delta_s))
+    code_s = delta_s - rest_s
+    has_causes = bool(causes)
+
+    machine_s = 0.0
+    if of_machine := _machine_cause(
+        machine, step_s, step_s - sum(cause.before_s or 0 for cause in causes), rest_s
+    ):
+        causes.append(of_machine)
+        machine_s = of_machine.delta_s
+    if rest_s != machine_s:
+        subject = (
+            "noise, and changes too small to tell from it"
+            if has_causes
+            else "no op, module or scope in particular"
+        )
+        causes.append(Cause("rest", "rest", rest_s - machine_s, [subject]))
+    # What has no cause may as well be the machine's.
+    result.interval_s = interval_s(delta_s, code_s, margin_s)
+
+    # Savings too thinly spread to be found can cancel a cause, but the machine's speed cannot.
+    if abs(code_s) >= _LEAST_CHANGE * step_s > 0 and code_s * (delta_s - machine_s) > 0:
+        result.verdict = "slower" if code_s > 0 else "faster"
+    elif (
+        machine.steps_are_alike
+        and abs(delta_s) <= _UNCHANGED * step_s
+        and margin_s <= _WIDEST_UNCHANGED * step_s
+    ):
+        result.verdict = "unchanged"
+    else:
+        result.notices.append(
+            Notice("inconclusive", _why_inconclusive(machine, of_machine, delta_s, margin_s))
+        )
+
+
+def _machine_cause(machine: Machine, step_s: float, unblamed_s: float, rest_s: float) -> Cause | None:
+    is_measured = not math.isnan(machine.extra_core_wait_s)
+    wait_s = machine.extra_core_wait_s if is_measured else machine.extra_jitter_s
+    if (
+        abs(wait_s) > (_LEAST_MACHINE_CHANGE if is_measured else _LEAST_JITTER) * step_s
+        and wait_s * rest_s > 0
+    ):
+        # A thread that waits also holds up those that depend on it, and comes back to cold caches.
+        size_s = min(rest_s, 2 * wait_s, key=abs)
+        subject, more = ("a busier machine", "more") if wait_s > 0 else ("a quieter machine", "less")
+        if is_measured:
+            remark = f", as threads waited {quantity(abs(wait_s), 's')} {more} for a core"
+        else:
+            subject, remark = f"probably {subject}", f", as ops that did not change were {more} erratic"
+        return Cause("machine", "machine", size_s, [subject], [remark])
+    change = (machine.slowness or 1) - 1
+    if abs(change) > _LEAST_MACHINE_CHANGE and change * rest_s > 0:
+        size_s = min(change * unblamed_s, rest_s, key=abs)
+        word = "slower" if change > 0 else "faster"
+        remark = f", as ops that did not change ran {abs(change):.0%} {word} too"
+        return Cause("machine", "machine", size_s, [f"probably a {word} machine"], [remark])
+    return None
+
+
+def _why_inconclusive(machine: Machine, of_machine: Cause | None, delta_s: float, margin_s: float) -> str:
+    if not machine.steps_are_alike:
+        return (
+            "One side has only steps with op detail and the other only steps without. Recording ops slows a "
+            "step, so only the wait for data was judged. Record both in the same way."
+        )
+    if of_machine and abs(of_machine.delta_s) > abs(delta_s) / 2:
+        return (
+            "The machine's speed or load differed between the two, enough to explain the difference and to "
+            "hide a change of the code. Record both again, one after the other, on an idle machine."
+        )
+    if margin_s > abs(delta_s):
+        return "The steps vary too much, or are too few, to tell. Record more steps, on an idle machine."
+    if machine.slowness is None:
+        return "With too few unchanged ops to measure the machine by, a change of this size may be the machine's."
+    return (
+        "No op, module or scope changed by more than two runs of one program do. Record both again: a "
+        "difference that comes back is real."
+    )

@@ -1,0 +1,61 @@
+"""A comparison, for the Compare view and in the shape that `tb-itt diff` promises."""
+
+from dataclasses import replace
+from typing import Any
+
+from tb_itt_plugin.analysis.compare import compare, with_shared_phase
+from tb_itt_plugin.analysis.compare.flame import flame_frames
+from tb_itt_plugin.analysis.compare.headline import signed_seconds, told
+from tb_itt_plugin.analysis.compare.result import Comparison, plain
+from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.api.request import Request
+
+_FIRST = "base_"
+
+
+def comparison(request: Request) -> dict[str, Any]:
+    before, after = request.selection(_FIRST), request.selection()
+    result = compare(before, after)
+    # The tab shows the second run's notices in any case.
+    if before.run is not after.run:
+        result = with_run_notices(result, before)
+    causes = [{**vars(cause), "text": told(cause, result.unit)} for cause in result.causes]
+    return {**vars(result), "delta_s": result.delta_s, "delta_pct": result.delta_pct, "causes": causes}
+
+
+def flame(request: Request) -> dict[str, Any]:
+    return {"nodes": flame_frames(*with_shared_phase(request.selection(_FIRST), request.selection()))}
+
+
+def with_run_notices(result: Comparison, *selections: Selection) -> Comparison:
+    """Adds what was dropped or inferred as the runs were read."""
+    added = [
+        replace(notice, text=f"{selection.run.name}: {notice.text}")
+        for selection in selections
+        for notice in selection.run.notices
+    ]
+    return replace(result, notices=list(dict.fromkeys([*result.notices, *added])))
+
+
+def public_answer(result: Comparison) -> dict[str, Any]:
+    by_step = result.unit is not None
+    span = "a step" if by_step else "in all"
+    return {
+        "verdict": result.verdict,
+        "delta_pct": result.delta_pct,
+        "step_delta_s": result.delta_s if by_step else None,
+        "interval_s": result.interval_s and list(result.interval_s),
+        "total_delta_s": result.total_delta_s,
+        "causes": [
+            {
+                "phase": cause.phase,
+                "module": cause.module,
+                "name": cause.name,
+                "first_epoch": cause.first_epoch,
+                "step_delta_s": cause.delta_s if by_step else None,
+                "text": f"{signed_seconds(cause.delta_s)} {span}: {plain(told(cause, result.unit))}",
+            }
+            for cause in result.causes
+        ],
+        "notices": [{"code": notice.code, "text": notice.text} for notice in result.notices],
+    }

@@ -1,0 +1,66 @@
+"""Say what changed between two runs, epochs or ranks, and whether it is more than noise."""
+
+import argparse
+import math
+import sys
+
+from tb_itt_plugin.cli.terminal import print_notices, progress_bar
+from tb_itt_plugin.model.notices import Notice
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "first",
+        metavar="SELECTION",
+        help="the baseline: PATH, or PATH@epoch=2,phase=train,rank=1,launch=0 with any of those keys",
+    )
+    parser.add_argument("second", metavar="SELECTION", help="what is compared with it")
+    parser.add_argument(
+        "--fail-above",
+        type=_percentage,
+        metavar="10%",
+        help="exit with status 1 if the second's code is slower by more than this",
+    )
+    parser.add_argument("--format", choices=("table", "markdown", "json"), default="table")
+
+
+def run(args: argparse.Namespace) -> int:
+    from tb_itt_plugin.analysis.compare import compare
+    from tb_itt_plugin.analysis.paths import open_selection
+    from tb_itt_plugin.api.compare import public_answer, with_run_notices
+    from tb_itt_plugin.api.encoding import to_json
+    from tb_itt_plugin.cli import diff_report
+    from tb_itt_plugin.cli.diff_link import proof_link
+
+    selections = []
+    for text in (args.first, args.second):
+        with progress_bar(f"Reading {text}") as progress:
+            selections.append(open_selection(text, progress))
+    before, after = selections
+    result = with_run_notices(compare(before, after), before, after)
+    if args.format == "json":
+        print(to_json(public_answer(result)).decode())
+    else:
+        write = diff_report.print_markdown if args.format == "markdown" else diff_report.print_plain
+        write(result, proof_link((args.first, before), (args.second, after)))
+    sys.stdout.flush()
+    print_notices(result.notices)
+    if args.fail_above is not None and result.is_slower_by(args.fail_above):
+        text = f"{result.after_name} is more than {args.fail_above:g}% slower than {result.before_name}."
+        print_notices([Notice("too-slow", text, "error")])
+        return 1
+    return 0
+
+
+def _percentage(text: str) -> float:
+    try:
+        value = float(text.strip().removesuffix("%"))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise argparse.ArgumentTypeError(f"must be a percentage of 0 or more, such as 10%, not '{text}'")
+    if 0 < value < 1 and "%" not in text:
+        raise argparse.ArgumentTypeError(
+            f"'{text}' could mean {value:g}% or {100 * value:g}%: add the % sign"
+        )
+    return value
