@@ -7,23 +7,21 @@ the trace in the operating system's file cache. Exits with 1 if a target is miss
 """
 
 import argparse
-import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
+
+from benchmarks.processes import Finished, call, python, tb_itt
 
 PEER = "torch-tb-profiler==0.4.3"
 TARGET_SPEED_UP = 20
 TARGET_MEMORY_SHARE = 0.25
+FIGURES = (("wall_s", "Wall time, s", 1), ("cpu_s", "CPU time, s", 1), ("peak_bytes", "Peak memory, MB", 1e6))
 # torch-tb-profiler merges an op that calls its namesake, which these never do.
 COMPARED_OPS = ("aten::addmm", "aten::sigmoid_", "aten::tanh")
 
-_OURS = "import sys; from tb_itt_plugin.cli import main; sys.exit(main())"
 # What its loader's worker does. Calling that directly spares it the pickling of the result to its parent.
 _THEIRS = """
 import json, sys
@@ -33,15 +31,6 @@ data = RunProfileData.parse("worker", None, sys.argv[1], sys.argv[2])
 table = RunGenerator("worker", None, data).generate_run_profile().operation_table_by_name["data"]
 print(json.dumps({"rows": [{"name": row["name"], "count": row["calls"]} for row in table]}))
 """
-_RECORD = "import sys; from benchmarks.json_trace import record; record(sys.argv[1], int(sys.argv[2]))"
-
-
-@dataclass(frozen=True)
-class Measurement:
-    wall_s: float
-    cpu_s: float
-    peak_mb: float
-    calls: dict[str, int]
 
 
 def record(path: str, events: int) -> None:
@@ -71,25 +60,11 @@ def record(path: str, events: int) -> None:
     profiler.export_chrome_trace(path)
 
 
-def measure(arguments: list[str], environment: dict[str, str]) -> Measurement:
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        start_s = time.perf_counter()
-        child = subprocess.Popen(
-            [sys.executable, "-c", *arguments], env=os.environ | environment, stdout=output, stderr=errors
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        wall_s = time.perf_counter() - start_s
-        child.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        if child.returncode:
-            sys.exit(f"A measured process failed:\n{errors.read().decode(errors='replace')}")
-        calls = {row["name"]: row["count"] for row in json.load(output)["rows"]}
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Measurement(wall_s, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6, calls)
+def calls(finished: Finished) -> dict[str, int]:
+    return {row["name"]: row["count"] for row in finished.answer["rows"]}
 
 
-def compare(trace: Path, repeats: int, scratch: Path) -> list[tuple[Measurement, Measurement]]:
+def compare(trace: Path, repeats: int, scratch: Path) -> list[tuple[Finished, Finished]]:
     # Installed apart, since it would add its tab to every TensorBoard of this environment.
     peer = scratch / "peer"
     subprocess.run(
@@ -98,31 +73,21 @@ def compare(trace: Path, repeats: int, scratch: Path) -> list[tuple[Measurement,
     )
     pairs = []
     for repeat in range(repeats):
-        ours = measure(
-            [_OURS, "top", str(trace), "--by", "op", "--format", "json"],
-            {"TB_ITT_CACHE_DIR": str(scratch / f"cache-{repeat}")},
-        )
-        theirs = measure([_THEIRS, str(trace), str(scratch)], {"PYTHONPATH": str(peer)})
-        for op in COMPARED_OPS:
-            if ours.calls.get(op) != theirs.calls.get(op):
-                sys.exit(
-                    f"The tables disagree: {ours.calls.get(op)} and {theirs.calls.get(op)} calls of {op}."
-                )
+        ours = tb_itt("top", trace, "--by", "op", "--format", "json", cache=scratch / f"cache-{repeat}")
+        theirs = python("-c", _THEIRS, trace, scratch, PYTHONPATH=peer)
+        if differing := [op for op in COMPARED_OPS if calls(ours).get(op) != calls(theirs).get(op)]:
+            sys.exit(f"The two tables disagree on the calls of {', '.join(differing)}.")
         print(f"Repeat {repeat + 1}: {ours.wall_s:.2f} s and {theirs.wall_s:.2f} s", file=sys.stderr)
         pairs.append((ours, theirs))
     return pairs
 
 
-def report(pairs: list[tuple[Measurement, Measurement]]) -> bool:
+def report(pairs: list[tuple[Finished, Finished]]) -> bool:
     """Tells whether the targets are met."""
     print(f"{'Median':<16}{'tb-itt':>10}{'torch-tb-profiler':>20}   Ratio (lowest to highest)")
     medians = {}
-    for field, heading in (
-        ("wall_s", "Wall time, s"),
-        ("cpu_s", "CPU time, s"),
-        ("peak_mb", "Peak memory, MB"),
-    ):
-        ours, theirs = ([getattr(pair[side], field) for pair in pairs] for side in (0, 1))
+    for field, heading, scale in FIGURES:
+        ours, theirs = ([getattr(pair[side], field) / scale for pair in pairs] for side in (0, 1))
         ratios = [their / our for our, their in zip(ours, theirs, strict=True)]
         medians[field] = statistics.median(ratios)
         print(
@@ -131,7 +96,7 @@ def report(pairs: list[tuple[Measurement, Measurement]]) -> bool:
         )
     targets = {
         f"{TARGET_SPEED_UP} times faster": min(medians["wall_s"], medians["cpu_s"]) >= TARGET_SPEED_UP,
-        f"{TARGET_MEMORY_SHARE:.0%} of the memory": 1 / medians["peak_mb"] <= TARGET_MEMORY_SHARE,
+        f"{TARGET_MEMORY_SHARE:.0%} of the memory": 1 / medians["peak_bytes"] <= TARGET_MEMORY_SHARE,
     }
     for target, met in targets.items():
         print(f"Target at one million events, {target}: {'met' if met else 'MISSED'}")
@@ -147,10 +112,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         trace = args.trace or Path(folder, "worker.pt.trace.json")
         if not trace.exists():
-            # In a process of its own, because a child's peak memory starts from its parent's.
-            subprocess.run([sys.executable, "-c", _RECORD, str(trace), str(args.events)], check=True)
+            call("benchmarks.json_trace:record", trace, args.events)
         pairs = compare(trace, args.repeats, Path(folder))
-        print(f"{sum(pairs[0][0].calls.values()):,} ops in {trace.stat().st_size / 1e6:,.0f} MB of JSON")
+        print(f"{sum(calls(pairs[0][0]).values()):,} ops in {trace.stat().st_size / 1e6:,.0f} MB of JSON")
     return 0 if report(pairs) else 1
 
 

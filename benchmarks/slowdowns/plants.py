@@ -87,7 +87,7 @@ def backward_sleeps(trainer: Trainer, block: str, amount: int) -> None:
             _sleep(amount)
             return gradients[0]
 
-    trainer.wrap(block, lambda forward, x: forward(Audit.apply(x)))
+    trainer.wrap(block, lambda forward, x: forward(Audit.apply(x)))  # type: ignore[no-untyped-call]
 
 
 def input_grows(trainer: Trainer, block: str, amount: int) -> None:

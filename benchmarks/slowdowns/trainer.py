@@ -43,7 +43,7 @@ class Trainer:
                 self._run("augment")
             loss = nn.functional.cross_entropy(self.model(inputs), labels)
             self.optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             self._run("after backward")
             self.optimizer.step()
             with tb_itt.scope("log"):

@@ -3,12 +3,13 @@ import base from "./base.css";
 import components from "./components/components.css";
 import { fontRules } from "./host";
 import shell from "./shell/shell.css";
+import compare from "./views/compare/compare.css";
 import hardware from "./views/hardware/hardware.css";
 import ops from "./views/ops/ops.css";
 import overview from "./views/overview/overview.css";
 import timeline from "./views/timeline/timeline.css";
 
-const SHEETS = [uplot, base, components, shell, overview, timeline, ops, hardware];
+const SHEETS = [uplot, base, components, shell, overview, timeline, ops, hardware, compare];
 
 export function injectStyles(): void {
   const textContent = [...fontRules(), ...SHEETS].join("");

@@ -14,6 +14,8 @@ Part = tuple[list[Row], dict[str, str]]  # A report's rows, and the heading of e
 _FIELD_HEADINGS = {"count": "Task Count", "total_s": "Task Time", "cpu_s": "CPU Time"}
 # Columns that tell apart rows of one name.
 _IDENTITIES = ("Module", "Source Line", "Start Address", "TID", "Thread", "Process", "Task Type", "Assembly")
+# More namesakes than this pair in the order of their cost, as comparing each with each would take minutes.
+_MOST_COMPARED = 100
 # Text reports round to three decimals.
 _ROUNDING = 0.00051
 
@@ -46,13 +48,15 @@ def join(parts: Sequence[Part]) -> Joined:
 
 def paired(rows: list[Row], others: list[Row]) -> list[tuple[Row, Row]]:
     """Rows of one name pair off by domain where both have one, and otherwise by their cost."""
-    by_name: dict[str, tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
+    # Thousands of rows can share a name, as a file's source lines do, so what all rows have narrows it.
+    shared = [key for key in _IDENTITIES if all(row.metrics.get(key) is not None for row in (*rows, *others))]
+    by_name: dict[object, tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
     for side, members in enumerate((rows, others)):
         for row in sorted(members, key=lambda row: -_size(row)):
-            by_name[row.name][side].append(row)
+            by_name[row.name, *(row.metrics[key] for key in shared)][side].append(row)
     pairs = []
     for ours, theirs in by_name.values():
-        by_rank = len(ours) == len(theirs)
+        by_rank = len(ours) == len(theirs) or max(len(ours), len(theirs)) > _MOST_COMPARED
         fewer, more = (ours, list(theirs)) if len(ours) <= len(theirs) else (theirs, list(ours))
         for row in fewer:
             candidates = (at for at, other in enumerate(more) if _compatible(row, other))

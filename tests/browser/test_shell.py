@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.expected import EPOCHS, TRAIN_STEPS
-from tests.browser.tab import Tab
+from tests.browser.tab import Tab, link_to
 
 PREFIX = "/team/board"
 
@@ -105,3 +105,29 @@ def test_figures_stay_with_a_warning_while_the_server_is_away(open_tab, expected
     assert tab.cells("Ops")[0] == rows[0]
     tab.page.unroute("**/v1/*")
     expect(tab.role("alert")).to_have_count(0)
+
+
+def test_a_copied_link_keeps_its_launch_after_a_rerun(open_tab, empty_server, logdir, tmp_path):
+    shutil.copytree(logdir / "baseline", tmp_path / "run")
+    run = (tmp_path / "run").rename(empty_server.logdir / "rerun")
+    tab = open_tab(server=empty_server)
+    mean = tab.role("region", "Train step").locator(".figure").inner_text()
+    link = tab.copy_link()
+
+    (capture,) = (logdir / "slowed" / "plugins" / "itt").iterdir()
+    shutil.copytree(capture, tmp_path / "capture").rename(run / "plugins" / "itt" / capture.name)
+    expect(tab.role("combobox", "Launch")).to_have_value("1")
+    copy = open_tab(link)
+    expect(copy.role("combobox", "Launch")).to_have_value("0")
+    expect(copy.role("region", "Train step").locator(".figure")).to_have_text(mean)
+
+
+def test_progress_is_shown_while_a_run_is_read(new_page, tensorboard):
+    tab = Tab(new_page())
+    # A run this small is read too fast to be caught at it.
+    loading = {"loading": {"fraction": 0.25, "text": "Reading baseline"}}
+    tab.page.route("**/v1/run?*", lambda route: route.fulfill(status=202, json=loading))
+    tab.page.goto(link_to(tensorboard.url, run="baseline"))
+    expect(tab.role("progressbar", "Reading baseline")).to_have_attribute("value", "0.25")
+    tab.page.unroute("**/v1/run?*")
+    expect(tab.role("region", "Train step")).to_be_visible()

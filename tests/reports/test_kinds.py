@@ -113,6 +113,14 @@ def test_namesakes_join_by_their_cost(top):
     assert column(answer, "total_s", "loads", "stores") == [(9, 2, 20), (0.5, 1, 10)]
 
 
+def test_source_lines_join_by_their_number(top):
+    header = "Source File,Source Line,CPU Time,"
+    answer = top(
+        f"{header}Loads\na.c,7,1.0,70\na.c,8,1.0,80\n", f"{header}Stores\na.c,8,1.0,8\na.c,7,1.0,7\n"
+    )
+    assert column(answer, "Source Line", "loads", "stores") == [(7, 70, 7), (8, 80, 8)]
+
+
 def test_reports_of_two_results_say_so_and_lose_no_figure(top):
     answer = top(MEMORY, UARCH.replace("3.000000,100", "6.000000,200"))
     assert column(answer, "count", "Task Count (report 2)")[0] == (100, 200)

@@ -4,6 +4,8 @@ import csv
 
 import pytest
 
+from tb_itt_plugin.analysis.paths import open_selection
+from tb_itt_plugin.analysis.reports import report_tree
 from tests.reports.synthetic import SUMMARY, TASKS, delimited, ruled, with_cells
 
 CLEAN = delimited(TASKS)
@@ -94,6 +96,22 @@ def test_a_summary_whose_levels_became_decimals_or_were_lost(top):
     answer = top("Hierarchy Level,Metric Name,Metric Value\n0.0,Elapsed Time,4.5\n,CPU Time,2.5\n")
     assert answer["summary"] == {"elapsed_s": 4.5}
     assert "line 3" in answer["notices"]["skipped-lines"]
+
+
+def test_a_call_tree_keeps_its_depths_when_its_column_is_moved(save):
+    path = save("CPU Time:Self,Function Stack\n0,Total\n1.5, f\n2.0,  g\n")
+    nodes = report_tree(open_selection(path).run.reports)
+    assert [(node.name, node.parent, node.total_s) for node in nodes] == [
+        ("Total", -1, 3.5),
+        ("f", 0, 3.5),
+        ("g", 1, 2),
+    ]
+
+
+def test_rounded_counts_and_vtune_warnings_are_passed_on(top):
+    answer = top("vtune: Warning: the data limit was reached.\nFunction,Clockticks\nf,6.67E+12\n")
+    assert answer["rows"][0]["metrics"]["cycles"] == 6.67e12
+    assert answer["notices"].keys() == {"rounded-counts", "vtune-message"}
 
 
 def test_letter_case_of_headings(top):

@@ -98,6 +98,13 @@ def test_damage_at_any_byte_costs_no_other_event_and_is_told(write, indent, any_
         assert told or calls == Counter(CALLS) or is_json(damaged), (position, new)
 
 
+@pytest.mark.parametrize("mark", ["[", "]", "{", "}", '"'])
+def test_a_stray_mark_between_events_costs_none(write, mark, any_block_size):
+    data, spans = laid_out(1)
+    for start, _ in spans[1:]:
+        assert outcome(write(data[:start] + mark.encode() + data[start:])) == (Counter(CALLS), True)
+
+
 def test_a_stretch_of_zeros_or_noise_costs_no_event_outside_it(write, any_block_size):
     data, spans = laid_out(1)
     generator = random.Random(0)

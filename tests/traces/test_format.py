@@ -107,6 +107,19 @@ def test_ranges_that_do_not_nest_all_survive(write):
     assert "ranges-do-not-nest" in Top(path).notices
 
 
+def test_a_long_trace_nests_across_the_pieces_that_it_is_paired_in(write):
+    events = [complete("all", 0, 10**6), complete("straddles", 399_993, 5)]
+    for at in range(0, 400_000, 10):
+        events += [complete("outer", at, 6), complete("inner", at + 1, 2)]
+    top = Top(write(events))
+    assert [top[name]["self_s"] for name in ("all", "outer", "inner", "straddles")] == [
+        0.76,
+        0.16,
+        0.08,
+        None,
+    ]
+
+
 def test_instants_are_marks(write):
     path = write([complete("a", 0, 10), event("i", "saved", 4, s="g"), event("I", "saved", 6)])
     assert slices_of(path) == [("a", 0, 10), ("saved", 4, 0), ("saved", 6, 0)]

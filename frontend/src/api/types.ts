@@ -306,6 +306,81 @@ export interface HardwareTrend {
   unreliable: Record<string, number[]>;
 }
 
+/** The first of two selections. Its phase is the second's unless it is given. */
+export type Baseline = { [Key in keyof Selection as `base_${Key}`]: Selection[Key] };
+
+/** Plain text and names by turns. */
+export type Phrase = string[];
+
+export interface Difference {
+  label: string;
+  before: number | string | null;
+  after: number | string | null;
+  unit: Unit;
+  help: string;
+}
+
+export interface StepPair {
+  before: Span;
+  after: Span;
+  before_rank: number;
+  after_rank: number;
+}
+
+export interface Cause {
+  /** Stays the same while the runs grow. */
+  id: string;
+  kind: "code" | "machine" | "rest";
+  text: Phrase;
+  /** Null for time between steps, and for totals. */
+  phase: string | null;
+  name: string | null;
+  role: Role | null;
+  delta_s: number;
+  before_s: number | null;
+  after_s: number | null;
+  interval_s: [number, number] | null;
+  exact: Difference[];
+  timings: Difference[];
+  /** Steps that show it. */
+  steps: StepPair | null;
+}
+
+export interface Comparison {
+  verdict: "slower" | "faster" | "unchanged" | "inconclusive";
+  headline: Phrase;
+  before_name: string;
+  after_name: string;
+  /** The phase whose step the times are for. With null they are totals. */
+  unit: string | null;
+  delta_s: number | null;
+  interval_s: [number, number] | null;
+  /** They add up to `delta_s`. */
+  causes: Cause[];
+  /** A null phase is the time between steps, by epoch. `weight` is how many there are to a step of `unit`. */
+  phases: {
+    phase: string | null;
+    before_s: number;
+    after_s: number;
+    before_steps: number;
+    after_steps: number;
+    weight: number;
+  }[];
+  steps: StepPair | null;
+  exact: { phase: string | null; subject: Phrase; differences: Difference[] }[];
+  setup: Difference[];
+  hardware: Difference[];
+  notices: Notice[];
+}
+
+export interface ChangedFrame extends Named {
+  parent: number;
+  before_s: number;
+  after_s: number;
+  /** Its width, in which what is gone shows as well as what is new. */
+  total_s: number;
+}
+
 interface TileKey extends RunKey {
   zoom: number;
   index: number;
@@ -323,6 +398,8 @@ export interface Queries {
   tree: [Selection, Tree];
   hardware: [Selection & { by: Grouping }, Hardware];
   hardware_trend: [Omit<Selection, "epoch"> & { by: Grouping }, HardwareTrend];
+  compare: [Selection & Baseline, Comparison];
+  compare_flame: [Selection & Baseline, { nodes: ChangedFrame[] }];
   tracks: [Selection, Tracks];
   tile: [TileKey & { track: number }, Tile];
   counter_tile: [TileKey & { counter: number }, CounterTile];

@@ -1,5 +1,6 @@
 import type { ComponentType } from "preact";
 import type { RunInfo } from "../api/types";
+import { CompareView } from "./compare/CompareView";
 import { HardwareView } from "./hardware/HardwareView";
 import { OpsView } from "./ops/OpsView";
 import { OverviewView } from "./overview/OverviewView";
@@ -19,4 +20,5 @@ export const VIEWS: View[] = [
   { key: "timeline", label: "Timeline", Component: TimelineView },
   { key: "ops", label: "Ops", Component: OpsView },
   { key: "hardware", label: "Hardware", Component: HardwareView },
+  { key: "compare", label: "Compare", Component: CompareView },
 ];

@@ -45,8 +45,8 @@ class Stratum:
     before: Sample
     after: Sample
     # The keys whose calls did not change, and which so measure the machine.
-    controls: Array = field(default_factory=lambda: np.zeros(0, int))
-    knows_machine: bool = False
+    controls: Array = field(default_factory=lambda: np.zeros(0, int), kw_only=True)
+    knows_machine: bool = field(default=False, kw_only=True)
 
 
 def sampled_calls(selection: Selection, steps: Columns) -> tuple[Columns, Columns]:

@@ -139,6 +139,8 @@ class EventStream:
     def _take_one(self, start: int) -> tuple[bytes | None, int] | None:
         """The event as valid JSON (None if it is beyond repair), and where it ends."""
         data = self._data
+        if data.startswith(b"[", start):  # A stray bracket would make one list of all the events after it.
+            return None, start + 1
         end, cut_off = _value_end(data, start)
         if end is not None:
             piece = data[start:end]

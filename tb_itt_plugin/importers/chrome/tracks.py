@@ -68,7 +68,7 @@ class Tracks:
         if lane is Lane.ASYNC:
             name = f"{tid} (async)" if tid else "Async"
         elif lane is Lane.PYTHON:
-            name = f"{name}: Python calls"
+            name = f"Python calls of {name}"
         key = f"{pid!r}/{tid!r}/{lane}"
         return Track(key, number_of(pid), number_of(tid), name, process, slices, _KINDS[lane])
 

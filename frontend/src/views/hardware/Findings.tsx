@@ -27,7 +27,9 @@ function rowsByFlag({ rows, gauges }: Hardware): Map<Gauge, Subject[]> {
 function allClear(subject: Subject, gauges: Gauge[]): string {
   if (subject.few_samples) return "Nothing is flagged on so few samples.";
   const judged = measured(gauges, [subject]).some(({ threshold }) => threshold !== null);
-  return judged ? "No figure is past its threshold." : "None of the measured figures has a threshold.";
+  return judged
+    ? "Overall, no figure is past its threshold."
+    : "None of the measured figures has a threshold.";
 }
 
 export function Findings({ hardware, subject, onSubject }: Props) {

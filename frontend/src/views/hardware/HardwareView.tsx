@@ -5,10 +5,11 @@ import type { Grouping, Hardware, RunInfo, Subject } from "../../api/types";
 import { parseSort, sortText } from "../../components/fields";
 import { NoticeList } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
-import { Segments, Select } from "../../components/Select";
+import { Select } from "../../components/Select";
 import { counted, formatSeconds } from "../../format";
 import { adjust, link, navigate, selection, showCalls, showRow } from "../../state/link";
-import { defaultGrouping, GROUPINGS, groupingsOf } from "../ops/groupings";
+import { GroupingPicker } from "../ops/GroupingPicker";
+import { defaultGrouping, groupingsOf } from "../ops/groupings";
 import { Breakdown } from "./Breakdown";
 import { Counters } from "./Counters";
 import { Findings } from "./Findings";
@@ -127,15 +128,11 @@ export function HardwareView({ run }: { run: RunInfo }) {
     <div class="hardware">
       <div class="hardware-controls">
         {groupings.length > 1 && (
-          <div class="field">
-            <span class="muted">Group by</span>
-            <Segments
-              label="Group by"
-              value={by}
-              options={groupings.map((value) => ({ value, text: GROUPINGS[value].label }))}
-              onChange={(value) => navigate({ hw_by: value, hw_row: undefined })}
-            />
-          </div>
+          <GroupingPicker
+            by={by}
+            groupings={groupings}
+            onChange={(value) => navigate({ hw_by: value, hw_row: undefined })}
+          />
         )}
         {subject && <SubjectPicker run={run} subjects={subjects} subject={subject} />}
       </div>

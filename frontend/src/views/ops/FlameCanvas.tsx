@@ -1,4 +1,5 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { colourOf } from "../../colours";
 import { TipFacts } from "../../components/Facts";
 import { matcher } from "../../components/fields";
 import { needsDomain } from "../../components/Name";
@@ -8,11 +9,12 @@ import { formatCount, formatSeconds, formatShare } from "../../format";
 import { themeColours } from "../../theme";
 import { type Branch, pathTo } from "./callTree";
 import { type Frame, frameAt, layOut, neighbour } from "./flameLayout";
-import { FRAME_HEIGHT_PX, paintFrames } from "./flamePaint";
+import { FRAME_HEIGHT_PX, type Look, paintFrames } from "./flamePaint";
 
 interface Props {
   focus: Branch;
   filter: string;
+  look?: Look;
   onFocus(branch: Branch): void;
 }
 
@@ -27,7 +29,13 @@ function FrameTip({ branch }: { branch: Branch }) {
   return <TipFacts title={needsDomain(branch.node) ? `${name} · ${domain}` : name} facts={facts} />;
 }
 
-export function FlameCanvas({ focus, filter, onFocus }: Props) {
+const BY_NAME: Look = {
+  colour: ({ node }) => colourOf(node),
+  figure: ({ node }) => formatSeconds(node.total_s),
+  tip: (branch) => <FrameTip branch={branch} />,
+};
+
+export function FlameCanvas({ focus, filter, look = BY_NAME, onFocus }: Props) {
   const element = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const [activeId, setActiveId] = useState<string>();
@@ -40,8 +48,8 @@ export function FlameCanvas({ focus, filter, onFocus }: Props) {
   useLayoutEffect(() => {
     const matches = matcher(filter);
     const lit = ({ branch }: Frame) => branch.depth >= focus.depth && matches(branch.node.name);
-    if (canvas.current && widthPx) paintFrames(canvas.current, rows, lit, colours);
-  }, [rows, filter, colours]);
+    if (canvas.current && widthPx) paintFrames(canvas.current, rows, lit, look, colours);
+  }, [rows, filter, look, colours]);
 
   function under({ clientX, clientY }: MouseEvent): Frame | undefined {
     const box = canvas.current?.getBoundingClientRect();
@@ -54,7 +62,7 @@ export function FlameCanvas({ focus, filter, onFocus }: Props) {
     if (!frame || !box) return hideTip();
     const x = pointer?.clientX ?? box.left + frame.leftPx;
     const y = pointer?.clientY ?? box.top + (frame.branch.depth + 0.7) * FRAME_HEIGHT_PX;
-    showTip(x, y, <FrameTip branch={frame.branch} />);
+    showTip(x, y, look.tip(frame.branch));
   }
 
   function onKeyDown(event: KeyboardEvent) {

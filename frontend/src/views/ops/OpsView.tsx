@@ -7,7 +7,8 @@ import type { Sort } from "../../components/VirtualTable";
 import { adjust, link, selection as linkSelection, navigate } from "../../state/link";
 import { rowKeys } from "../../state/rowKeys";
 import { FlameGraph } from "./FlameGraph";
-import { defaultGrouping, GROUPINGS, groupingsOf } from "./groupings";
+import { GroupingPicker } from "./GroupingPicker";
+import { defaultGrouping, groupingsOf } from "./groupings";
 import { OpsTable } from "./OpsTable";
 import { TreeTable } from "./TreeTable";
 
@@ -37,15 +38,11 @@ export function OpsView({ run }: { run: RunInfo }) {
           />
         )}
         {!form && groupings.length > 1 && (
-          <div class="field">
-            <span class="muted">Group by</span>
-            <Segments
-              label="Group by"
-              value={by}
-              options={groupings.map((value) => ({ value, text: GROUPINGS[value].label }))}
-              onChange={(value) => navigate({ by: value, row: undefined, variant: undefined })}
-            />
-          </div>
+          <GroupingPicker
+            by={by}
+            groupings={groupings}
+            onChange={(value) => navigate({ by: value, row: undefined, variant: undefined })}
+          />
         )}
         <input
           type="search"

@@ -1,17 +1,26 @@
-import { colourOf, TEXT_ON_COLOUR } from "../../colours";
+import type { ComponentChildren } from "preact";
+import { TEXT_ON_COLOUR } from "../../colours";
 import { fitLabel } from "../../fitLabel";
-import { formatSeconds } from "../../format";
 import { FONT_FAMILY, type ThemeColours } from "../../theme";
+import type { Branch } from "./callTree";
 import type { Frame } from "./flameLayout";
 
 export const FRAME_HEIGHT_PX = 24;
 const PADDING_PX = 6;
+
+/** What a flame graph says of each frame. */
+export interface Look {
+  colour(branch: Branch): string;
+  figure(branch: Branch): string;
+  tip(branch: Branch): ComponentChildren;
+}
 
 /** Frames that are not `lit` are drawn plain, so that the others stand out. */
 export function paintFrames(
   canvas: HTMLCanvasElement,
   rows: Frame[][],
   lit: (frame: Frame) => boolean,
+  look: Look,
   colours: ThemeColours,
 ): void {
   const context = canvas.getContext("2d");
@@ -28,7 +37,7 @@ export function paintFrames(
     const width = Math.max(Math.round(frame.leftPx + frame.widthPx) - left - 1, 0.5);
     const top = depth * FRAME_HEIGHT_PX;
     const coloured = depth > 0 && lit(frame);
-    context.fillStyle = coloured ? colourOf(node) : colours.border;
+    context.fillStyle = coloured ? look.colour(frame.branch) : colours.border;
     context.beginPath();
     context.roundRect(left, top, width, FRAME_HEIGHT_PX - 1, 2);
     context.fill();
@@ -36,7 +45,7 @@ export function paintFrames(
     const room = width - 2 * PADDING_PX;
     if (room < 16) continue;
     const name = node.name.replace(/\s+/g, " ");
-    const time = formatSeconds(node.total_s);
+    const time = look.figure(frame.branch);
     const middle = top + FRAME_HEIGHT_PX / 2;
     context.fillStyle = coloured ? TEXT_ON_COLOUR : colours.text;
     context.fillText(fitLabel(name, room, measure), left + PADDING_PX, middle);

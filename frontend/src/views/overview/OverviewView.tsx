@@ -2,6 +2,7 @@ import { useQuery } from "../../api/client";
 import type { RunInfo, Selection } from "../../api/types";
 import { Panel } from "../../components/Panel";
 import { selection as linkSelection } from "../../state/link";
+import { CompareCard } from "../compare/CompareCard";
 import { defaultGrouping } from "../ops/groupings";
 import { EpochChart } from "./EpochChart";
 import { Setup } from "./Setup";
@@ -50,6 +51,7 @@ export function OverviewView({ run }: { run: RunInfo }) {
   const selection = linkSelection.value;
   return (
     <div class="overview">
+      <CompareCard />
       {run.has_steps ? (
         <Steps selection={selection} />
       ) : (

@@ -57,7 +57,7 @@ def _is_report(path: Path) -> bool:
         # Even offsets keep the code units of UTF-16 whole.
         file.seek(max(_END_BYTES, (size - _END_BYTES) // 4 * 4))
         ends += file.read(_END_BYTES)
-    letters = ends.replace(b"\0", b"").lower()
+    letters = ends.replace(b"\0", b"").replace(b"\xc2\xa0", b" ").lower()
     if not any(mark in letters for mark in _MARKS):
         return False
     output = lines.split(ends)

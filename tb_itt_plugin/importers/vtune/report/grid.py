@@ -57,6 +57,9 @@ def read_delimited(
         header.pop()
     grid = Grid(header)
     numeric = [bool(headings.key_of(heading)) for heading in header]
+    tree_at = next(
+        (at for at, heading in enumerate(header) if headings.grouping_of(heading) == "call tree"), 0
+    )
     position = start + 1
     while position < len(lines):
         line, after = _whole_record(lines, position, delimiter)
@@ -71,7 +74,7 @@ def read_delimited(
             if row is None or not (has_number or (row[0] and any(row[1:])) or line.text.startswith("[")):
                 grid.skipped.append(line)
             else:
-                grid.rows.append(GridRow(line.number, row, _indent(cells[0]) if row[0] else 0))
+                grid.rows.append(GridRow(line.number, row, _indent(cells[tree_at]) if row[tree_at] else 0))
                 if len(cells) < len(header):
                     grid.short.append(line)
         position = after

@@ -26,7 +26,7 @@ _BANDWIDTH = {
 }
 _TOP_LEVEL = ("retiring_pct", "front_end_bound_pct", "bad_speculation_pct", "back_end_bound_pct")
 # What follows a figure: "38.5% of Pipeline Slots", "14.2% (5.662 out of 40 logical CPUs)".
-_REMARK = re.compile(r" +(\(|of |from |out of ).*")
+_REMARK = re.compile(r"(?<! ) +(\(|of |from |out of ).*")
 _BUSY_CORES = re.compile(r"\(([\d.,]+) out of")
 
 

@@ -67,7 +67,7 @@ def read_totals(grid: Grid, notices: list[Notice]) -> Report:
         }
         row = _row(line.cells[name_at], derivation.added_to(figures))
         row.domain = None if domain_at is None else line.cells[domain_at] or None
-        row.depth = line.indent if name_at == 0 else 0
+        row.depth = line.indent if grouping == "call tree" or (name_at == 0 and callers_at is None) else 0
         if callers_at is not None and not line.cells[name_at]:
             row.name, row.depth = line.cells[callers_at], 1
         if grouping == "call tree" and len(row.name) > 2 and row.name[0] == row.name[-1] == '"':

@@ -1,0 +1,106 @@
+/** Owns the link's keys `base_run`, `base_launch`, `base_epoch`, `base_phase`, `base_rank`, `cause`, `frame` and `within`. */
+
+import { useEffect } from "preact/hooks";
+import { useQuery } from "../../api/client";
+import type { Comparison, RunInfo, Selection } from "../../api/types";
+import { NoticeList } from "../../components/Notices";
+import { Panel } from "../../components/Panel";
+import { useRun, useRuns } from "../../shell/polling";
+import { adjust, link, navigate, selection } from "../../state/link";
+import { BaselineBar } from "./BaselineBar";
+import { baselineKeys, defaultPair, readBaseline } from "./baseline";
+import { DiffFlame } from "./DiffFlame";
+import { Evidence } from "./Evidence";
+import { ExactChanges, SideBySide } from "./SideBySide";
+import { TypicalSteps } from "./TypicalSteps";
+import { Waterfall } from "./Waterfall";
+import { Headline } from "./wording";
+
+interface Sides {
+  first: Selection;
+  second: Selection;
+}
+
+function Details({ comparison, ...sides }: Sides & { comparison: Comparison }) {
+  const named = comparison.causes.filter(({ kind }) => kind === "code");
+  const cause = named.find(({ id }) => id === link.value.cause) ?? named.at(0);
+  const steps = cause?.steps ?? comparison.steps;
+  const { setup, hardware } = comparison;
+  return (
+    <>
+      <div class="overview-row">
+        <Waterfall
+          comparison={comparison}
+          chosen={cause}
+          onChoose={({ id }) => navigate({ cause: id, within: undefined })}
+        />
+        {cause && <Evidence comparison={comparison} cause={cause} {...sides} />}
+      </div>
+      {steps && <TypicalSteps comparison={comparison} steps={steps} cause={cause} {...sides} />}
+      <DiffFlame comparison={comparison} pair={{ ...sides.second, ...baselineKeys(sides.first) }} />
+      <ExactChanges comparison={comparison} />
+      <div class="overview-splits">
+        <Panel title="Hardware">
+          {hardware.length ? (
+            <SideBySide comparison={comparison} label="Hardware" differences={hardware} />
+          ) : (
+            <p class="empty">Neither side has hardware figures. The Hardware view says how to get them.</p>
+          )}
+        </Panel>
+        <Panel title="Set-up that differs">
+          {setup.length ? (
+            <SideBySide comparison={comparison} label="Set-up that differs" differences={setup} />
+          ) : (
+            <p class="empty">Nothing, among what was recorded.</p>
+          )}
+        </Panel>
+      </div>
+    </>
+  );
+}
+
+function Compared({ runs, ...sides }: Sides & { runs: string[] }) {
+  const { first, second } = sides;
+  const base = useRun({ run: first.run, launch: first.launch });
+  const isSame = (["run", "launch", "epoch", "rank"] as const).every((key) => first[key] === second[key]);
+  const isItself = isSame && (first.phase ?? second.phase) === (second.phase ?? first.phase);
+  const query = useQuery("compare", isItself ? null : { ...second, ...baselineKeys(first) });
+  const comparison = query.data;
+  return (
+    <>
+      <BaselineBar runs={runs} info={base.data} {...sides} />
+      <div class="overview">
+        <Panel title="What changed" subtitle={base.progress?.text} query={query}>
+          {isItself && (
+            <p class="empty">Both sides are the same. Choose another run, epoch or rank for either.</p>
+          )}
+          {comparison && <Headline comparison={comparison} />}
+          {comparison && <NoticeList notices={comparison.notices} />}
+        </Panel>
+        {comparison && <Details comparison={comparison} {...sides} />}
+      </div>
+    </>
+  );
+}
+
+export function CompareView({ run }: { run: RunInfo }) {
+  const listed = useRuns().data;
+  const runs = listed?.runs.map(({ name }) => name) ?? [];
+  const first = readBaseline(link.value);
+  // Named in the address at once, so that the link keeps its meaning when more runs appear.
+  useEffect(() => {
+    if (first || !listed || (listed.scanning && runs.length < 2)) return;
+    const other = defaultPair(run.name, runs)?.find((name) => name !== run.name);
+    const opening = {
+      run: run.name,
+      launch: selection.peek().launch,
+      epoch: run.epochs.length > 1 ? run.epochs[0] : undefined,
+    };
+    adjust({ ...baselineKeys(other === undefined ? opening : { run: other }) });
+  }, [first === undefined, listed]);
+  return first ? (
+    <Compared runs={runs} first={first} second={selection.value} />
+  ) : (
+    <p class="empty waiting">Loading…</p>
+  );
+}

@@ -1,0 +1,69 @@
+import { useQuery } from "../../api/client";
+import type { Cause, Comparison, Difference, Selection, Table } from "../../api/types";
+import { Panel } from "../../components/Panel";
+import { showCalls, showRow } from "../../state/link";
+import { SideBySide } from "./SideBySide";
+import { Text } from "./wording";
+
+interface Props {
+  comparison: Comparison;
+  cause: Cause;
+  first: Selection;
+  second: Selection;
+}
+
+/** Rates only: sums grow with a run's length. */
+function metricsOf(name: string | null, tables: (Table | undefined)[]): Difference[] {
+  const [before, after] = tables.map((table) => table?.rows.find((row) => row.name === name)?.metrics ?? {});
+  const columns = new Map(
+    tables.flatMap((table) => table?.columns ?? []).map((column) => [column.key, column]),
+  );
+  return [...columns.values()]
+    .filter(({ key, unit }) => !["s", "count", "bytes"].includes(unit) && (before[key] ?? after[key]) != null)
+    .map(({ key, label, unit, help }) => ({
+      label,
+      unit,
+      help: `${help} Over all calls of this name, in any module.`,
+      before: before[key] ?? null,
+      after: after[key] ?? null,
+    }));
+}
+
+export function Evidence({ comparison, cause, first, second }: Props) {
+  const { name, role, before_s, after_s } = cause;
+  const by = comparison.unit ? "op" : "task";
+  const hasRow = role === "op" || !comparison.unit;
+  const tables = [first, second].map((side) => useQuery("table", hasRow ? { ...side, by } : null).data);
+  const label = comparison.unit ? `Time a ${comparison.unit} step` : "Time";
+  const differences: Difference[] = [
+    ...(after_s === null ? [] : [{ label, before: before_s, after: after_s, unit: "s" as const, help: "" }]),
+    ...cause.exact.map((exact) => ({ ...exact, label: `${exact.label} (exact)` })),
+    ...cause.timings,
+    ...metricsOf(name, tables),
+  ];
+  const isTask = name !== null && after_s && (role === "op" || role === "scope" || role === "module");
+  return (
+    <Panel
+      title="Evidence"
+      actions={
+        isTask ? (
+          <>
+            <button type="button" class="text-button" onClick={() => showRow({ name, role, domain: null })}>
+              Its row
+            </button>
+            {comparison.unit && (
+              <button type="button" class="text-button" onClick={() => showCalls(name)}>
+                Its calls
+              </button>
+            )}
+          </>
+        ) : null
+      }
+    >
+      <p class="evidence-subject">
+        <Text phrase={cause.text} />
+      </p>
+      <SideBySide comparison={comparison} label="Evidence" differences={differences} />
+    </Panel>
+  );
+}

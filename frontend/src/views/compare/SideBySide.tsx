@@ -1,0 +1,81 @@
+import type { Comparison, Difference } from "../../api/types";
+import { Panel } from "../../components/Panel";
+import { explained, useTipCleanup } from "../../components/Tooltip";
+import { SideHeadings, Text, ValueCells } from "./wording";
+
+interface Props {
+  comparison: Comparison;
+  label: string;
+  differences: Difference[];
+}
+
+export function SideBySide({ comparison, label, differences }: Props) {
+  useTipCleanup();
+  return (
+    <table class="side-by-side" aria-label={label}>
+      <thead>
+        <tr>
+          <th scope="col">Figure</th>
+          <SideHeadings comparison={comparison} />
+        </tr>
+      </thead>
+      <tbody>
+        {differences.map((difference, i) => (
+          <tr key={i}>
+            <th scope="row">
+              {difference.help ? (
+                <button type="button" class="has-help" {...explained(difference.help)}>
+                  {difference.label}
+                </button>
+              ) : (
+                difference.label
+              )}
+            </th>
+            <ValueCells difference={difference} />
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+export function ExactChanges({ comparison }: { comparison: Comparison }) {
+  const { exact, unit } = comparison;
+  return (
+    <Panel
+      title="Exact changes"
+      subtitle={`Calls${unit ? " a step" : ""}, shapes, data types and kernels. Noise has no part in these.`}
+    >
+      {exact.length === 0 ? (
+        <p class="empty">None, among what both sides recorded.</p>
+      ) : (
+        <div class="exact-scroller">
+          <table class="side-by-side" aria-label="Exact changes">
+            <thead>
+              <tr>
+                <th scope="col">Where</th>
+                {unit && <th scope="col">Phase</th>}
+                <th scope="col">What</th>
+                <SideHeadings comparison={comparison} />
+              </tr>
+            </thead>
+            <tbody>
+              {exact.flatMap(({ subject, phase, differences }, i) =>
+                differences.map((difference) => (
+                  <tr key={`${i} ${difference.label}`}>
+                    <th scope="row">
+                      <Text phrase={subject} />
+                    </th>
+                    {unit && <td>{phase ?? "between steps"}</td>}
+                    <td>{difference.label}</td>
+                    <ValueCells difference={difference} />
+                  </tr>
+                )),
+              )}
+            </tbody>
+          </table>
+        </div>
+      )}
+    </Panel>
+  );
+}

@@ -1,0 +1,111 @@
+import { useCallback } from "preact/hooks";
+import { useQuery } from "../../api/client";
+import type { Cause, Comparison, Selection, Span, StepPair, Track } from "../../api/types";
+import { Panel } from "../../components/Panel";
+import { formatNs } from "../../format";
+import { adjust, link, navigate, showSpan } from "../../state/link";
+import { LANE_PADDING_PX, ROW_PX } from "../timeline/lanes";
+import { readView, writeView } from "../timeline/linkKeys";
+import { TimelineWindow } from "../timeline/TimelineWindow";
+
+const RULER_AND_HEADING_PX = 64;
+const MOST_ROWS = 14;
+
+interface StepProps {
+  name: string;
+  selection: Selection;
+  step: Span;
+  rank: number;
+  /** Counts from the step's start. */
+  within: Span;
+  find: string | undefined;
+}
+
+const shifted = ({ start_ns, end_ns }: Span, by_ns: number) => ({
+  start_ns: start_ns + by_ns,
+  end_ns: end_ns + by_ns,
+});
+
+function Step({ name, selection: { run, launch }, step, rank, within, find }: StepProps) {
+  const runKey = { run, launch };
+  const stepsHere = useCallback((track: Track) => track.leads && track.rank === rank, [rank]);
+  const rows = useQuery("tracks", runKey).data?.tracks.find(stepsHere)?.rows ?? 1;
+
+  function open() {
+    navigate({ ...runKey, epoch: undefined, phase: undefined, rank: undefined, view: "timeline" });
+    showSpan(step);
+  }
+  function onSpan(span: Span) {
+    const { from, to } = writeView(shifted(span, -step.start_ns));
+    adjust({ within: `${from}:${to}` });
+  }
+  return (
+    <section class="typical-step" aria-label={`Typical step of ${name}`}>
+      <header>
+        <strong>
+          <bdi>{name}</bdi>
+        </strong>
+        <span class="muted">{formatNs(step.end_ns - step.start_ns)}</span>
+        <span class="spacer" />
+        <button type="button" class="text-button" onClick={open}>
+          Open in the timeline
+        </button>
+      </header>
+      <TimelineWindow
+        runKey={runKey}
+        span={shifted(within, step.start_ns)}
+        trackFilter={stepsHere}
+        heightPx={RULER_AND_HEADING_PX + Math.min(rows, MOST_ROWS) * ROW_PX + 2 * LANE_PADDING_PX}
+        find={find}
+        onSpan={onSpan}
+      />
+    </section>
+  );
+}
+
+interface Props {
+  comparison: Comparison;
+  steps: StepPair;
+  cause: Cause | undefined;
+  first: Selection;
+  second: Selection;
+}
+
+export function TypicalSteps({ comparison, steps, cause, first, second }: Props) {
+  const longest_ns = Math.max(...[steps.before, steps.after].map((step) => step.end_ns - step.start_ns));
+  const [from, to] = link.value.within?.split(":") ?? [];
+  const moved = readView(from, to);
+  const isTask = cause?.role === "op" || cause?.role === "scope" || cause?.role === "module";
+  const shared = {
+    within: moved ?? { start_ns: 0, end_ns: longest_ns },
+    find: isTask ? `"${cause.name}"` : undefined,
+  };
+  return (
+    <Panel
+      title={cause?.phase === null ? "Typical epochs" : "Typical steps"}
+      subtitle="Aligned at their starts, on one scale. They move together."
+      actions={
+        moved && (
+          <button type="button" class="text-button" onClick={() => navigate({ within: undefined })}>
+            Reset zoom
+          </button>
+        )
+      }
+    >
+      <Step
+        {...shared}
+        name={comparison.before_name}
+        selection={first}
+        step={steps.before}
+        rank={steps.before_rank}
+      />
+      <Step
+        {...shared}
+        name={comparison.after_name}
+        selection={second}
+        step={steps.after}
+        rank={steps.after_rank}
+      />
+    </Panel>
+  );
+}
