@@ -36,21 +36,28 @@ static void start_generation(void) {
     capture.generation++;
 }
 
-int capture_open(const char *folder, uint64_t max_bytes) {
+static int attach(const char *folder, bool as_worker) {
     char path[PATH_MAX];
     capture_close();
-    capture.is_worker = capture.paused = false;
+    capture.is_worker = as_worker;
+    capture.paused = false;
     if (snprintf(path, sizeof path, "%s/control", folder) >= (int)sizeof path) return ENAMETOOLONG;
     snprintf(root, sizeof root, "%s", folder);
 
-    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int fd = open(path, O_RDWR | O_CLOEXEC | (as_worker ? 0 : O_CREAT | O_EXCL), 0666);
     if (fd < 0) return errno;
     int error = posix_fallocate(fd, 0, sizeof(struct control));
     if (!error && !map_control(fd)) error = errno;
     close(fd);
-    if (error) return error;
+    if (!error) start_generation();
+    return error;
+}
 
-    start_generation();
+int capture_join(const char *folder) { return attach(folder, true); }
+
+int capture_open(const char *folder, uint64_t max_bytes) {
+    int error = attach(folder, false);
+    if (error) return error;
     capture.control->max_bytes = max_bytes;
     capture.control->open = 1;
     return 0;

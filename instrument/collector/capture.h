@@ -44,6 +44,7 @@ void capture_unlock(void);
 
 /* These need the lock. */
 int capture_open(const char *folder, uint64_t max_bytes); /* 0 or an errno. */
+int capture_join(const char *folder);                     /* As a worker that was not forked. */
 void capture_close(void);
 void capture_become_worker(void);
 bool capture_path(char path[PATH_MAX], const char *name);

@@ -9,6 +9,7 @@
 
 #define TASKS_MAGIC "TBITTtsk"
 #define SIDE_MAGIC "TBITTsid"
+#define SAMPLES_MAGIC "TBITTsmp"
 
 struct stream_header {
     char magic[8];
@@ -21,7 +22,7 @@ struct stream_header {
 #define LABEL_END 0xFFFFFFFFu
 #define LABEL_VOID 0xFFFFFFFEu /* Either edge of a task that was moved to the side stream. */
 
-/* A side record: the time, a value, then label | kind << 32, after a word that is reserved. */
+/* A side record: the time, a value, a second that is mostly 0, then label | kind << 32. */
 #define SIDE_WORDS 4
 
 enum side_kind {
@@ -33,6 +34,22 @@ enum side_kind {
     SIDE_PAUSE,
     SIDE_RESUME,
     SIDE_IGNORED,     /* The label names an ITT call that could not be recorded as it was meant. */
+    SIDE_PYTHON_THREAD, /* The value is its ID, and the label its name. */
+    SIDE_READINGS,      /* Both values are four floats, NaN where unknown. The label has their keys, with spaces. */
+};
+
+/* A sample record: the time, two values, then the sampled thread's ID | kind << 32. */
+#define SAMPLE_WORDS 4
+
+enum sample_kind {
+    SAMPLE_USER = 1,    /* A code label << 32 | an offset into it, and the CPU time that the sample stands for. */
+    SAMPLE_KERNEL,      /* The second value is that time. */
+    SAMPLE_UNSEEN,      /* The same, in either mode: the counters were in another's hands. */
+    SAMPLE_THREAD_NAME, /* The first value is a label. */
+    SAMPLE_CREATOR,     /* The first value is the thread that started this one. */
+    SAMPLE_LOST,
+    SAMPLE_REFUSED,     /* The first value is the errno. */
+    SAMPLE_COUNTS = 16, /* Plus n: counters 2n and 2n + 1, for the thread's last SAMPLE_USER. */
 };
 
 /* What a capture's process shares with its workers, as the file `control`. */

@@ -246,6 +246,12 @@ static const struct {
 
 /* Called once by each loader in the process: torch, ittapi and TensorFlow each have their own. */
 EXPORT void __itt_api_init(struct itt_loader *loader) {
+    /* `tb-itt run` names a capture for programs that have no recorder to open one. */
+    const char *folder = getenv("TB_ITT_CAPTURE");
+    capture_lock();
+    if (folder && capture.generation == 1) capture_join(folder);
+    capture_unlock();
+
     const size_t prefix = strlen("__itt_");
     for (struct itt_slot *slot = loader->slots; slot->name; slot++) {
         void *function = slot->null_function;

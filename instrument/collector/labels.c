@@ -50,6 +50,8 @@ static void classify(struct label *label) {
     const char *domain = label->domain->chars;
     if (!strcmp(domain, "PyTorch")) {
         label->detail = strstr(label->name->chars, "::") ? DETAIL : TORCH_SCOPE;
+        label->is_torch = true;
+        label->is_backward = !strncmp(label->name->chars, "autograd::engine::", 18);
     } else if (!strncmp(domain, "dnnl::", 6)) {
         label->detail = PRIMITIVE;
     } else if (!strcmp(domain, "tb_itt.module")) {
@@ -57,6 +59,11 @@ static void classify(struct label *label) {
         label->firmness = 1;
     } else if (!strcmp(domain, "tb_itt.epoch") || !strcmp(domain, "tb_itt.step") || !strcmp(domain, "tb_itt.wait")) {
         label->firmness = 2;
+        label->is_wait = !strcmp(domain, "tb_itt.wait");
+    } else if (!strcmp(domain, "tb_itt.loader")) {
+        label->detail = DETAIL;
+    } else if (!strcmp(domain, "tb_itt.overhead")) {
+        label->hides_detail = true; /* The compiler runs ops too, which are not the model's. */
     }
 }
 
@@ -100,7 +107,7 @@ static void print_json_string(FILE *line, const struct text *text) {
 /* The line `crc [id,"kind","domain","name","description"]`, which the caller frees. */
 static char *line_of(const struct label *label, uint32_t id, size_t *length) {
     static const char *const kinds[] = {"task",    "marker",  "event", "frame", "region",
-                                        "counter", "reading", "span",  "note"};
+                                        "counter", "reading", "span",  "note",  "code"};
     char *chars = NULL, crc[9];
     FILE *line = open_memstream(&chars, length);
     if (!line) return NULL;

@@ -13,7 +13,7 @@ struct text {
     char chars[];
 };
 
-enum label_kind { TASK, MARKER, EVENT, FRAME, REGION, COUNTER, READING, SPAN, NOTE };
+enum label_kind { TASK, MARKER, EVENT, FRAME, REGION, COUNTER, READING, SPAN, NOTE, CODE };
 
 enum detail {
     ALWAYS,
@@ -28,6 +28,8 @@ struct label {
     struct label *next;
     enum detail detail;
     int firmness;           /* Of two tasks that overlap without nesting, the firmer stays in its thread's lane. */
+    bool is_wait, hides_detail;
+    bool is_torch, is_backward; /* These count towards a thread's sequences. */
     _Atomic uint64_t stamp; /* generation << 32 | ID in that generation's file. */
     _Atomic double value;   /* A counter's. */
 };

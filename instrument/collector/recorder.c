@@ -1,5 +1,8 @@
 /* What the Python recorder calls through ctypes. tb_itt/_collector.py declares the same signatures. */
+#include "clocks.h"
+#include "sampler.h"
 #include "side.h"
+#include "tasks.h"
 #include "thread.h"
 
 struct status {
@@ -15,8 +18,18 @@ EXPORT int tbitt_open(const char *folder, uint64_t max_bytes) {
     return error;
 }
 
+/* Starts writing into another process's capture, as one of its workers. Gives 0 or an errno. */
+EXPORT int tbitt_join(const char *folder) {
+    capture_lock();
+    int error = capture_join(folder);
+    capture_unlock();
+    return error;
+}
+
 /* In a worker, this leaves the capture open for the others. */
 EXPORT void tbitt_close(void) {
+    sampler_stop();
+    clocks_close();
     capture_lock();
     capture_close();
     capture_unlock();
@@ -56,6 +69,44 @@ EXPORT void tbitt_suggest_thread_name(const char *name) {
 /* A figure for the step that is open now. */
 EXPORT void tbitt_reading(const char *key, double value) {
     side_value(label_of(READING, text_of(""), text_of(key), NULL), value);
+}
+
+EXPORT void tbitt_read_clocks(double *now) { clocks_read(now); }
+EXPORT void tbitt_keep_clocks(const double *start, double *outer_start, int has_ops) {
+    clocks_keep(start, outer_start, has_ops);
+}
+
+EXPORT int tbitt_try_sampling(const struct perf_settings *settings) { return perf_try(settings); }
+EXPORT int tbitt_start_sampling(const struct perf_settings *settings) { return sampler_start(settings); }
+EXPORT void tbitt_stop_sampling(void) { sampler_stop(); }
+EXPORT void tbitt_look_for_threads(void) { sampler_look_for_threads(); }
+
+/* Takes room for a file that the recorder writes itself, unless that would leave none for steps. */
+EXPORT bool tbitt_reserve(uint64_t bytes) {
+    return capture.disk_bytes + bytes < capture.control->max_bytes / 100 * 89 && capture_reserve(bytes);
+}
+
+EXPORT void tbitt_relabel(const char *domain, const char *name, const char *wait_name) {
+    task_relabel_step(text_of(domain), text_of(name), text_of(wait_name));
+}
+
+/* Any thread may say this of another. */
+EXPORT void tbitt_name_python_thread(uint64_t tid, const char *name) {
+    struct label *label = label_of(NOTE, text_of(""), text_of(name), NULL);
+    thread_note(thread_current(), SIDE_PYTHON_THREAD, label, now_ns(), tid);
+}
+
+/* How many task records the thread has written. */
+EXPORT uint64_t tbitt_position(void) {
+    struct thread *thread = thread_current();
+    return thread ? thread->tasks.count : 0;
+}
+
+/* Gives the digests of what the thread has begun since the last call. */
+EXPORT void tbitt_take_sequences(struct sequences *sequences) {
+    struct thread *thread = thread_current();
+    *sequences = thread ? thread->sequences : (struct sequences){0};
+    if (thread) thread->sequences = (struct sequences){0};
 }
 
 EXPORT void tbitt_span(const char *name, const char *track, uint64_t start_ns, uint64_t end_ns) {

@@ -27,8 +27,15 @@ static inline bool prepare_begin(struct thread *thread, struct label *label, uin
 
 static inline bool wants(const struct thread *thread, const struct label *label) {
     if (label->detail == ALWAYS) return true;
-    if (thread->open_count > 1 && thread->open[thread->open_count - 2].fate == SKIPPED_DETAIL) return false;
+    const struct open_task *outer = thread->open_count > 1 ? &thread->open[thread->open_count - 2] : NULL;
+    if (outer && outer->fate == SKIPPED_DETAIL) return false;
     return !capture.detail_full && (label->detail == TORCH_SCOPE || capture.control->detail);
+}
+
+static inline bool is_hidden(const struct thread *thread, const struct label *label) {
+    if (label->detail == ALWAYS || thread->open_count < 2) return false;
+    const struct open_task *outer = &thread->open[thread->open_count - 2];
+    return outer->fate == HIDDEN || (outer->fate == NESTED && outer->label->hides_detail);
 }
 
 static struct open_task *push(struct thread *thread) {
@@ -50,6 +57,10 @@ static inline void count_gap(void) {
     if (capture.control->detail) atomic_fetch_add_explicit(&capture.gaps, 1, memory_order_relaxed);
 }
 
+static inline void digest(uint64_t *sequence, uint32_t id) {
+    *sequence = (*sequence ^ *sequence >> 32 ^ (id + 1)) * 0x9E3779B97F4A7C15u;
+}
+
 void task_begin(struct text *domain, struct text *name) {
     struct thread *thread = thread_current();
     struct open_task *task = thread ? push(thread) : NULL;
@@ -60,6 +71,10 @@ void task_begin(struct text *domain, struct text *name) {
 
     struct label *label = label_of(TASK, domain, name, NULL);
     uint32_t id;
+    if (label && is_hidden(thread, label)) {
+        task->fate = HIDDEN;
+        return;
+    }
     if (label && !wants(thread, label)) {
         if (label->detail != TORCH_SCOPE && !label->firmness) task->fate = SKIPPED_DETAIL;
         return count_gap();
@@ -72,6 +87,8 @@ void task_begin(struct text *domain, struct text *name) {
     task->start_ns = now_ns();
     if (!append_edge(thread, task->start_ns, id, task->depth)) return count_gap();
     task->fate = NESTED;
+    if (label->is_torch || label->detail == DETAIL) digest(&thread->sequences.all, id);
+    if (label->is_backward) digest(&thread->sequences.backward, id);
     /* A primitive's record is about to get another label, so readers must not see it yet. */
     if (label->detail == PRIMITIVE) thread->awaits_description = true;
     else stream_publish(&thread->tasks);
@@ -92,6 +109,8 @@ void task_describe(struct text *description) {
         uint64_t words[TASK_WORDS] = {task->start_ns, id | (uint64_t)task->depth << 32};
         stream_store(&thread->tasks, task->position, words, TASK_WORDS);
         task->label = label;
+        /* It holds shapes. A primitive is created only the first time, so that does not count. */
+        if (!strcmp(task->domain->chars, "dnnl::primitive::execute")) digest(&thread->sequences.all, id);
     }
     thread->awaits_description = false;
     stream_publish(&thread->tasks);
@@ -145,9 +164,27 @@ void task_end(struct text *domain) {
         if (later && task->fate == NESTED) untangle(thread, task, time_ns);
         if (task->fate == LIFTED) thread_note(thread, SIDE_END, NULL, time_ns, lifted_key(thread, task));
         else if (append_edge(thread, time_ns, LABEL_END, thread->depth - 1)) stream_publish(&thread->tasks);
+        if (task->label->is_wait) thread->last_wait = *task, thread->last_wait_end = thread->tasks.count;
     }
     if (later) memmove(task, task + 1, later * sizeof *task);
     thread->open_count--;
+}
+
+static void relabel(struct thread *thread, struct open_task *task, struct label *label) {
+    uint32_t id;
+    if (task->fate != NESTED || label == task->label || !label_id(label, &id)) return;
+    uint64_t words[TASK_WORDS] = {task->start_ns, id | (uint64_t)task->depth << 32};
+    stream_rewrite(&thread->tasks, task->position, words);
+    task->label = label;
+}
+
+void task_relabel_step(struct text *domain, struct text *name, struct text *wait_name) {
+    struct thread *thread = capture_is_open() ? thread_current() : NULL;
+    struct open_task *step = thread ? find_open(thread, text_of("tb_itt.step")) : NULL;
+    if (!step) return;
+    if (thread->last_wait.fate == NESTED && thread->last_wait_end == step->position)
+        relabel(thread, &thread->last_wait, label_of(TASK, thread->last_wait.domain, wait_name, NULL));
+    relabel(thread, step, label_of(TASK, domain, name, NULL));
 }
 
 void task_mark(struct text *domain, struct text *name) {

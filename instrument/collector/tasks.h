@@ -9,4 +9,6 @@ void task_end(struct text *domain);
 /* Whether the task just begun is a recorded primitive, which `task_describe` can then describe. */
 bool task_awaits_description(void);
 void task_describe(struct text *description);
+/* For a step whose phase was a guess: renames it, while it is open, and the wait just before it. */
+void task_relabel_step(struct text *domain, struct text *name, struct text *wait_name);
 void task_mark(struct text *domain, struct text *name);

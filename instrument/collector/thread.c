@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "clocks.h"
+#include "sampler.h"
+
 _Thread_local struct thread *this_thread;
 
 static struct thread *threads;
@@ -60,16 +63,18 @@ struct thread *thread_renew(void) {
     close_streams(thread);
     for (size_t i = 0; i < thread->open_count; i++) thread->open[i].fate = SKIPPED;
     thread->depth = 0;
+    thread->last_wait.fate = SKIPPED;
     thread->awaits_description = thread->name_recorded = false;
     thread->generation = capture.generation;
     return thread;
 }
 
-bool thread_note(struct thread *thread, enum side_kind kind, struct label *label, uint64_t time_ns, uint64_t value) {
+bool thread_note_two(struct thread *thread, enum side_kind kind, struct label *label, uint64_t time_ns, uint64_t value,
+                     uint64_t second) {
     bool labelled = kind != SIDE_END && kind != SIDE_PAUSE && kind != SIDE_RESUME;
     uint32_t id = LABEL_END;
     if (!thread || !capture_is_open() || (labelled && !label_id(label, &id))) return false;
-    uint64_t words[SIDE_WORDS] = {time_ns, value, 0, id | (uint64_t)kind << 32};
+    uint64_t words[SIDE_WORDS] = {time_ns, value, second, id | (uint64_t)kind << 32};
     if (!stream_reserve(&thread->side, 1) || !stream_append(&thread->side, words, SIDE_WORDS)) return false;
     stream_publish(&thread->side);
     return true;
@@ -95,6 +100,16 @@ uint64_t threads_written_bytes(void) {
     return bytes;
 }
 
+static void before_fork(void) {
+    sampler_before_fork();
+    capture_lock();
+}
+
+static void after_fork_in_parent(void) {
+    capture_unlock();
+    sampler_after_fork(false);
+}
+
 /* The child shares the parent's mappings and would write over its records. Of the threads, only the caller
  * lives on. The others may have been stopped halfway through anything, so their state is left alone. */
 static void after_fork_in_child(void) {
@@ -107,9 +122,11 @@ static void after_fork_in_child(void) {
     }
     capture_become_worker();
     capture_unlock();
+    sampler_after_fork(true);
+    clocks_close();
 }
 
 __attribute__((constructor)) static void on_load(void) {
     pthread_key_create(&exit_key, on_thread_exit);
-    pthread_atfork(capture_lock, capture_unlock, after_fork_in_child);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

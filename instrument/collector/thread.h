@@ -7,6 +7,7 @@
 enum fate {
     SKIPPED,        /* Its begin was not recorded, so its end must not be. */
     SKIPPED_DETAIL, /* The same, and so is what torch runs inside it. */
+    HIDDEN,         /* The same, inside the recorder's or the compiler's own work, where nothing is missed. */
     NESTED,
     LIFTED, /* Moved to the side stream, because it overlaps another task without nesting. */
 };
@@ -17,6 +18,11 @@ struct open_task {
     uint64_t start_ns, position;
     uint32_t depth;
     enum fate fate;
+};
+
+/* Digests of what a thread has begun, by which steps that ran the same ops are recognised. */
+struct sequences {
+    uint64_t all, backward;
 };
 
 struct thread {
@@ -32,6 +38,9 @@ struct thread {
     bool awaits_description;
     bool name_recorded;
     struct text *name;
+    struct sequences sequences;
+    struct open_task last_wait;
+    uint64_t last_wait_end; /* The position after its end. */
 };
 
 extern _Thread_local struct thread *this_thread;
@@ -45,7 +54,14 @@ static inline struct thread *thread_current(void) {
 }
 
 /* Appends to the side stream. The label may be NULL only for kinds that have none. */
-bool thread_note(struct thread *thread, enum side_kind kind, struct label *label, uint64_t time_ns, uint64_t value);
+bool thread_note_two(struct thread *thread, enum side_kind kind, struct label *label, uint64_t time_ns, uint64_t value,
+                     uint64_t second);
+
+static inline bool thread_note(struct thread *thread, enum side_kind kind, struct label *label, uint64_t time_ns,
+                               uint64_t value) {
+    return thread_note_two(thread, kind, label, time_ns, value, 0);
+}
+
 void thread_record_name(struct thread *thread);
 /* Tells the reader, once for each capture, that a call was not recorded as it was meant. */
 void thread_note_ignored(const char *what);

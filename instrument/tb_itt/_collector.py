@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 VARIABLE = "INTEL_LIBITTNOTIFY64"
+JIT_VARIABLE = "INTEL_JIT_PROFILER64"
 LIBRARY = Path(__file__).with_name("libtb_itt_collector.so")
 
 
@@ -26,10 +27,36 @@ class Status(ctypes.Structure):
     )
 
 
+class PerfSettings(ctypes.Structure):
+    _fields_ = (
+        ("period_ns", ctypes.c_uint64),
+        ("counters", ctypes.c_uint64),
+        ("kinds", ctypes.c_uint64 * 2 * 12),
+    )
+
+
+class Sequences(ctypes.Structure):
+    _fields_ = (("all", ctypes.c_uint64), ("backward", ctypes.c_uint64))
+
+
+Clocks = ctypes.c_double * 5
+
 # The functions of collector/recorder.c: the result, then the arguments.
 _SIGNATURES = {
     "tbitt_open": (ctypes.c_int, [ctypes.c_char_p, ctypes.c_uint64]),
+    "tbitt_join": (ctypes.c_int, [ctypes.c_char_p]),
     "tbitt_close": (None, []),
+    "tbitt_reserve": (ctypes.c_bool, [ctypes.c_uint64]),
+    "tbitt_relabel": (None, [ctypes.c_char_p] * 3),
+    "tbitt_read_clocks": (None, [ctypes.c_void_p]),
+    "tbitt_keep_clocks": (None, [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int]),
+    "tbitt_try_sampling": (ctypes.c_int, [ctypes.c_void_p]),
+    "tbitt_start_sampling": (ctypes.c_int, [ctypes.c_void_p]),
+    "tbitt_stop_sampling": (None, []),
+    "tbitt_look_for_threads": (None, []),
+    "tbitt_position": (ctypes.c_uint64, []),
+    "tbitt_take_sequences": (None, [ctypes.POINTER(Sequences)]),
+    "tbitt_name_python_thread": (None, [ctypes.c_uint64, ctypes.c_char_p]),
     "tbitt_set_detail": (None, [ctypes.c_int]),
     "tbitt_status": (None, [ctypes.POINTER(Status)]),
     "tbitt_open_tasks": (ctypes.c_uint64, []),
@@ -49,6 +76,7 @@ def other_collector() -> str | None:
 def announce() -> None:
     if other_collector() is None and LIBRARY.exists():
         os.environ[VARIABLE] = str(LIBRARY)
+        os.environ.setdefault(JIT_VARIABLE, str(LIBRARY))
 
 
 @functools.cache

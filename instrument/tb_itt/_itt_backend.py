@@ -10,7 +10,7 @@ import ittapi
 
 from tb_itt._backend import Backend, Usage
 from tb_itt._tasks import MODULE_DOMAIN, Task, storable
-from tb_itt._torch_modules import ModuleTasks
+from tb_itt._torch_modules import ModuleCalls
 from tb_itt._torch_ops import TorchOps
 
 domain_handle = functools.cache(ittapi.Domain)
@@ -24,14 +24,20 @@ def name_handle(name: str) -> Any:
 class IttBackend(Backend):
     """As it stands, this serves another tool's collector, such as VTune's, and writes no files."""
 
+    thread_remedy = "Put their work in `prof.step` to record its ops."
+
     def __init__(self) -> None:
         super().__init__()
-        self._modules: ModuleTasks | None = None
         self._ops: TorchOps | None = None
         self._looked_at_torch = False
         self._detail_threads: set[int] = set()
         self._switching = threading.RLock()
-        ittapi.resume()
+        self._is_paused = True
+
+    def resume(self) -> None:
+        if self._is_paused:
+            self._is_paused = False
+            ittapi.resume()
 
     def begin(self, task: Task) -> None:
         ittapi.task_begin(domain_handle(task.domain), name_handle(task.name))
@@ -46,15 +52,16 @@ class IttBackend(Backend):
     def leave_unfinished(self, task: Task) -> None:
         self.end(task, ())
 
-    def watch(self, model: Any) -> None:
-        if self._modules is None:
-            domain = domain_handle(MODULE_DOMAIN)
-            self._modules = ModuleTasks(
-                name_handle,
-                begin=functools.partial(ittapi.task_begin, domain),
-                end=functools.partial(ittapi.task_end, domain),
-            )
-        self._modules.watch(model)
+    def module_calls(self) -> ModuleCalls:
+        domain = domain_handle(MODULE_DOMAIN)
+        begin, end = (
+            functools.partial(function, domain) for function in (ittapi.task_begin, ittapi.task_end)
+        )
+        return ModuleCalls(name_handle, begin, end)
+
+    def adopt_thread(self) -> bool:
+        # Another collector would keep every op of the thread, whatever `every` says.
+        return False
 
     def torch_is_heard(self) -> bool:
         return True
@@ -67,8 +74,6 @@ class IttBackend(Backend):
                 self._ops = TorchOps(self.notice) if self.torch_is_heard() else None
             (self._detail_threads.add if on else self._detail_threads.discard)(threading.get_ident())
             self.share_detail(bool(self._detail_threads))
-            if self._modules is not None:
-                self._modules.switch(on)
             return self._ops.switch(on) if self._ops is not None else on and not self._looked_at_torch
 
     def share_detail(self, on: bool) -> None:
@@ -90,11 +95,9 @@ class IttBackend(Backend):
 
     def stop_emitting(self) -> None:
         self.set_detail(False)
-        if self._modules is not None:
-            self._modules.close()
         if self._ops is not None:
             self._ops.close()
 
-    def close(self) -> None:
+    def close(self, keep: bool = True) -> None:
         self.stop_emitting()
         ittapi.pause()

@@ -9,7 +9,6 @@ import shutil
 import threading
 import time
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
 
 from tb_itt import _launch, _machine
@@ -18,10 +17,10 @@ from tb_itt._backend import Options
 FORMAT = "tb-itt capture"
 VERSION = 1
 # The share of `max_bytes` that the collector leaves for the journal.
-RESERVED_BYTES = 4096
+RESERVED_BYTES = 6144
 
 
-def _line(entry: Mapping[str, object]) -> bytes:
+def checked_line(entry: object) -> bytes:
     text = json.dumps(entry, separators=(",", ":")).encode()
     return b"%08x %s\n" % (zlib.crc32(text), text)
 
@@ -30,12 +29,13 @@ class Journal:
     def __init__(self, run: Path, options: Options) -> None:
         """Makes a new capture in the run. Raises OSError."""
         captures = run / "plugins" / "itt"
-        ranks = _launch.rank_and_world()
+        ranks = self._ranks = _launch.rank_and_world()
         launch = _launch.launch_id(captures, ranks)
         identity = secrets.token_hex(8)
         rank_part = "" if ranks is None else f"-rank{ranks[0]}"
         self.folder = captures / f"{time.strftime('%Y%m%d-%H%M%S')}-{launch}{rank_part}-{identity[:6]}"
-        self._setup = _machine.machine_facts() | _machine.framework_facts()
+        self.machine = _machine.machine_facts()
+        self._setup = self.machine | _machine.framework_facts()
         self._setup["Op detail"] = "every step" if options.every == 1 else f"one step in {options.every}"
         setup = {"type": "setup", "facts": self._setup, "private": _machine.private_facts()}
         start = {
@@ -55,10 +55,11 @@ class Journal:
             "time_ns": time.monotonic_ns(),
         }
         self.folder.mkdir(parents=True)
+        _launch.own_captures.append(self.folder)
         try:
             # Renamed into place, so that a viewer never finds it empty.
             draft = self.folder / "journal.new"
-            draft.write_bytes(_line(start) + _line(setup))
+            draft.write_bytes(checked_line(start) + checked_line(setup))
             draft.rename(self.folder / "journal")
         except OSError:
             self.discard()
@@ -67,9 +68,12 @@ class Journal:
     def append(self, entry_type: str, **fields: object) -> None:
         # A disk that is full stops the collector too, and that is reported.
         with contextlib.suppress(OSError), (self.folder / "journal").open("ab", buffering=0) as file:
-            file.write(_line({"type": entry_type, **fields}))
+            file.write(checked_line({"type": entry_type, **fields}))
 
     def note_setup(self) -> None:
+        if self._ranks is None and (ranks := _launch.rank_and_world()):
+            self._ranks = ranks
+            self.append("rank", rank=ranks[0])
         changed = {
             key: fact for key, fact in _machine.framework_facts().items() if self._setup.get(key) != fact
         }
@@ -77,8 +81,8 @@ class Journal:
             self._setup |= changed
             self.append("setup", facts=changed)
 
-    def close(self) -> None:
-        self.append("end", time_ns=time.monotonic_ns())
+    def close(self, end_ns: int) -> None:
+        self.append("end", time_ns=end_ns)
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

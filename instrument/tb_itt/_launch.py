@@ -11,6 +11,10 @@ from tb_itt._machine import process_identity
 # Set by whoever starts several processes and wants them shown as one launch.
 VARIABLE = "TB_ITT_LAUNCH"
 
+own_captures: list[Path] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=own_captures.clear)
+
 # The rank and the number of ranks.
 _RANK_VARIABLES = (
     ("RANK", "WORLD_SIZE"),
@@ -48,13 +52,21 @@ def _job(world: int) -> list[object]:
     return job
 
 
+def _digest(parts: list[object]) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:10]
+
+
 def launch_id(captures: Path, ranks: tuple[int, int] | None) -> str:
     """The same for all ranks that start together, and new for each rerun into the folder."""
     named = os.environ.get(VARIABLE)
-    if not named and (ranks is None or ranks[1] == 1):
+    # Each host of a job has its own `tb-itt run`.
+    on_one_host = ranks is None or os.environ.get("LOCAL_WORLD_SIZE", str(ranks[1])) == str(ranks[1])
+    if named and on_one_host:
+        # A process's later profiles are launches of their own.
+        earlier = len([folder for folder in own_captures if folder.exists()])
+        return _digest([named, os.environ.get("TORCHELASTIC_RESTART_COUNT", "0"), earlier])
+    if ranks is None or ranks[1] == 1:
         return secrets.token_hex(5)
-    job = hashlib.sha256(repr(named or _job(ranks[1] if ranks else 1)).encode()).hexdigest()[:10]
-    if ranks is None:
-        return job
+    job = _digest(_job(ranks[1]))
     # A rerun may look exactly like the last job. Each rank then finds as many earlier captures of its own.
     return f"{job}.{len(list(captures.glob(f'*-{job}.*-rank{ranks[0]}-*')))}"

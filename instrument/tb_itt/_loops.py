@@ -57,7 +57,7 @@ class Steps(_Loop[Item]):
         task = session.begin_wait(phase)
         try:
             for batch in self._items:
-                task = session.begin_step(phase, task)
+                task = session.begin_step(phase, task, batch)
                 yield batch
                 del batch
                 session.end(task)

@@ -32,7 +32,14 @@ _SETTINGS = (
     "ATEN_CPU_CAPABILITY",
     "ONEDNN_ITT_TASK_LEVEL",
     "DNNL_ITT_TASK_LEVEL",
+    "TF_ENABLE_ONEDNN_OPTS",
 )
+_FRAMEWORKS = {
+    "Lightning": "lightning",
+    "Transformers": "transformers",
+    "Keras": "keras",
+    "TensorFlow": "tensorflow",
+}
 
 
 def _read(path: str) -> str:
@@ -102,6 +109,9 @@ def framework_facts() -> dict[str, Fact]:
         facts["oneDNN"] = (
             "on" if torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled else "off"
         )
+    for heading, name in _FRAMEWORKS.items():
+        if version := getattr(sys.modules.get(name), "__version__", None):
+            facts[heading] = str(version)
     return facts | {name: os.environ[name] for name in _SETTINGS if name in os.environ}
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, SupportsIndex, overload
 
-from tb_itt import _session
+from tb_itt import _launcher, _session
 from tb_itt._backend import Options
 from tb_itt._loops import Epochs, Item, Steps
 from tb_itt._routes import open_backend
@@ -22,13 +22,13 @@ class Profile:
     """Records from `with` to its end. Made by `tb_itt.profile`."""
 
     def __init__(self, run: Path, model: Any, options: Options) -> None:
-        self._run = run
+        self._run, self._options = _launcher.redirected(run, options)
         self._model = model
-        self._options = options
         self._entered: Session | None = None
         self._owns_session: list[bool] = []  # For each `with` that is open.
 
     def __enter__(self) -> Self:
+        _launcher.give_way()
         session = _session.current
         if session is not None and session.is_worker:
             # A forked process that opens a profile is a trainer in its own right.
@@ -44,6 +44,7 @@ class Profile:
                 "capture, with its options. Close one before opening the next to keep them apart.",
             )
         self._entered = session
+        session.backend.resume()
         if self._model is not None:
             session.watch(self._model)
         return self

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 # Shares of `max_bytes`. The collector itself stops detail at 90%.
 _THIN_FROM = 0.4
 _DETAIL_UP_TO = 0.8
-_PLAIN_STEP_BYTES = 128
+_PLAIN_STEP_BYTES = 160
 # With room for k more steps after n, the next is 3n/k away. The room then lasts about k³/6 times as long as
 # the run so far, which needs no knowledge of its length.
 _STRETCH = 3
@@ -84,6 +84,10 @@ class Schedule:
         phase.steps += 1
         self._steps_in_epoch += 1
         self._longest_epoch = max(self._longest_epoch, self._steps_in_epoch)
+
+    def move_step(self, guessed_name: str, phase_name: str) -> None:
+        self._phases[guessed_name].steps -= 1
+        self._phases.setdefault(phase_name, _Phase()).steps += 1
 
     def end_step(self, phase_name: str, has_ops: bool, written_bytes: int) -> None:
         if has_ops:

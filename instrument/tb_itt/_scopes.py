@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -13,14 +14,22 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _RANGE = object()
 
 
+def _open_session() -> _session.Session | None:
+    """None in code that is being compiled, where a task would break the graph."""
+    torch = sys.modules.get("torch")
+    if torch is not None and hasattr(torch, "compiler") and torch.compiler.is_dynamo_compiling():
+        return None
+    return _session.current
+
+
 def _begin(name: str, opener: object) -> None:
-    session = _session.current
+    session = _open_session()
     if session is not None:
         session.begin(Task(SCOPE_DOMAIN, str(name), opener))
 
 
 def _end(opener: object) -> None:
-    session = _session.current
+    session = _open_session()
     if session is not None and (task := session.innermost(opener)) is not None:
         session.end(task)
 
@@ -69,6 +78,6 @@ def range_pop() -> None:
 
 def mark(name: str) -> None:
     """Notes a moment on the timeline."""
-    session = _session.current
+    session = _open_session()
     if session is not None:
         session.end(session.begin(Task(MARK_DOMAIN, str(name))))

@@ -2,50 +2,87 @@
 
 import atexit
 import os
+import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from tb_itt._backend import Backend, Options, Usage
+from tb_itt._patches import Patches
+from tb_itt._python_threads import follow_threads
 from tb_itt._schedule import Schedule
+from tb_itt._shapes.inputs import with_inputs
 from tb_itt._tasks import EPOCH_DOMAIN, STEP_DOMAIN, WAIT_DOMAIN, Batch, Stack, Task, ThreadStacks
+from tb_itt._torch_compile import Compilations
+from tb_itt._torch_modules import ModuleTasks
+from tb_itt._workers import invite_spawned_processes, name_loader_work
 
 # A process has one collector, so it has at most one open session.
 current: "Session | None" = None
 
 
-class StepObserver(Protocol):
-    """Called on the step's thread and inside its task, where `Backend.reading` reaches the step."""
-
-    def step_began(self, step: Batch) -> None: ...
-
-    def step_ending(self, step: Batch) -> None: ...
-
-
 class Session:
     """Tasks may be ended in any order, twice, from any thread, and after the session has closed."""
 
-    def __init__(self, run: Path, options: Options, backend: Backend) -> None:
+    def __init__(self, run: Path, options: Options, backend: Backend, *, is_worker: bool = False) -> None:
         global current
         self.run = run
         self.options = options
         self.backend = backend
-        self.observers: list[StepObserver] = []
+        self.patches = Patches()  # Undone as it closes.
+        self.modules: ModuleTasks | None = None  # Once torch has been imported.
         self.is_open = True
-        self.is_worker = False
+        self.is_worker = is_worker
+        self.steps = 0
+        self.on_closing: list[Callable[[], None]] = []
         self._schedule = Schedule(options.every, options.max_bytes)
         self._threads = ThreadStacks()
         self._models: list[Any] = []
-        self._steps = 0
+        self._compilations = Compilations(self)
         self._usage = Usage()
         self._home = self._stack()
-        self._apply_detail(self._home)
+        self._home.follows = is_worker
         current = self
+        self.patches.when_imported("torch", self._meet_torch)
+        self._apply_detail(self._home)
+        follow_threads(self, self.patches)
+        invite_spawned_processes(self, self.patches)
+
+    def _meet_torch(self) -> None:
+        self.modules = ModuleTasks(self.backend.module_calls(), self.patches)
+        self.modules.listeners.append(self)
+        self.patches.when_imported("torch._dynamo", self._compilations.listen)
+        self.patches.on_undo(self._compilations.close)
+        if self.is_worker:
+            name_loader_work(self, self.patches)
+        stack = self._stack()
+        stack.detail_is_off = False
+        self._apply_detail(stack)
 
     def watch(self, model: Any) -> None:
-        self._models.append(model)
-        self.backend.watch(model)
-        self._apply_detail(self._stack())
+        if self.modules is not None:
+            self._models.append(model)
+            self.modules.watch(model)
+
+    def adopt_thread(self, with_ops: bool) -> bool:
+        """For a thread that has just started. Tells whether its ops, if any, will be recorded."""
+        self.backend.note_python_thread(threading.current_thread())
+        if not with_ops:
+            return True
+        stack = self._stack()
+        stack.follows = self.backend.adopt_thread()
+        self._apply_detail(stack)
+        return stack.follows
+
+    def model_called(self, module: Any, inputs: object) -> None:
+        stack = self._threads.stack
+        step = stack and not stack.detail_is_off and stack.innermost_batch()
+        if step:
+            step.inputs = with_inputs(step.inputs, inputs)
+
+    def model_returned(self, module: Any) -> None:
+        pass
 
     def begin(self, task: Task) -> Task:
         if self.is_open:
@@ -67,8 +104,8 @@ class Session:
                 if task.domain == EPOCH_DOMAIN:
                     self.end(task)
             self._schedule.start_epoch(epochs_after)
-            for model in self._models:
-                self.backend.watch(model)
+            for model in self._models if self.modules else ():
+                self.modules.watch(model)  # type: ignore[union-attr]
         return self.begin(Task(EPOCH_DOMAIN, f"epoch_{number}"))
 
     def begin_wait(self, phase: str) -> Batch:
@@ -77,7 +114,7 @@ class Session:
         self.begin(wait)
         return wait
 
-    def begin_step(self, phase: str, wait: Batch | None = None) -> Batch:
+    def begin_step(self, phase: str, wait: Batch | None = None, batch: object = None) -> Batch:
         name = f"{phase}_step"
         if wait is not None and wait.stack is self._stack():
             # The wait's ops are the step's, so detail stays as it is.
@@ -90,6 +127,7 @@ class Session:
                 has_ops=wait.has_ops,
                 gaps=wait.gaps,
                 written_bytes=wait.written_bytes,
+                clocks=wait.clocks,
             )
             self._end_inner_batches(wait)
             self._remove(wait)
@@ -97,10 +135,14 @@ class Session:
             step = self._plan(STEP_DOMAIN, name, phase)
         if self.is_open:
             self._schedule.start_step(phase, step.wants_ops)
+            step.inputs = with_inputs(None, batch) if step.has_ops else None
             self.begin(step)
-            for observer in self.observers:
-                observer.step_began(step)
+            self.backend.step_began(step)
         return step
+
+    def change_phase(self, step: Batch, phase: str) -> None:
+        self._schedule.move_step(step.phase, phase)
+        step.phase = phase
 
     def end(self, task: Task) -> None:
         """An epoch or a step takes the steps inside it along. Scopes inside it go on."""
@@ -112,16 +154,19 @@ class Session:
         elif isinstance(task, Batch) or task.domain == EPOCH_DOMAIN:
             self._end_inner_batches(task)
             if isinstance(task, Batch) and task.domain == STEP_DOMAIN and self.is_open:
-                self._finish_step(task)
-            self._remove(task)
+                self._finish_step(task, stack)
+            else:
+                self._remove(task)
             self._apply_detail(stack)
         else:
             self._remove(task)
 
-    def close(self) -> None:
+    def close(self, keep: bool = True) -> None:
         global current
         if not self.is_open:
             return
+        for action in () if self.is_worker else self.on_closing:
+            action()
         stack = self._stack()
         for task in stack.tasks[::-1]:
             if isinstance(task, Batch) or task.domain == EPOCH_DOMAIN:
@@ -130,7 +175,7 @@ class Session:
             task = stack.tasks.pop()
             task.stack = None
             self.backend.leave_unfinished(task)
-        if not self._steps and self.options.every > 1 and not self.is_worker:
+        if keep and not self.steps and self.options.every > 1 and not self.is_worker:
             self.backend.notice(
                 "no-steps",
                 f"No ops were recorded: every={self.options.every} picks steps, and the program marked none. "
@@ -139,16 +184,19 @@ class Session:
         self.is_open = False
         current = None
         self._models.clear()
-        self.backend.close()
+        self.patches.undo()
+        self.backend.close(keep)
 
     def after_fork(self) -> None:
         """The tasks that were open are the parent's to end."""
-        self.is_worker = True
-        self.observers.clear()
+        was_worker, self.is_worker = self.is_worker, True
         for task in self._threads.stack.tasks if self._threads.stack else ():
             task.stack = None
-        self._home = self._threads.stack = Stack()
+        self._home = self._threads.stack = Stack(follows=True)
         self.backend.after_fork()
+        if self.modules is not None and not was_worker:
+            name_loader_work(self, self.patches)
+        self._apply_detail(self._home)
 
     def _stack(self) -> Stack:
         stack = self._threads.stack
@@ -175,24 +223,44 @@ class Session:
             batch.wants_ops = self._schedule.wants_ops(phase, self._usage.disk_bytes)
         batch.gaps, batch.written_bytes = self._usage.gaps, self._usage.written_bytes
         batch.has_ops = self._set_detail(stack, batch.wants_ops)
+        self._compilations.listen()
+        batch.clocks = self.backend.read_clocks()
         return batch
 
-    def _finish_step(self, step: Batch) -> None:
+    def _finish_step(self, step: Batch, stack: Stack) -> None:
         usage = self._usage = self.backend.usage()
         step.has_ops = step.has_ops and usage.gaps == step.gaps
-        for observer in reversed(self.observers):
-            observer.step_ending(step)
-        self.backend.reading("has_ops", step.has_ops)
+        outer = next(
+            (task for task in reversed(stack.tasks) if isinstance(task, Batch) and task is not step), None
+        )
+        self.backend.step_ending(step, outer)
+        self._remove(step)
+        self.backend.step_ended()
+        if self.backend.is_fallback:  # It writes a step only now.
+            usage = self._usage = self.backend.usage()
         self._schedule.end_step(step.phase, step.wants_ops, usage.written_bytes - step.written_bytes)
-        self._steps += 1
-        if self._steps == 1:
+        self.steps += 1
+        if self.steps == 1:
             self.backend.note_setup()
+            self._tell_of_devices()
         if self._schedule.thinned:
             self.backend.notice(
                 "thinned",
                 f"To stay within max_bytes={self.options.max_bytes:,}, ops were recorded on fewer steps as "
                 "the capture filled. Raise it, or raise `every`, for an even spread.",
-                "info",
+            )
+
+    def _tell_of_devices(self) -> None:
+        torch = sys.modules.get("torch")
+        devices = {parameter.device.type for model in self._models for parameter in model.parameters()}
+        devices |= {
+            name for name in ("cuda", "xpu") if hasattr(torch, name) and getattr(torch, name).is_initialized()
+        }
+        if others := sorted(devices - {"cpu"}):
+            self.backend.notice(
+                "host-side-times",
+                f"The model runs on {' and '.join(others)}, and all times are host-side: an op's time is that of "
+                "launching its work, and waiting for the device falls on whichever op needs a result.",
             )
 
     def _end_inner_batches(self, task: Task) -> None:
@@ -213,18 +281,18 @@ class Session:
         self.backend.end(task, tasks[place:])
 
     def _apply_detail(self, stack: Stack) -> None:
-        wanted = stack is self._home and self._schedule.between_steps
-        for task in reversed(stack.tasks):
-            if isinstance(task, Batch):
-                wanted = task.wants_ops
-                break
+        batch = stack.innermost_batch()
+        wanted = batch.wants_ops if batch else stack is self._home and self._schedule.between_steps
         self._set_detail(stack, wanted and self.is_open)
 
     def _set_detail(self, stack: Stack, on: bool) -> bool:
         if stack.detail_is_off and not on:
             return False
         stack.detail_is_off = not on
-        return self.backend.set_detail(on)
+        if self.modules is not None:
+            self.modules.thread.has_detail = on or stack.follows
+        # A worker always emits, and the collector keeps what the parent's schedule asks for.
+        return self.backend.set_detail(on or self.is_worker)
 
 
 def _after_fork_in_child() -> None:

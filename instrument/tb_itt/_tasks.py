@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field
+from typing import Any
 
 EPOCH_DOMAIN = "tb_itt.epoch"
 STEP_DOMAIN = "tb_itt.step"
@@ -10,6 +11,7 @@ SCOPE_DOMAIN = "tb_itt.scope"
 MODULE_DOMAIN = "tb_itt.module"
 MARK_DOMAIN = "tb_itt.mark"
 OVERHEAD_DOMAIN = "tb_itt.overhead"
+LOADER_DOMAIN = "tb_itt.loader"
 
 
 @dataclass(eq=False, slots=True)
@@ -31,6 +33,8 @@ class Batch(Task):
     has_ops: bool = False  # Whether every op was recorded. Final once the step has ended.
     gaps: int = 0  # The backend's count when it began.
     written_bytes: int = 0  # The same.
+    clocks: Any = None  # The same.
+    inputs: int | None = None  # A digest of the shapes in its batch and in the model's arguments.
 
 
 @dataclass(eq=False, slots=True)
@@ -39,6 +43,15 @@ class Stack:
     # ITT ends a task only on its own thread, so an end from another waits here for that thread's next call.
     ended_elsewhere: list[Task] = field(default_factory=list)
     detail_is_off: bool = False  # Known to be, so that most steps need not switch it.
+    follows: bool = (
+        False  # Between steps of its own it always emits, and the collector keeps what the schedule wants.
+    )
+
+    def innermost_batch(self) -> Batch | None:
+        for task in reversed(self.tasks):
+            if isinstance(task, Batch):
+                return task
+        return None
 
 
 class ThreadStacks(threading.local):

@@ -1,88 +1,124 @@
-"""Makes each forward call of a model's modules a task.
+"""Makes each forward call of a model's modules a task, by standing in for `Module.__call__`.
 
-The hooks are torch's global ones. Hooks on the modules themselves would turn off fast paths, break
-`jit.script`, and leak into pickles and copies.
+Hooks on the modules would turn off fast paths, break `jit.script`, and leak into pickles and copies. Global
+hooks make torch.compile warn, and compile again when they go.
 """
 
+import sys
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, Protocol
+
+from tb_itt._patches import Patches, never_compile
+
+_COMPILED = "_orig_mod"
+
+
+class ModuleCalls(NamedTuple):
+    """How a backend makes the tasks. `begin` takes what `handle_of` gave for a name."""
+
+    handle_of: Callable[[str], Any]
+    begin: Callable[[Any], None]
+    end: Callable[[], None]
+
+
+class ModelListener(Protocol):
+    """Hears of the calls of outermost modules, with or without detail."""
+
+    def model_called(self, module: Any, inputs: object) -> None: ...
+
+    def model_returned(self, module: Any) -> None: ...
 
 
 class _ThreadState(threading.local):
-    calls: list[object] | None = None  # The modules that are running. None while detail is off.
+    has_detail = False
+    is_inside = False
+    handle: Any = None  # Of the innermost task.
 
 
 class ModuleTasks:
-    def __init__(
-        self, handle_of: Callable[[str], Any], begin: Callable[[Any], None], end: Callable[[], None]
-    ) -> None:
-        import torch
-
-        self._torch = torch
-        self._handle_of, self._begin, self._end = handle_of, begin, end
-        self._handles: dict[int, Any] = {}
+    def __init__(self, calls: ModuleCalls, patches: Patches) -> None:
+        global _active, _original, _is_compiling
+        torch = sys.modules["torch"]
+        self.calls = calls
+        self.handles: dict[int, Any] = {}
+        self.listeners: list[ModelListener] = []
+        self.thread = _ThreadState()
         self._modules: dict[int, object] = {}  # Kept alive, so that no other object gets their IDs.
-        self._thread = _ThreadState()
-        self._threads_on = 0
-        self._hooks: list[Any] = []
+        _active, _is_compiling = self, torch.compiler.is_dynamo_compiling
+        if _original is None:
+            _original = torch.nn.Module.__call__
+            never_compile(_wrapped_call_impl, callees_too=False)
+            for function in (ModuleTasks.enter, ModuleTasks.leave):
+                never_compile(function, callees_too=True)
+        if torch.nn.Module.__call__ is _original:
+            patches.replace(torch.nn.Module, "__call__", _wrapped_call_impl)
+        patches.on_undo(self._close)
+
+    def knows(self, module: Any) -> bool:
+        return id(module) in self.handles
 
     def watch(self, model: Any) -> None:
-        """May be called again, for another model or for modules that were added."""
+        """May be called again, for another model or for modules that were added. What is compiled is one module."""
         for path, module in model.named_modules():
-            if id(module) not in self._modules:
+            name = path or type(_uncompiled(module)).__name__
+            if _COMPILED not in path.split(".") and not self.knows(module):
                 self._modules[id(module)] = module
-                self._handles[id(module)] = self._handle_of(path or type(module).__name__)
+                self.handles[id(module)] = self.calls.handle_of(name)
 
-    def switch(self, on: bool) -> None:
-        calls = self._thread.calls
-        if on and calls is None:
-            self._thread.calls = []
-            self._threads_on += 1
-            if not self._hooks:
-                self._add_hooks()
-        elif not on and calls is not None:
-            for _ in calls:
-                self._end()
-            self._thread.calls = None
-            self._threads_on -= 1
-            if not self._threads_on:
-                self._remove_hooks()
+    def enter(self, module: Any, inputs: object) -> None:
+        # A watched model that was compiled afterwards.
+        inner = _uncompiled(module)
+        if inner is not module and self.knows(inner) and not self.knows(module):
+            self._modules[id(module)], self.handles[id(module)] = module, self.handles[id(inner)]
+        for listener in self.listeners:
+            listener.model_called(module, inputs)
+        self.thread.is_inside = True
 
-    def _add_hooks(self) -> None:
-        # These run for every module call, so they touch only local names.
-        handles, thread, begin, end = self._handles, self._thread, self._begin, self._end
-        is_compiling = self._torch.compiler.is_dynamo_compiling
+    def leave(self, module: Any) -> None:
+        self.thread.is_inside = False
+        for listener in self.listeners:
+            listener.model_returned(module)
 
-        def before(module: object, _inputs: object) -> None:
-            if is_compiling():
-                return
-            calls, handle = thread.calls, handles.get(id(module))
-            if calls is not None and handle is not None:
-                calls.append(module)
-                begin(handle)
-
-        def after(module: object, _inputs: object, _output: object) -> None:
-            if is_compiling():
-                return
-            calls = thread.calls
-            # An interrupt skips this hook, and detail may have been switched on halfway through the call.
-            if calls and (calls[-1] is module or any(call is module for call in calls)):
-                end()
-                while calls.pop() is not module:
-                    end()
-
-        hooks = self._torch.nn.modules.module
-        self._hooks = [
-            hooks.register_module_forward_pre_hook(before),
-            hooks.register_module_forward_hook(after, always_call=True),
-        ]
-
-    def _remove_hooks(self) -> None:
-        while self._hooks:
-            self._hooks.pop().remove()
-
-    def close(self) -> None:
-        self._remove_hooks()
-        self._handles.clear()
+    def _close(self) -> None:
+        global _active
+        _active = None
+        self.handles.clear()
         self._modules.clear()
+
+
+def _uncompiled(module: Any) -> Any:
+    return getattr(module, _COMPILED, module) if type(module).__name__ == "OptimizedModule" else module
+
+
+_active: ModuleTasks | None = None
+_original: Any = None
+_is_compiling: Any = None
+
+
+def _wrapped_call_impl(module: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """torch.compile knows a module's call by this name. It must see nothing here that could change."""
+    if _is_compiling():
+        return _original(module, *args, **kwargs)
+    tasks = _active
+    if tasks is None:
+        return _original(module, *args, **kwargs)
+    thread = tasks.thread
+    is_outermost = not thread.is_inside
+    if is_outermost:
+        tasks.enter(module, (args, kwargs))
+    elif not thread.has_detail:
+        return _original(module, *args, **kwargs)
+    handle, outer = tasks.handles.get(id(module)) if thread.has_detail else None, thread.handle
+    is_task = handle is not None and handle is not outer
+    if is_task:
+        thread.handle = handle
+        tasks.calls.begin(handle)
+    try:
+        return _original(module, *args, **kwargs)
+    finally:
+        if is_task:
+            tasks.calls.end()
+            thread.handle = outer
+        if is_outermost:
+            tasks.leave(module)

@@ -1,9 +1,10 @@
 """Switches torch's `emit_itt`, and gets out of the way of the program's own profiler."""
 
-import functools
 import threading
 from collections.abc import Callable
 from typing import Any
+
+from tb_itt._patches import Patches
 
 
 class _ThreadState(threading.local):
@@ -12,6 +13,7 @@ class _ThreadState(threading.local):
     wanted = False
     emitter: Any = None
     switching = False
+    follows = False
 
 
 class TorchOps:
@@ -28,7 +30,8 @@ class TorchOps:
         self._notice = notice
         self._thread = _ThreadState()
         self._closed = False
-        self._wrapped: list[tuple[object, str, object, object]] = []
+        self._patches = Patches()
+        self._followers: list[threading.Thread] = []
         self.interruptions = 0
         # The program's own `emit_itt` takes over from ours, and no op is lost.
         self._wrap(torch.autograd.profiler.emit_itt, "__enter__", before=self._stop)
@@ -41,19 +44,38 @@ class TorchOps:
         """Tells whether this thread's ops are being emitted."""
         thread = self._thread
         thread.wanted = on = on and not self._closed
-        if not on:
+        if not (on or (thread.follows and not self._closed)):
             self._stop()
             return False
+        return self._start() and on
+
+    def follow(self) -> None:
+        """This thread emits until it ends. No other can stop it."""
+        self._thread.follows = True
+        self._followers = [*filter(threading.Thread.is_alive, self._followers), threading.current_thread()]
+        self._start()
+
+    def _start(self) -> bool:
+        thread = self._thread
         if thread.emitter is not None:
             return True
         if self._torch._C._autograd._profiler_enabled():
             return self._other_profiler_emits()
         thread.switching = True
         try:
-            thread.emitter = self._torch.autograd.profiler.emit_itt().__enter__()
+            thread.emitter = self._new_emitter()
         finally:
             thread.switching = False
         return True
+
+    def _new_emitter(self) -> Any:
+        # The flag is one for all threads, and says whether compiled code names its graphs.
+        profiler = self._torch.autograd.profiler
+        was_flagged = getattr(profiler, "_is_profiler_enabled", False)
+        emitter = profiler.emit_itt().__enter__()
+        if self._thread.follows:
+            profiler._is_profiler_enabled = was_flagged
+        return emitter
 
     def _other_profiler_emits(self) -> bool:
         if self._torch._C._autograd._profiler_type() == self._torch._C._profiler.ActiveProfilerType.ITT:
@@ -82,7 +104,8 @@ class TorchOps:
         if self._thread.emitter is not None:
             self._stop()
             self.interruptions += 1
-            self._tell_of_other_profiler()
+            if not self._closed:
+                self._tell_of_other_profiler()
 
     def _come_back(self) -> None:
         self.switch(self._thread.wanted)
@@ -94,12 +117,7 @@ class TorchOps:
         before: Callable[[], None] | None = None,
         after: Callable[[], None] | None = None,
     ) -> None:
-        original = getattr(module, name, None)
-        if original is None:
-            return
-
-        @functools.wraps(original)
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
+        def around(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
             if before is not None and not self._thread.switching:
                 before()
             result = original(*args, **kwargs)
@@ -107,12 +125,11 @@ class TorchOps:
                 after()
             return result
 
-        setattr(module, name, wrapper)
-        self._wrapped.append((module, name, original, wrapper))
+        self._patches.wrap(module, name, around)
 
     def close(self) -> None:
         self._closed = True
         self._stop()
-        for module, name, original, wrapper in self._wrapped:
-            if getattr(module, name) is wrapper:
-                setattr(module, name, original)
+        # A thread that still emits must go on giving way to the program's profiler.
+        if not any(map(threading.Thread.is_alive, self._followers)):
+            self._patches.undo()

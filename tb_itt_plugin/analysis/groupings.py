@@ -1,5 +1,6 @@
 """The ways of grouping timed calls into rows, as SQL over `named_calls` and its kin."""
 
+import json
 from dataclasses import dataclass
 
 
@@ -20,6 +21,8 @@ class Grouping:
 
 KEY = "row_name, row_domain, row_variant"
 
+_NOT_SHAPE = json.dumps(dict.fromkeys(("module", "source", "allocated_bytes", "flops", "bytes", "kernels")))
+
 CALL_GROUPINGS = {
     "task": Grouping("NOT echoes"),
     "op": Grouping("NOT echoes AND role IN ('op', 'primitive', 'kernel', 'task') AND domain <> 'Python'"),
@@ -27,7 +30,7 @@ CALL_GROUPINGS = {
     "module": Grouping("role = 'module'"),
     "shape": Grouping(
         "NOT echoes AND (facts ->> 'shapes' IS NOT NULL OR facts ->> 'problem' IS NOT NULL)",
-        variant='json_merge_patch(facts, \'{"module": null, "source": null, "allocated_bytes": null}\')::TEXT',
+        variant=f"json_merge_patch(facts, '{_NOT_SHAPE}')::TEXT",
     ),
     "thread": Grouping(
         "true",

@@ -14,7 +14,7 @@ from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.model.labels import Fact
 from tb_itt_plugin.model.metrics import TOP_DOWN_KEYS
 from tb_itt_plugin.model.notices import InputError, Notice
-from tb_itt_plugin.model.recording import Report
+from tb_itt_plugin.model.recording import Report, Roofs
 from tb_itt_plugin.model.sources import Progress, Source
 from tb_itt_plugin.store.database import Database
 
@@ -47,6 +47,10 @@ class Run:
         if merged.get("elapsed_s") is None:
             merged["elapsed_s"] = self.duration_ns / 1e9 if self.duration_ns else None
         return merged
+
+    @property
+    def roofs(self) -> Roofs | None:
+        return next((info.roofs for info in self.shown.infos if info.roofs), None)
 
     @cached_property
     def setup(self) -> dict[str, str]:

@@ -1,16 +1,18 @@
 """The table of a selection, by any grouping and from any kind of input."""
 
 from collections import Counter
+from dataclasses import replace
 
 import msgspec
 
 from tb_itt_plugin.analysis import reports, sampled
 from tb_itt_plugin.analysis.call_rows import RowKey, call_rows
 from tb_itt_plugin.analysis.groupings import CALL_GROUPINGS
+from tb_itt_plugin.analysis.op_work import add_work
 from tb_itt_plugin.analysis.rows import GROUPINGS, Row, SliceRef, Table, seconds
 from tb_itt_plugin.analysis.run import Run
 from tb_itt_plugin.analysis.selection import SELECTED, Selection
-from tb_itt_plugin.model.metrics import describe
+from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, describe
 from tb_itt_plugin.model.notices import InputError, Notice
 
 _HOW_TO_GET = {
@@ -18,7 +20,7 @@ _HOW_TO_GET = {
     "op": "No op was recorded here. With every=N, only one step in N has ops.",
     "scope": "No scope was recorded here. Mark parts of your code with tb_itt.scope(name).",
     "module": "No module was recorded here. Pass model= to tb_itt.profile.",
-    "shape": "No input shapes were recorded here. torch.profiler needs record_shapes=True.",
+    "shape": "No input shapes were recorded here. They need steps with op detail or, in a trace, record_shapes=True.",
     "function": "There are no CPU samples here, so functions are unknown.",
     "thread": "This input does not tell threads apart.",
     "step": "No step was recorded here. Loop over prof.steps(loader, phase).",
@@ -61,13 +63,21 @@ def summary(selection: Selection) -> dict[str, float | str | None]:
     figures = dict(selection.run.summary)
     if selection.epoch is not None or selection.phase is not None:
         figures = {"elapsed_s": _elapsed_s(selection)}
-    if whole := sampled.sampled_whole(selection):
+    row, sampler = Row(""), sampled.Sampler(selection)
+    [clocks] = selection.records(
+        f"""SELECT sum(user_s) AS user_s, sum(kernel_s) AS kernel_s, sum(user_s + kernel_s) AS cpu_s,
+            sum(user_s + kernel_s) / nullif(sum(total_ns + coalesce(compile_ns, 0)) FILTER (user_s NOT NULL) / 1e9, 0)
+                * count(DISTINCT rank) AS cores_used,
+            sum(compile_ns) / 1e9 AS compile_s
+        FROM named_steps WHERE {SELECTED}"""
+    )
+    measured = {key: value for key, value in clocks.items() if value is not None}
+    if sampler.whole.samples:
         elapsed_s = figures["elapsed_s"]
-        row = Row("", total_s=elapsed_s if isinstance(elapsed_s, float) else None)
-        whole.fill(row)
-        # An importer's own figures come first: it may know, say, that part of the time was paused.
-        figures = {"cpu_s": row.cpu_s, **row.metrics, **figures}
-    return figures
+        sampler.fill(row, sampler.whole, elapsed_s if isinstance(elapsed_s, float) else None)
+        measured |= {"cpu_s": row.cpu_s, **row.metrics}
+    # An importer's own figures come first: it may know, say, that part of the time was paused.
+    return measured | figures
 
 
 def _elapsed_s(selection: Selection) -> float | None:
@@ -85,11 +95,11 @@ def _measured(selection: Selection, by: str) -> Table:
     if by == "step":
         rows = _step_rows(selection)
     elif by == "function":
-        rows = _function_rows(selection)
+        rows = function_rows(selection)
     else:
         rows = _call_rows(selection, by)
-        notices = _parallel_notices(selection) if rows and by != "thread" else []
-        if by == "task" and not rows and (rows := _function_rows(selection)):
+        notices = _parallel_notices(selection) + _slowed_notices(selection) if rows and by != "thread" else []
+        if by == "task" and not rows and (rows := function_rows(selection)):
             notices = [
                 Notice(
                     "functions-shown", "No ITT task was recorded, so the rows are sampled functions.", "info"
@@ -97,10 +107,10 @@ def _measured(selection: Selection, by: str) -> Table:
             ]
     keys = dict.fromkeys(key for row in rows for key, value in row.metrics.items() if value is not None)
     source = selection.run.shown.infos[0].metric_source
-    facts = {key for row in rows for key, value in row.metrics.items() if isinstance(value, str)}
-    return Table(
-        rows, [describe(key, "framework" if key in facts else source) for key in keys], notices=notices
-    )
+    columns = [describe(key, source) for key in dict.fromkeys([*METRICS, *keys]) if key in keys]
+    if by == "step" and "user_s" in keys:
+        columns = [replace(each, source="clocks") if each.key == "cores_used" else each for each in columns]
+    return Table(rows, columns, notices=notices)
 
 
 def _call_rows(selection: Selection, by: str) -> list[Row]:
@@ -114,12 +124,17 @@ def _call_rows(selection: Selection, by: str) -> list[Row]:
     elif by == "shape":
         for (_, _, facts), row in rows.items():
             row.metrics |= msgspec.json.decode(facts)
-    for key in samples.keys() & rows.keys():
-        samples[key].fill(rows[key])
-    if by == "thread":
+    if by != "thread":
+        add_work(selection, by, rows)
+    if samples:
+        sampler = sampled.Sampler(selection)
         # A thread's CPU time also covers the time outside its tasks.
-        for row in rows.values():
-            row.metrics.pop("cores_used", None)
+        walls_s = {} if by == "thread" else sampled.sampled_wall_s(selection, by)
+        hotspots = sampled.hottest_functions(selection, by) if by in ("op", "shape") else {}
+        for key, row in rows.items():
+            sampler.fill(row, samples.get(key), walls_s.get(key))
+            if "spin_pct" in row.metrics and key in hotspots:
+                row.metrics["hotspot"] = hotspots[key]
     main = "self_s" if by in ("op", "shape") else "total_s"
     return sorted(rows.values(), key=lambda row: (-(getattr(row, main) or 0), -(row.cpu_s or 0), row.name))
 
@@ -153,16 +168,19 @@ def _add_module_times(selection: Selection, rows: dict[RowKey, Row]) -> None:
         row.self_s = seconds(own_ns.get(row.name))
 
 
-def _function_rows(selection: Selection) -> list[Row]:
-    rows = []
-    for (function, library, _), samples in sampled.sampled_functions(selection).items():
+def function_rows(selection: Selection, task: str | None = None) -> list[Row]:
+    rows, sampler = [], sampled.Sampler(selection)
+    callers = {} if task else sampled.main_callers(selection)
+    for (function, library, _), samples in sampled.sampled_functions(selection, task).items():
         rows.append(Row(function, library or None))
-        samples.fill(rows[-1])
+        sampler.fill(rows[-1], samples, None)
+        if (function, library) in callers:
+            rows[-1].metrics["caller"] = callers[function, library]
     return sorted(rows, key=lambda row: (-(row.cpu_s or 0), -float(row.metrics["samples"] or 0), row.name))
 
 
 def _step_rows(selection: Selection) -> list[Row]:
-    samples = sampled.sampled_steps(selection)
+    samples, sampler = sampled.sampled_steps(selection), sampled.Sampler(selection)
     several_ranks = len(selection.run.ranks) > 1
     rows = []
     for step in selection.records(
@@ -176,9 +194,34 @@ def _step_rows(selection: Selection) -> list[Row]:
         row.slowest = SliceRef(step["begin_ns"], step["end_ns"], step["track"], step["depth"])
         row.metrics["wait_s"] = seconds(step["wait_ns"])
         if step["step"] in samples:
-            samples[step["step"]].fill(row)
+            sampler.fill(row, samples[step["step"]], row.total_s)
+        row.metrics |= {key: step[key] for key in STEP_READINGS if step[key] is not None}
+        if step["compile_ns"]:
+            row.metrics["compile_s"] = seconds(step["compile_ns"])
+        if step["user_s"] is not None and step["kernel_s"] is not None and row.total_s:
+            row.cpu_s = step["user_s"] + step["kernel_s"]
+            row.metrics["cores_used"] = row.cpu_s / (row.total_s + (step["compile_ns"] or 0) / 1e9)
         rows.append(row)
     return rows
+
+
+def _slowed_notices(selection: Selection) -> list[Notice]:
+    [(described, excess_ns, total_ns)] = selection.rows(
+        f"""WITH own AS (
+            SELECT *, median(total_ns) FILTER (NOT is_described) OVER (PARTITION BY rank, phase) AS usual_ns
+            FROM named_steps WHERE has_ops AND {SELECTED}
+        )
+        SELECT count(*) FILTER (is_described), sum(total_ns - coalesce(usual_ns, 0)) FILTER (is_described),
+               sum(total_ns)
+        FROM own"""
+    )
+    if not described or excess_ns < 0.05 * total_ns:
+        return []
+    text = (
+        f"Up to {excess_ns / total_ns:.0%} of the total and self times is warm-up and the cost of learning shapes, in "
+        f"{described} step(s). Means, percentiles and rates leave those steps out. A longer run makes it less."
+    )
+    return [Notice("described-steps", text, "info")]
 
 
 def _parallel_notices(selection: Selection) -> list[Notice]:

@@ -1,7 +1,14 @@
 -- What queries read: the cache's tables (see model/tables.py) with their lookups joined in.
 
 CREATE TABLE paths AS
-SELECT nodes.*, name, domain, role, facts FROM nodes JOIN labels USING (label);
+WITH known AS (
+    SELECT label, name, domain, role, facts, facts ->> 'source' AS source, facts ->> 'implementation' AS implementation,
+           TRY_CAST(facts ->> 'flops' AS DOUBLE) AS flops, TRY_CAST(facts ->> 'bytes' AS DOUBLE) AS bytes,
+           TRY_CAST(facts ->> 'kernels' AS DOUBLE) AS kernels, TRY_CAST(facts ->> 'allocated_bytes' AS DOUBLE) AS allocated_bytes
+    FROM labels
+)
+SELECT nodes.*, known.* EXCLUDE (label), nodes.part = 'backward' AND above.part IS DISTINCT FROM 'backward' AS starts_backward
+FROM nodes JOIN known USING (label) LEFT JOIN nodes above ON above.node = nodes.parent;
 
 -- A worker thread of oneDNN repeats the primitive of the thread that called it. That is an echo, not another call.
 CREATE TABLE callers_of_primitives AS
@@ -13,7 +20,9 @@ SELECT track FROM calls JOIN paths USING (node) JOIN tracks USING (track) SEMI J
 GROUP BY track HAVING bool_and(role = 'primitive');
 
 CREATE TABLE threads AS
-SELECT track, host, rank, pid, tid, kind, process, name AS thread, track IN (FROM echo_tracks) AS echoes FROM tracks;
+SELECT track, host, rank, pid, tid, kind, process, name AS thread, track IN (FROM echo_tracks) AS echoes,
+       (rank, pid) IN (SELECT (rank, pid) FROM tracks SEMI JOIN sample_calls USING (track)) AS is_sampled
+FROM tracks;
 
 CREATE VIEW named_calls AS
 SELECT calls.* REPLACE (CASE WHEN kind <> 'async' THEN self_ns END AS self_ns),
@@ -27,22 +36,34 @@ FROM sample_calls JOIN sites USING (site) JOIN threads USING (track) JOIN period
 CREATE TABLE named_steps AS
 WITH parts AS (SELECT step, sum(COLUMNS(* EXCLUDE step))::BIGINT FROM step_parts GROUP BY step),
 flags AS (
-    SELECT step, max(value) FILTER (key = 'has_ops') > 0 AS said_ops, max(value) FILTER (key = 'untimed') > 0 AS untimed
+    SELECT step, max(value) FILTER (key = 'has_ops') > 0 AS said_ops, max(value) FILTER (key = 'untimed') > 0 AS untimed,
+           (sum(value) FILTER (key = 'compile_s') * 1e9)::BIGINT AS compile_ns,
+           sum(value) FILTER (key = 'user_s') AS user_s, sum(value) FILTER (key = 'kernel_s') AS kernel_s,
+           sum(value) FILTER (key = 'core_wait_s') AS core_wait_s, sum(value) FILTER (key = 'page_faults') AS page_faults,
+           sum(value) FILTER (key = 'context_switches') AS context_switches,
+           max(value) FILTER (key = 'resident_bytes') AS resident_bytes
     FROM step_readings GROUP BY step
 )
-SELECT steps.*, rank, epoch, phase,
+SELECT steps.* REPLACE (greatest(total_ns - coalesce(compile_ns, 0), 0) AS total_ns), rank, epoch, phase,
+       flags.* EXCLUDE (step, said_ops, untimed), coalesce(untimed, false) AS is_described,
        row_number() OVER (PARTITION BY rank, phase ORDER BY start_ns) - 1 AS number,
        coalesce(said_ops, ops > 0, false) AS has_ops,
-       NOT (unfinished OR coalesce(untimed, false)) AS timed,
+       -- A phase's only step is better than none.
+       NOT unfinished AND (
+           NOT is_described AND compile_ns IS NULL
+           OR bool_and(unfinished OR is_described OR compile_ns NOT NULL) OVER (PARTITION BY rank, phase)
+       ) AS timed,
+       coalesce(parts.blocked_ns, 0) AS blocked_ns,
        coalesce(parts.forward_ns, 0) AS forward_ns, coalesce(parts.backward_ns, 0) AS backward_ns,
        coalesce(parts.optimizer_ns, 0) AS optimizer_ns, coalesce(parts.communication_ns, 0) AS communication_ns
 FROM steps JOIN tracks USING (track) JOIN periods USING (period) LEFT JOIN parts USING (step) LEFT JOIN flags USING (step)
 ORDER BY start_ns;
 
--- Each sampled call path with itself and all above it, since a task's CPU time includes its children's.
+-- Call paths with themselves and all above them, since a task's CPU time and reorders include its children's.
 CREATE TABLE lineage AS
 WITH RECURSIVE walk (node, ancestor) AS (
-    SELECT DISTINCT node, node FROM sample_calls WHERE node >= 0
+    SELECT node, node FROM paths
+    WHERE role IN ('primitive', 'module') OR node IN (SELECT node FROM sample_calls UNION SELECT own_node FROM sample_calls)
     UNION ALL
     SELECT walk.node, parent FROM walk JOIN nodes ON nodes.node = ancestor WHERE parent >= 0
 )

@@ -7,6 +7,13 @@ from contextlib import suppress
 
 from tb_itt_plugin.model.notices import InputError
 
+# Schedulers announce the end of a job's time with the last ones. Windows has only the first two.
+_FORWARDED = [
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
+    if hasattr(signal, name)
+]
+
 
 def run_program(command: list[str], environment: dict[str, str]) -> int:
     """The exit status as a shell gives it: 128 plus the signal, if one ended the program."""
@@ -20,7 +27,7 @@ def run_program(command: list[str], environment: dict[str, str]) -> int:
         if number != signal.SIGINT or not _in_foreground():
             child.send_signal(number)
 
-    earlier = {number: signal.signal(number, forward) for number in (signal.SIGINT, signal.SIGTERM)}
+    earlier = {number: signal.signal(number, forward) for number in _FORWARDED}
     try:
         status = child.wait()
     finally:

@@ -2,7 +2,6 @@
 
 import argparse
 import glob
-import os
 import re
 import sys
 from pathlib import Path
@@ -30,15 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tb_itt_plugin.cli.program import run_program
+    from tb_itt_plugin.cli.recorded import launch_environment, run_recorded
 
     program = args.program[1:] if args.program[:1] == ["--"] else args.program
     if not program:
         raise InputError("Name the program to run: tb-itt run -o RUN -- python train.py")
-    environment = dict(os.environ)
+    flags = {key: getattr(args, key) for key in ("every", "max_bytes", "sample_hz", "events")}
+    environment, options = launch_environment(args.output, flags)
     if args.vtune is not None:
         return _run_under_vtune(args, program, environment)
-    return run_program(program, environment)
+    return run_recorded(program, environment, args.output, options)
 
 
 def size_in_bytes(text: str) -> int:
@@ -54,6 +54,7 @@ def _run_under_vtune(args: argparse.Namespace, program: list[str], environment: 
     from tb_itt_plugin.cli import vtune
     from tb_itt_plugin.cli.copies import import_source
     from tb_itt_plugin.cli.program import run_program
+    from tb_itt_plugin.cli.recorded import OWN_COLLECTOR
 
     if args.sample_hz is not None or args.events is not None:
         raise InputError(
@@ -61,6 +62,8 @@ def _run_under_vtune(args: argparse.Namespace, program: list[str], environment: 
             "knobs, as in --vtune 'hotspots -knob sampling-mode=hw -knob sampling-interval=1'."
         )
     result = args.output.absolute() / logdir.CAPTURES / vtune.new_result_name(args.vtune)
+    for variable in OWN_COLLECTOR:
+        environment.pop(variable, None)
     command = vtune.collect_command(args.vtune, result, args.max_bytes, program)
     try:
         result.parent.mkdir(parents=True, exist_ok=True)

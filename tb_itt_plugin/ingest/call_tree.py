@@ -9,7 +9,7 @@ import numpy as np
 
 from tb_itt_plugin.ingest.roles import Certainty, Meaning, meaning_of
 from tb_itt_plugin.model.columns import Groups, changes
-from tb_itt_plugin.model.labels import Label, Role
+from tb_itt_plugin.model.labels import BACKWARD_NODE, Label, Role
 from tb_itt_plugin.model.recording import Ids, Ints
 
 
@@ -22,6 +22,7 @@ class Part(IntEnum):
     COMMUNICATION = 5
     WAIT = 6
     OTHER = 7
+    BLOCKED = 8  # Between ops, while a collective operation is under way. No node has it.
 
 
 class Node(NamedTuple):
@@ -34,7 +35,9 @@ class Node(NamedTuple):
     outermost: bool
 
 
-_COMMUNICATION = ("c10d::", "_c10d_functional::", "gloo:", "nccl:", "ccl:", "xccl:", "record_param_comms")
+# The work itself, on a thread of the backend's.
+COLLECTIVES = ("gloo:", "nccl:", "ccl:", "xccl:")
+_COMMUNICATION = ("c10d::", "_c10d_functional::", "record_param_comms", *COLLECTIVES)
 
 
 @dataclass
@@ -137,7 +140,7 @@ def _part(name: str, role: Role, above: Part) -> Part:
     if name.startswith(_COMMUNICATION) or above is Part.COMMUNICATION:
         return Part.COMMUNICATION
     # Forward and backward win over the optimizer, which runs both when it is given a closure.
-    if name.startswith("autograd::engine::evaluate_function") or above is Part.BACKWARD:
+    if name.startswith(BACKWARD_NODE) or above is Part.BACKWARD:
         return Part.BACKWARD
     if role is Role.MODULE:
         return Part.FORWARD

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from tb_itt_plugin.ingest import rollups
-from tb_itt_plugin.ingest.call_tree import CallTree, Part
+from tb_itt_plugin.ingest.call_tree import CallTree
 from tb_itt_plugin.ingest.lane_state import LaneState, Running, advance
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
+from tb_itt_plugin.ingest.node_kinds import NodeKinds
 from tb_itt_plugin.ingest.samples import attribute
 from tb_itt_plugin.ingest.schedule import Schedule
-from tb_itt_plugin.ingest.step_parts import split_steps
+from tb_itt_plugin.ingest.step_parts import split_steps, with_blocking
 from tb_itt_plugin.model.columns import Array, Columns, concatenate, length, take
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.pyramid import thin, zoom_that_leaves
@@ -22,6 +23,7 @@ from tb_itt_plugin.store.writer import Writer
 
 CHUNK_EDGES = 1 << 19
 _COARSE_SHARE = 64
+_MOST_COLLECTIVES = 300
 _NOTHING_RUNNING = Running(np.array([-1]), np.array([-1], np.int32))
 
 
@@ -33,6 +35,7 @@ class Position:
     chunks: int = 0
     step_call_rows: int = 0
     unfinished: int = 0
+    collectives_ns: tuple[int, ...] = ()
     lanes: dict[tuple[str, int], LaneState] = field(default_factory=dict)
     track_ids: dict[str, int] = field(default_factory=dict)
     track_slices: Counter[int] = field(default_factory=Counter)
@@ -66,7 +69,7 @@ class Chunker:
         self._writer = writer
         self._boundaries = schedule.boundaries()
         self._spins = np.array([site.spin for site in recording.sites], bool)
-        self._node_parts = np.array([Part.NONE], np.int8)
+        self._kinds = NodeKinds(tree, schedule.certainty.get(Role.EPOCH))
         # One entry for each step, and one for the step -1.
         self._untimed = np.zeros(len(schedule.steps) + 1, bool)
         for readings in recording.step_readings:
@@ -118,7 +121,7 @@ class Chunker:
 
         for lane in lanes:
             if self._schedule.host(lane.track) == lane.track.key and lane.row == 0:
-                self._write_step_parts(lane, running.get(lane.track.key, _NOTHING_RUNNING), cut_ns)
+                self._write_step_parts(lane, running, cut_ns)
             if lane.track.samples and lane.row == 0:
                 self._write_samples(lane, running, cut_ns)
         if tables:
@@ -134,16 +137,12 @@ class Chunker:
 
         meanings, label = self._tree.meanings, slices["label"]
         # An epoch can start in the very nanosecond of its first step.
-        certainty = self._schedule.certainty.get(Role.EPOCH)
-        is_epoch = np.array(
-            [meaning.role is Role.EPOCH and meaning.certainty == certainty for meaning in meanings]
-        )
-        for row in np.flatnonzero(is_epoch[label]):
+        for row in np.flatnonzero(self._kinds["is_epoch"][slices["node"]]):
             step[row], period[row] = -1, self._schedule.period(meanings[label[row]].number, None)
 
         slices["step"], slices["period"] = step, period
         slices["timed"] = ~(slices["unfinished"] | self._untimed[step])
-        slices["is_op"] = np.array([meaning.role in (Role.OP, Role.PRIMITIVE) for meaning in meanings])[label]
+        slices["is_op"] = self._kinds["is_op"][slices["node"]]
         position.track_slices[track] += length(slices)
         position.track_rows[track] = max(position.track_rows[track], int(slices["depth"][-1]) + 1)
         position.unfinished += int(slices["unfinished"].sum())
@@ -152,6 +151,13 @@ class Chunker:
     def _write_slices(self, slices: Columns) -> None:
         position, writer = self._position, self._writer
         carried = slices["carried"]
+        if len(position.collectives_ns) < _MOST_COLLECTIVES and self._kinds["is_collective"].any():
+            ends_ns = (slices["start_ns"] + slices["duration_ns"])[
+                self._kinds["is_collective"][slices["node"]]
+            ]
+            position.collectives_ns = (*position.collectives_ns, *np.sort(ends_ns).tolist())[
+                :_MOST_COLLECTIVES
+            ]
         slices["chunk"] = np.where(carried, -1, position.chunks).astype(np.int32)
         writer.append("long_slices", take(slices, carried))
         writer.append("calls", rollups.calls(slices))
@@ -171,15 +177,15 @@ class Chunker:
             writer.append_rows("chunks", [(position.chunks, int(own["start_ns"].min()), int(end_ns), zoom)])
             position.chunks += 1
 
-    def _write_step_parts(self, lane: Lane, running: Running, cut_ns: int) -> None:
-        # The last entry stays the one for the node -1.
-        fresh = [node.part for node in self._tree.nodes[len(self._node_parts) - 1 :]]
-        self._node_parts = np.insert(self._node_parts, -1, fresh)
-        calendar = self._schedule.calendar(lane.track)
-        parts = split_steps(
-            running.time_ns, self._node_parts[running.node], calendar, self._position.time_ns, cut_ns
-        )
-        if parts:
+    def _write_step_parts(self, lane: Lane, running: dict[str, Running], cut_ns: int) -> None:
+        own, tracks = running.get(lane.track.key, _NOTHING_RUNNING), self._lanes.tracks
+        others = [
+            each for key, each in running.items() if each is not own and tracks[key].pid == lane.track.pid
+        ]
+        time_ns, part = with_blocking(own, others, self._kinds)
+        if parts := split_steps(
+            time_ns, part, self._schedule.calendar(lane.track), self._position.time_ns, cut_ns
+        ):
             self._writer.append("step_parts", _step_parts(**parts))
 
     def _write_samples(self, lane: Lane, running: dict[str, Running], cut_ns: int) -> None:
@@ -188,9 +194,9 @@ class Chunker:
         host = self._lanes.tracks.get(track.works_for or track.key, track)
         for table, columns in attribute(
             track.samples,
-            self._position.time_ns,
-            cut_ns,
+            (self._position.time_ns, cut_ns),
             running.get(host.key, _NOTHING_RUNNING),
+            _NOTHING_RUNNING if host is track else running.get(track.key, _NOTHING_RUNNING),
             self._schedule.calendar(host),
             self._spins,
         ):
@@ -201,7 +207,7 @@ class Chunker:
 
 
 def _step_parts(step: Array, **known: Array) -> Columns:
-    names = ("ops", *(f"{part}_ns" for part in COMPUTE_PARTS))
+    names = ("ops", "blocked_ns", *(f"{part}_ns" for part in COMPUTE_PARTS))
     return {"step": step, **dict.fromkeys(names, np.zeros(len(step), np.int64)), **known}
 
 

@@ -30,6 +30,7 @@ LANDMARKS = (Role.EPOCH, Role.STEP, Role.WAIT)
 
 _DOMAIN_ROLES = {
     labels.SCOPE_DOMAIN: Role.SCOPE,
+    labels.LOADER_DOMAIN: Role.SCOPE,
     labels.MODULE_DOMAIN: Role.MODULE,
     labels.MARK_DOMAIN: Role.MARK,
     labels.OVERHEAD_DOMAIN: Role.OVERHEAD,
@@ -40,7 +41,7 @@ _NAMED_STEP = re.compile(rf"({_PHASES})[ _-]step(?:[ _#-]*(\d{{1,15}}))?", re.IG
 _NAMED_WAIT = re.compile(rf"({_PHASES})_data_wait")
 _NUMBERED_STEP = re.compile(r"(ProfilerStep|step|iteration)[ _#-]*(\d{1,15})", re.IGNORECASE)
 # ITT does not tell torch's ops from record_function ranges; their names do.
-_TORCH_OP = re.compile(r".*::.*|\w+Backward\w*|detach|CopySlices|graph_\d+_.*", re.DOTALL)
+_TORCH_OP = re.compile(r".*::.*|\w+Backward\w*|detach|CopySlices|graph_\d+_.*|(gloo|nccl|ccl):.*", re.DOTALL)
 
 
 def meaning_of(label: Label) -> Meaning:

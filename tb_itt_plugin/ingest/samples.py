@@ -9,14 +9,27 @@ from tb_itt_plugin.model.recording import Mask, Samples
 
 
 def attribute(
-    samples: Samples, start_ns: int, end_ns: int, running: Running, calendar: Calendar, spins: Mask
+    samples: Samples,
+    span_ns: tuple[int, int],
+    running: Running,
+    own: Running,
+    calendar: Calendar,
+    spins: Mask,
 ) -> list[tuple[str, Columns]]:
-    """Rows for `sample_calls` (less its tracks) and for `sample_steps`. `spins` tells which sites spin."""
-    rows = slice(*np.searchsorted(samples.time_ns, [start_ns, end_ns]))
+    """Rows for `sample_calls` (less its tracks) and for `sample_steps`. `spins` tells which sites spin.
+
+    `running` is of the thread that is charged, and `own` of the sampled one if that is another.
+    """
+    rows = slice(*np.searchsorted(samples.time_ns, span_ns))
     time_ns, site = samples.time_ns[rows], samples.site[rows]
     step, period = calendar.at(time_ns)
     keys: dict[str, Columns] = {
-        "sample_calls": {"period": period, "node": running.at(time_ns), "site": site},
+        "sample_calls": {
+            "period": period,
+            "node": running.at(time_ns),
+            "own_node": own.at(time_ns),
+            "site": site,
+        },
         "sample_steps": {"step": step, "spin": spins[site]},
     }
     tables = []
@@ -27,10 +40,13 @@ def attribute(
         if not taken.any():
             continue
         for table, columns in keys.items():
-            own = take(columns, taken)
-            groups = Groups(*own.values())
+            chosen = take(columns, taken)
+            groups = Groups(*chosen.values())
             sums = {"samples": groups.sizes, "weight": groups.sum(weight[taken])}
             tables.append(
-                (table, {**take(own, groups.rows), **sums, "event": np.full(len(groups.rows), event, object)})
+                (
+                    table,
+                    {**take(chosen, groups.rows), **sums, "event": np.full(len(groups.rows), event, object)},
+                )
             )
     return tables

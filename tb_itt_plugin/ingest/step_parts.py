@@ -3,10 +3,25 @@
 import numpy as np
 
 from tb_itt_plugin.ingest.call_tree import Part
+from tb_itt_plugin.ingest.lane_state import Running
+from tb_itt_plugin.ingest.node_kinds import NodeKinds
 from tb_itt_plugin.ingest.schedule import Calendar
 from tb_itt_plugin.model.columns import Array, Columns, changes
 from tb_itt_plugin.model.recording import Ids, Ints, Mask
 from tb_itt_plugin.model.tables import COMPUTE_PARTS
+
+
+def with_blocking(own: Running, others: list[Running], kinds: NodeKinds) -> tuple[Ints, Array]:
+    """The part that holds from each time on. A thread waits for a collective with no task to show for it."""
+    is_collective = kinds["is_collective"]
+    others = [other for other in others if is_collective[other.node].any()] if is_collective.any() else []
+    if not others:
+        return own.time_ns, kinds["part"][own.node]
+    time_ns = np.unique(np.concatenate([each.time_ns for each in (own, *others)]))
+    node, part = own.at(time_ns), kinds["part"]
+    under_way = np.any([part[other.at(time_ns)] == Part.COMMUNICATION for other in others], axis=0)
+    is_blocked = under_way & ~kinds["is_op"][node] & (part[node] != Part.WAIT)
+    return time_ns, np.where(is_blocked, Part.BLOCKED, part[node])
 
 
 def split_steps(time_ns: Ints, part: Array, calendar: Calendar, start_ns: int, end_ns: int) -> Columns | None:
@@ -25,14 +40,16 @@ def split_steps(time_ns: Ints, part: Array, calendar: Calendar, start_ns: int, e
     pieces = pieces[np.argsort(step[pieces], kind="stable")]
     step, length_ns = step[pieces], length_ns[pieces]
     part = part[np.searchsorted(time_ns, cuts[pieces], side="right") - 1]
-    part = _fill_gaps(_place_bare_ops(part, step), step)
+    is_blocked = part == Part.BLOCKED
+    part = _fill_gaps(_place_bare_ops(np.where(is_blocked, Part.NONE, part), step), step)
+    part[is_blocked] = Part.COMMUNICATION
 
     starts = np.flatnonzero(changes(step))
     totals = {
         f"{name}_ns": np.add.reduceat(np.where(part == Part[name.upper()], length_ns, 0), starts)
         for name in COMPUTE_PARTS
     }
-    return {"step": step[starts], **totals}
+    return {"step": step[starts], "blocked_ns": np.add.reduceat(length_ns * is_blocked, starts), **totals}
 
 
 def _place_bare_ops(part: Array, step: Ids) -> Array:

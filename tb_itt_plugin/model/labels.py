@@ -11,7 +11,10 @@ SCOPE_DOMAIN = "tb_itt.scope"
 MODULE_DOMAIN = "tb_itt.module"  # layer2.0.conv1
 MARK_DOMAIN = "tb_itt.mark"
 OVERHEAD_DOMAIN = "tb_itt.overhead"  # The recorder's own work, and compilation.
+LOADER_DOMAIN = "tb_itt.loader"  # What a DataLoader's worker does.
 TORCH_DOMAIN = "PyTorch"
+
+BACKWARD_NODE = "autograd::engine::evaluate_function"  # How the names of autograd's tasks start.
 
 
 class Role(StrEnum):

@@ -57,7 +57,7 @@ class Site:
     function: str
     library: str = ""
     spin: bool = False  # Waiting in a threading runtime.
-    work: str | None = None  # The kind of instruction, where it was decoded.
+    work: str | None = None  # KERNEL_WORK, or a decoded instruction's width and kind: "256 move".
 
 
 @dataclass
@@ -71,6 +71,7 @@ class Samples:
 
 
 CPU_NS = "cpu_ns"
+KERNEL_WORK = "kernel"
 
 # thread: a real thread.  async: overlapped tasks, events and frames, which have no self time.
 # device: a GPU or other accelerator.
@@ -141,6 +142,15 @@ class Report:
     headings: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Roofs:
+    """The most that the training machine gave so many threads."""
+
+    threads: int
+    flop_per_s: float
+    bytes_per_s: float
+
+
 @dataclass
 class Recording:
     format: str  # For people: "tb-itt capture", "VTune result".
@@ -158,6 +168,12 @@ class Recording:
     reports: list[Report] = field(default_factory=list)
     # Who measured the samples and reports.
     metric_source: Literal["vtune", "counters", "sampling"] = "sampling"
+    # Of our own sampler.
+    sample_period_ns: int = 0
+    sampled_events: list[str] = field(default_factory=list)
+    roofs: Roofs | None = None
+    # Equal for recordings whose start times were read from one clock.
+    clock: str | None = None
     summary: dict[str, float | str | None] = field(default_factory=dict)
     # The machine and settings, under headings for people: "CPU", "Intra-op threads", "PyTorch".
     setup: dict[str, Fact] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from tb_itt_plugin.model.labels import Fact
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.recording import Report
+from tb_itt_plugin.model.recording import Report, Roofs
 
 # Raise this whenever a table, or what an importer or ingest puts in one, changes.
 SCHEMA_VERSION = 1
@@ -16,6 +16,7 @@ ID_COLUMNS = {
     "node": "nodes",
     "parent": "nodes",
     "stem": "nodes",
+    "own_node": "nodes",
     "track": "tracks",
     "host": "tracks",
     "period": "periods",
@@ -51,8 +52,9 @@ _COLUMNS = {
     "steps": "step:int32 track:int32 depth:int32 period:int32 start_ns:int64 begin_ns:int64 end_ns:int64 "
     "total_ns:int64 wait_ns:int64 unfinished:bool",
     "step_readings": "step:int32 key:string value:float64",
-    # A step that spans chunks has a row in each.
-    "step_parts": "step:int32 ops:int64 " + " ".join(f"{part}_ns:int64" for part in COMPUTE_PARTS),
+    # A step that spans chunks has a row in each. `blocked_ns` is the communication in which no op was running.
+    "step_parts": "step:int32 ops:int64 blocked_ns:int64 "
+    + " ".join(f"{part}_ns:int64" for part in COMPUTE_PARTS),
     # Kept for every step of a small run, and for evenly spread steps of a large one.
     "step_calls": "step:int32 track:int32 node:int32 count:int64 total_ns:int64 self_ns:int64",
     # A stretch of time with one file of `slices`; `coarse_slices` stand in for them from `zoom` outwards.
@@ -67,9 +69,9 @@ _COLUMNS = {
     # Timed calls in buckets 1% wide, each with its longest call.
     "durations": "period:int32 track:int32 label:int32 bucket:int32 count:int64 max_ns:int64",
     "sites": "site:int32 function:string library:string spin:bool work:string",
-    # `track` was sampled; `host` is the track that was running `node`.
-    "sample_calls": "period:int32 track:int32 host:int32 node:int32 site:int32 event:string samples:int64 "
-    "weight:float64",
+    # `track` was sampled; `host` is the track that was running `node`. `own_node` is a pool worker's own.
+    "sample_calls": "period:int32 track:int32 host:int32 node:int32 own_node:int32 site:int32 event:string "
+    "samples:int64 weight:float64",
     "sample_steps": "step:int32 spin:bool event:string samples:int64 weight:float64",
     "counters": "counter:int32 rank:int32 name:string unit:string pid:int64 tid:int64",
     "counter_values": "counter:int32 time_ns:int64 value:float64",
@@ -93,6 +95,12 @@ class CaptureInfo:
     epochs: list[int]
     last_epoch_unfinished: bool
     metric_source: Literal["vtune", "counters", "sampling"]
+    sample_period_ns: int = 0
+    sampled_events: list[str] = field(default_factory=list)
+    roofs: Roofs | None = None
+    clock: str | None = None
+    # When its first collective operations ended, which is at about the same moment on all ranks.
+    collectives_ns: list[int] = field(default_factory=list)
     reports: list[Report] = field(default_factory=list)
     summary: dict[str, int | float | str | None] = field(default_factory=dict)
     setup: dict[str, Fact] = field(default_factory=dict)

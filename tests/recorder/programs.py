@@ -5,6 +5,7 @@ Importing torch takes seconds, so one process does it and forks for each program
 
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -15,6 +16,7 @@ from pathlib import Path
 import tb_itt_plugin
 from tb_itt_plugin import importers, logdir
 
+_OURS = re.compile("ITT(?!_CACHE)|JIT_PROFILER")
 _FORKER = """
 import os, runpy, sys
 import tb_itt, torch, torch._dynamo
@@ -54,7 +56,7 @@ one = torch.ones(1)
 
 
 def environment(**variables):
-    return {name: value for name, value in os.environ.items() if "ITT" not in name} | variables
+    return {name: value for name, value in os.environ.items() if not _OURS.search(name)} | variables
 
 
 def sources_of(run):
@@ -63,7 +65,10 @@ def sources_of(run):
 
 def recording_of(run):
     [source] = sources_of(run)
-    return importers.read(source, lambda fraction: None)
+    recording = importers.read(source, lambda fraction: None)
+    # That one depends on the machine.
+    recording.notices = [notice for notice in recording.notices if notice.code != "no-pmu"]
+    return recording
 
 
 @dataclass
@@ -105,6 +110,9 @@ class Result:
     @cached_property
     def steps(self):
         return self.loaded.steps()
+
+    def top(self, by=None):
+        return self.loaded.top(by).drop_duplicates("name").set_index("name")
 
     def named(self, name):
         return self.slices[self.slices.name == name]

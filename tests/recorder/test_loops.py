@@ -197,7 +197,7 @@ def test_profiles_one_after_another_stay_apart(with_torch):
                 op()
             one.tan()
     """)
-    assert list(result.slices.name) == ["train_step", "aten::cos"]
+    assert list(result.slices.query("domain != 'tb_itt.overhead'").name) == ["train_step", "aten::cos"]
 
 
 @pytest.mark.parametrize("option", ["every=0", "every=1.5", "max_bytes=10", "sample_hz=-1", "model='net'"])

@@ -6,28 +6,7 @@ from collections import Counter
 from tb_itt_plugin.analysis import tables
 from tb_itt_plugin.analysis.compare.result import Difference
 from tb_itt_plugin.analysis.selection import SELECTED, Selection
-from tb_itt_plugin.model.metrics import METRICS, describe
-
-_READINGS = {
-    "user_s": (
-        "User CPU time a step",
-        "s",
-        "The process's time on a CPU outside the kernel, over all threads.",
-    ),
-    "kernel_s": ("Kernel CPU time a step", "s", "The process's time in the kernel, over all threads."),
-    "core_wait_s": (
-        "Waiting for a core a step",
-        "s",
-        "How long threads were ready to run with no core free.",
-    ),
-    "page_faults": ("Page faults a step", "count", "Touches of memory that the kernel first had to map."),
-    "context_switches": ("Context switches a step", "count", "Times that a thread left its core."),
-    "resident_bytes": (
-        "Resident memory",
-        "bytes",
-        "The process's share of main memory, averaged over steps.",
-    ),
-}
+from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, describe
 
 
 def setup_differences(before: Selection, after: Selection) -> list[Difference]:
@@ -44,8 +23,10 @@ def hardware_figures(before: Selection, after: Selection, phases: tuple[str, str
     if phases:
         old_readings, new_readings = _readings(before, phases[0]), _readings(after, phases[1])
         figures = [
-            Difference(label, old_readings.get(key), new_readings.get(key), unit, help)
-            for key, (label, unit, help) in _READINGS.items()
+            Difference(
+                f"{each.label}, a step", old_readings[each.key], new_readings[each.key], each.unit, each.help
+            )
+            for each in (METRICS[key] for key in STEP_READINGS)
         ]
     old, new = tables.summary(before), tables.summary(after)
     for key, metric in METRICS.items():
@@ -57,13 +38,9 @@ def hardware_figures(before: Selection, after: Selection, phases: tuple[str, str
 
 
 def _readings(selection: Selection, phase: str) -> dict[str, float]:
-    return dict(
-        selection.rows(
-            f"""SELECT key, avg(value) FROM step_readings JOIN named_steps USING (step)
-            WHERE timed AND number > 0 AND phase = $own AND {SELECTED} GROUP BY key""",
-            own=phase,
-        )
-    )
+    means = ", ".join(f"avg({key}) AS {key}" for key in STEP_READINGS)
+    query = f"SELECT {means} FROM named_steps WHERE timed AND number > 0 AND phase = $own AND {SELECTED}"
+    return selection.records(query, own=phase)[0]
 
 
 def _batch_size(selection: Selection) -> dict[str, str]:

@@ -42,13 +42,9 @@ def steps_of(selection: Selection) -> Columns:
     """With the readings that tell of a busy machine, which are NaN where they were not taken."""
     return selection.columns(
         f"""SELECT step, track, rank, epoch::DOUBLE AS epoch, phase, number, start_ns, end_ns, has_ops, timed,
-            total_ns / 1e9 AS total_s, wait_ns / 1e9 AS wait_s, core_wait_s, cpu_s,
-            step IN (SELECT step FROM step_calls) AS has_calls
-        FROM named_steps LEFT JOIN (
-            SELECT step, sum(value) FILTER (key = 'core_wait_s') AS core_wait_s,
-                   sum(value) FILTER (key IN ('user_s', 'kernel_s')) AS cpu_s
-            FROM step_readings GROUP BY step
-        ) USING (step) WHERE {SELECTED} ORDER BY start_ns"""
+            total_ns / 1e9 AS total_s, wait_ns / 1e9 AS wait_s, blocked_ns / 1e9 AS blocked_s, core_wait_s,
+            user_s + kernel_s AS cpu_s, step IN (SELECT step FROM step_calls) AS has_calls
+        FROM named_steps WHERE {SELECTED} ORDER BY start_ns"""
     )
 
 

@@ -54,14 +54,14 @@ class TaskEdges:
         return int(self._page(page)[place])
 
     def read(self, start: int, stop: int) -> Edges:
-        edges, kept = self._positions(start, stop)
+        edges, kept = self.positions(start, stop)
         return edges if kept.all() else Edges(edges.time_ns[kept], edges.label[kept])
 
     def _read_page(self, page: int) -> Ints:
         start = page * _PAGE_RECORDS
-        return self._positions(start, min(start + _PAGE_RECORDS, len(self)))[0].time_ns
+        return self.positions(start, min(start + _PAGE_RECORDS, len(self)))[0].time_ns
 
-    def _positions(self, start: int, stop: int) -> tuple[Edges, Mask]:
+    def positions(self, start: int, stop: int) -> tuple[Edges, Mask]:
         """An edge for each position, and which of them count."""
         records = self._file.read(start, stop)
         time_ns, ids = times_of(records) - self._origin_ns, label_ids_of(records)

@@ -9,6 +9,7 @@ import msgspec
 
 from tb_itt_plugin.model.labels import Fact
 from tb_itt_plugin.model.notices import Notice, Severity
+from tb_itt_plugin.model.recording import Roofs
 
 VERSION = 1
 
@@ -25,6 +26,11 @@ class Start(msgspec.Struct):
     process_space: str | None = None
 
 
+class Sampling(msgspec.Struct):
+    period_ns: int = 0
+    events: list[str] = []
+
+
 class _Entry(msgspec.Struct):
     type: str
     version: int = VERSION
@@ -34,6 +40,8 @@ class _Entry(msgspec.Struct):
     code: str = ""
     text: str = ""
     severity: Severity = "warning"
+    rank: int | None = None
+    roofs: Roofs | None = None
 
 
 @dataclass
@@ -44,6 +52,8 @@ class Journal:
     setup: dict[str, Fact] = field(default_factory=dict)
     private: dict[str, str] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
+    sampling: Sampling = field(default_factory=Sampling)
+    roofs: Roofs | None = None
     damaged_lines: int = 0
 
 
@@ -93,6 +103,12 @@ def _apply(line: dict[str, Any], journal: Journal) -> None:
     elif entry.type == "setup":
         journal.setup |= entry.facts
         journal.private |= entry.private
+    elif entry.type == "sampling":
+        journal.sampling = msgspec.convert(line, Sampling)
+    elif entry.type == "roofs":
+        journal.roofs = entry.roofs
+    elif entry.type == "rank" and journal.start:
+        journal.start.rank = entry.rank
     elif entry.type == "end":
         journal.end_ns = entry.time_ns
     elif entry.type == "notice" and all(notice.code != entry.code for notice in journal.notices):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tb_itt_plugin.importers.capture.journal import read_lines
+from tb_itt_plugin.importers.capture.onednn import primitive_facts
 from tb_itt_plugin.model.labels import Label, Role
 from tb_itt_plugin.model.recording import Ids
 
@@ -50,5 +51,6 @@ class ProcessLabels:
 def _label_of(entry: Entry) -> Label:
     if entry.kind == "span":
         return Label(entry.name, entry.domain, Role.TASK)
+    facts = primitive_facts(entry.description) if entry.domain.startswith("dnnl::") else ()
     notes = (("description", entry.description),) if entry.description else ()
-    return Label(entry.name, entry.domain, Role.MARK if entry.kind == "marker" else None, notes=notes)
+    return Label(entry.name, entry.domain, Role.MARK if entry.kind == "marker" else None, facts, notes)

@@ -11,7 +11,9 @@ from tb_itt_plugin.importers.capture.losses import Losses
 from tb_itt_plugin.importers.capture.records import StreamFile, label_ids_of, tags_of, times_of, whole
 from tb_itt_plugin.model.recording import Counter, Intervals, StepReadings
 
-_RECORD = np.dtype([("time_ns", "i8"), ("value", "i8"), ("label", "i4"), ("kind", "u2"), ("tid", "i8")])
+_RECORD = np.dtype(
+    [("time_ns", "i8"), ("value", "i8"), ("second", "i8"), ("label", "i4"), ("kind", "u2"), ("tid", "i8")]
+)
 
 
 class _Kind(IntEnum):
@@ -23,6 +25,8 @@ class _Kind(IntEnum):
     PAUSE = 6
     RESUME = 7
     IGNORED = 8
+    PYTHON_THREAD = 9
+    READINGS = 10
 
 
 class Place(NamedTuple):
@@ -55,6 +59,10 @@ class SideRecords:
         names = self._of_kind(_Kind.THREAD_NAME)[["tid", "label"]].tolist()
         return {tid: self._labels.entry(label).name for tid, label in names}
 
+    def python_threads(self) -> dict[int, str]:
+        names = self._of_kind(_Kind.PYTHON_THREAD)[["value", "label"]].tolist()
+        return {tid: self._labels.entry(label).name for tid, label in names}
+
     def ranges(self, last_ns: int) -> dict[Place, Intervals]:
         """Those that never ended are known up to `last_ns`."""
         rows: dict[Place, list[tuple[int, int, int, bool]]] = defaultdict(list)
@@ -83,7 +91,7 @@ class SideRecords:
 
     def series(self, pid: int) -> tuple[list[Counter], list[StepReadings]]:
         counters, readings = [], []
-        values = self._of_kind(_Kind.VALUE)
+        values = self._of_kind(_Kind.VALUE, _Kind.READINGS)
         for label in np.unique(values["label"]).tolist():
             entry, own = self._labels.entry(label), values[values["label"] == label]
             if entry.kind == "reading":
@@ -91,7 +99,15 @@ class SideRecords:
                 tids, counts = np.unique(own["tid"], return_counts=True)
                 own = own[own["tid"] == tids[counts.argmax()]]
             time_ns, value = own["time_ns"].copy(), own["value"].copy().view(np.float64)
-            if entry.kind == "reading":
+            if own["kind"][0] == _Kind.READINGS:
+                columns = np.column_stack([own["value"], own["second"]]).view(np.float32).T.astype(np.float64)
+                # Without its label, there is no telling what they are.
+                for key, column in zip(
+                    entry.name.split() if entry.kind == "reading" else (), columns, strict=False
+                ):
+                    known = np.isfinite(column)
+                    readings.append(StepReadings(pid, key, time_ns[known], column[known]))
+            elif entry.kind == "reading":
                 readings.append(StepReadings(pid, entry.name, time_ns, value))
             else:
                 name = f"{entry.domain}: {entry.name}" if entry.domain else entry.name
@@ -106,6 +122,7 @@ class SideRecords:
         words = words[is_whole]
         records = np.empty(len(words), _RECORD)
         records["time_ns"], records["value"] = times_of(words) - self._origin_ns, words.view(np.int64)[:, 1]
+        records["second"] = words.view(np.int64)[:, 2]
         records["label"], records["kind"], records["tid"] = label_ids_of(words), tags_of(words), file.tid
         return records
 

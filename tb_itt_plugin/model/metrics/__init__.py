@@ -3,6 +3,7 @@
 from tb_itt_plugin.model.metrics.catalogue import (
     FASTEST_CLOCK_GHZ,
     METRICS,
+    STEP_READINGS,
     TOP_DOWN_KEYS,
     WIDTH_KEYS,
     with_ratios,
@@ -15,6 +16,7 @@ from tb_itt_plugin.model.metrics.metric import Metric, Ratio
 __all__ = [
     "FASTEST_CLOCK_GHZ",
     "METRICS",
+    "STEP_READINGS",
     "TOP_DOWN_KEYS",
     "WIDTH_KEYS",
     "Column",

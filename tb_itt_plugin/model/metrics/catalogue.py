@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 
+from tb_itt_plugin.model.metrics import recorded
 from tb_itt_plugin.model.metrics.metric import Metric, Ratio
 from tb_itt_plugin.model.metrics.top_down import TOP_DOWN
 
 _CACHE_LINE_BYTES = 64
 
 _OTHERS = (
+    *recorded.TIMES,
     Metric(
         "cores_used",
         "Cores used",
@@ -53,6 +55,7 @@ _OTHERS = (
         "vector_512_pct", "512-bit", "%", "The share of work done on 512-bit vectors, with AVX-512.", "share"
     ),
     Metric("amx_pct", "AMX", "%", "The share of time in which the AMX matrix unit was at work.", "share"),
+    *recorded.INSTRUCTIONS,
     Metric(
         "vectorization_pct",
         "Vectorised",
@@ -65,7 +68,16 @@ _OTHERS = (
         "%",
         "How much of the widest vector registers the floating-point instructions filled.",
     ),
-    Metric("gflop_per_s", "GFLOP/s", "GFLOP/s", "Billions of floating-point operations a second."),
+    Metric(
+        "gflop_per_s",
+        "GFLOP/s",
+        "GFLOP/s",
+        "Billions of floating-point operations a second.",
+        source="estimated",
+    ),
+    *recorded.ESTIMATES,
+    *recorded.READINGS,
+    *recorded.PRIMITIVES,
     Metric("l1_misses", "L1 misses", "count", "Loads that missed the L1 data cache.", "sum"),
     Metric(
         "l1_miss_pct",
@@ -128,6 +140,13 @@ _OTHERS = (
         "The share of branches that were mispredicted.",
         Ratio("branch_misses", "branches", 100),
     ),
+    Metric(
+        "branch_mpki",
+        "Branch MPKI",
+        "",
+        "Mispredicted branches for each thousand instructions.",
+        Ratio("branch_misses", "instructions", 1000),
+    ),
     Metric("branches", "Branches", "count", "Branch instructions that completed.", "sum"),
     Metric("loads", "Loads", "count", "Instructions that read memory.", "sum"),
     Metric("stores", "Stores", "count", "Instructions that wrote memory.", "sum"),
@@ -140,7 +159,8 @@ _OTHERS = (
     Metric("logical_cpus", "Logical CPUs", "count", "The hardware threads that the machine has."),
 )
 
-METRICS = {metric.key: metric for metric in (*TOP_DOWN, *_OTHERS)}
+METRICS = {metric.key: metric for metric in (*TOP_DOWN, *_OTHERS, *recorded.FACTS)}
+STEP_READINGS = tuple(metric.key for metric in recorded.READINGS)
 TOP_DOWN_KEYS = tuple(metric.key for metric in TOP_DOWN)  # Each after its parent.
 FASTEST_CLOCK_GHZ = 7  # A faster one means that CPU time was undercounted.
 WIDTH_KEYS = ("scalar_pct", "vector_128_pct", "vector_256_pct", "vector_512_pct", "amx_pct")

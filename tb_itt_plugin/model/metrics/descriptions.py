@@ -12,6 +12,8 @@ _WIDTHS = {
     "vector_512_pct": "512-bit vector (AVX-512)",
 }
 
+_SAMPLED = (*_WIDTHS, "amx_pct", "cores_used", "spin_pct", "samples", "cpu_s", "elapsed_s")
+
 # The first that matches a heading gives its unit.
 _UNITS: tuple[tuple[str, Unit], ...] = (
     (r"^(Source Line|[PT]ID|Start Address|Address)$", "text"),
@@ -33,11 +35,19 @@ def describe(key: str, source: MetricSource) -> Column:
     if metric is None:
         unit: Unit = next((unit for pattern, unit in _UNITS if re.search(pattern, key)), "")
         help = f"VTune's “{key}”." if source == "vtune" else f"The count of the event “{key}”."
-        return Column(key, key.removeprefix(_TREE_PREFIX), unit, help, source)
+        return Column(
+            key, key.removeprefix(_TREE_PREFIX), unit, help, "counters" if source == "sampling" else source
+        )
     help = metric.help
     # Sampling sees where time goes, and counters see what completes: one key, two denominators.
     if key in _WIDTHS and source == "sampling":
         help = f"The share of sampled time spent on {_WIDTHS[key]} instructions."
     elif key in _WIDTHS:
         help = f"The estimated share of all operations that were {_WIDTHS[key]} floating-point arithmetic."
-    return Column(key, metric.label, metric.unit, help, "estimated" if key == "llc_miss_gb_per_s" else source)
+    if key == "llc_miss_gb_per_s":
+        source = "estimated"
+    elif metric.source and (source != "vtune" or key != "gflop_per_s"):
+        source = metric.source
+    elif source == "sampling" and key not in _SAMPLED:
+        source = "counters"
+    return Column(key, metric.label, metric.unit, help, source)

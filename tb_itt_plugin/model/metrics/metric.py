@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tb_itt_plugin.model.metrics.column import Unit
+from tb_itt_plugin.model.metrics.column import MetricSource, Unit
 
 
 class Ratio(NamedTuple):
@@ -26,3 +26,5 @@ class Metric:
     parent: str | None = None
     # What a flag means for the author of a model.
     advice: str = ""
+    # Where it comes from, unless VTune gave it.
+    source: MetricSource | None = None

@@ -1,0 +1,107 @@
+#include "perf_ring.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PAGE_BYTES 4096u
+#define MOST_PAGES 16u
+#define GROUP_FORMAT (PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+/* User mode only, which is all that the default settings allow without root. */
+static int open_event(struct perf_event_attr attributes, int tid, int leader) {
+    attributes.size = sizeof attributes;
+    attributes.exclude_kernel = attributes.exclude_hv = attributes.use_clockid = 1;
+    attributes.clockid = CLOCK_MONOTONIC;
+    return (int)syscall(SYS_perf_event_open, &attributes, tid, -1, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+static void *map(int fd, size_t bytes) {
+    void *address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return address == MAP_FAILED ? NULL : address;
+}
+
+static int fill(struct perf_ring *ring, const struct perf_settings *settings, int tid, int leader) {
+    /* Users may lock only so much memory. */
+    for (size_t pages = MOST_PAGES; pages && !ring->page; pages /= 4) {
+        ring->data_bytes = pages * PAGE_BYTES;
+        ring->page = map(leader, PAGE_BYTES + ring->data_bytes);
+    }
+    if (!ring->page) return ENOMEM;
+    for (size_t i = 0; i < settings->counters; i++) {
+        struct counter_kind kind = settings->kinds[i];
+        int fd = open_event((struct perf_event_attr){.type = (uint32_t)kind.type, .config = kind.config}, tid, leader);
+        if (fd < 0) return errno;
+        ring->counter_pages[i] = map(fd, PAGE_BYTES);
+        close(fd);
+        if (!ring->counter_pages[i]) return ENOMEM;
+    }
+    return ioctl(leader, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP) ? errno : 0;
+}
+
+/* The leader's descriptor, or minus an errno. */
+static int open_group(struct perf_ring *ring, const struct perf_settings *settings, int tid) {
+    struct perf_event_attr clock = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = settings->period_ns,
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME | (settings->counters ? PERF_SAMPLE_READ : 0),
+        .read_format = GROUP_FORMAT,
+        .disabled = 1,
+        .context_switch = 1,
+        .task = 1,
+        .sample_id_all = 1,
+    };
+    *ring = (struct perf_ring){0};
+    int leader = open_event(clock, tid, -1);
+    if (leader < 0) return -errno;
+    int error = fill(ring, settings, tid, leader);
+    if (!error) return leader;
+    perf_ring_close(ring);
+    close(leader);
+    return -error;
+}
+
+int perf_ring_open(struct perf_ring *ring, const struct perf_settings *settings, int tid) {
+    int leader = open_group(ring, settings, tid);
+    if (leader < 0) return -leader;
+    close(leader);
+    return 0;
+}
+
+int perf_try(const struct perf_settings *settings) {
+    struct perf_ring ring;
+    struct {
+        uint64_t values, enabled_ns, running_ns, counts[MAX_COUNTERS + 1];
+    } group = {0};
+    int leader = open_group(&ring, settings, 0);
+    if (leader < 0) return -leader;
+    /* Where another user of the counters takes turns with us, ours comes within a few ticks. */
+    while (read(leader, &group, sizeof group) > 0 && !group.running_ns && group.enabled_ns && group.enabled_ns < 20000000) {}
+    perf_ring_close(&ring);
+    close(leader);
+    return group.running_ns ? 0 : EBUSY;
+}
+
+bool perf_ring_next(struct perf_ring *ring, struct perf_record *record) {
+    uint64_t tail = ring->page->data_tail;
+    if (tail == __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE)) return false;
+    const char *data = (const char *)ring->page + PAGE_BYTES;
+    /* Records are whole words, and may wrap around the end. */
+    memcpy(&record->header, data + tail % ring->data_bytes, 8);
+    for (size_t at = 8; at < record->header.size && at < sizeof *record; at += 8)
+        memcpy((char *)record + at, data + (tail + at) % ring->data_bytes, 8);
+    __atomic_store_n(&ring->page->data_tail, tail + record->header.size, __ATOMIC_RELEASE);
+    return true;
+}
+
+void perf_ring_close(struct perf_ring *ring) {
+    for (size_t i = 0; i < MAX_COUNTERS; i++)
+        if (ring->counter_pages[i]) munmap(ring->counter_pages[i], PAGE_BYTES);
+    if (ring->page) munmap(ring->page, PAGE_BYTES + ring->data_bytes);
+    *ring = (struct perf_ring){0};
+}

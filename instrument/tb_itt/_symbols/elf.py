@@ -1,0 +1,85 @@
+"""A shared library's functions and bytes."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import compress, count
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
+from tb_itt._symbols import Function
+
+_FUNCTION_TYPES = (2, 10)  # Plain, and chosen at load time.
+_SYMBOLS_A_PIECE = 1 << 16
+_REGION_BITS = 16
+_LONGEST_SYMBOL = 16_384
+
+
+class Library:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._elf: Any = ELFFile(file)
+        self._segments = [segment.header for segment in self._elf.iter_segments("PT_LOAD")]
+
+    @property
+    def build_id(self) -> str:
+        notes = (note for segment in self._elf.iter_segments("PT_NOTE") for note in segment.iter_notes())
+        return next((note["n_desc"] for note in notes if note["n_type"] == "NT_GNU_BUILD_ID"), "")
+
+    def read(self, start: int, stop: int) -> bytes:
+        for segment in self._segments:
+            if segment.p_vaddr <= start <= stop <= segment.p_vaddr + segment.p_filesz:
+                return self._bytes_at(start - segment.p_vaddr + segment.p_offset, stop - start)
+        return b""
+
+    def functions_near(self, offsets: Sequence[int]) -> list[Function]:
+        """In order. torch has half a million symbols, too many to parse one by one, so they are sifted as words."""
+        table = next(
+            (table for kind in ("SHT_SYMTAB", "SHT_DYNSYM") for table in self._elf.iter_sections(kind)), None
+        )
+        if table is None or table["sh_entsize"] != 24:
+            return []
+        strings = table.stringtable["sh_offset"]
+        regions = {(offset >> _REGION_BITS) - back for offset in offsets for back in (0, 1)}
+        found = {}
+        for at in range(0, table["sh_size"], 24 * _SYMBOLS_A_PIECE):
+            piece = self._bytes_at(table["sh_offset"] + at, min(24 * _SYMBOLS_A_PIECE, table["sh_size"] - at))
+            words = memoryview(piece[: len(piece) // 24 * 24]).cast("Q")
+            near = (
+                start >> _REGION_BITS in regions or size >> _REGION_BITS
+                for start, size in zip(words[1::3], words[2::3], strict=True)
+            )
+            for index in compress(count(0, 3), near):
+                head, start, size = words[index : index + 3]
+                if head >> 32 & 0xF in _FUNCTION_TYPES and _holds_any(offsets, start, size):
+                    symbol = self._bytes_at(strings + (head & 0xFFFFFFFF), _LONGEST_SYMBOL).partition(b"\0")[
+                        0
+                    ]
+                    found[start] = Function(start, size, symbol.decode(errors="replace"))
+        return sorted(found.values())
+
+    def _bytes_at(self, position: int, size: int) -> bytes:
+        self._file.seek(position)
+        return self._file.read(size)
+
+
+def _holds_any(offsets: Sequence[int], start: int, size: int) -> bool:
+    index = bisect_left(offsets, start)
+    return index < len(offsets) and offsets[index] < start + size
+
+
+@contextmanager
+def open_library(path: str, build_id: str, is_loaded: bool) -> Iterator[Library | None]:
+    """Gives None unless the file is the very build that was sampled."""
+    with ExitStack() as stack:
+        try:
+            is_file = (build_id or is_loaded) and Path(path).is_file()
+            library = Library(stack.enter_context(Path(path).open("rb"))) if is_file else None
+            if library and library.build_id != build_id:
+                library = None
+        except (OSError, ValueError, ELFError):
+            library = None
+        yield library

@@ -1,0 +1,53 @@
+"""The kind of work that x86 instructions do: a width, and "arithmetic" or "move".
+
+The widths are "scalar", "128", "256", "512" and "amx". What is not floating-point or vector work is "scalar other".
+"""
+
+import functools
+import re
+
+from iced_x86 import Decoder, Instruction, Mnemonic, OpKind, RegisterExt
+
+# Decoding that starts in the middle of an instruction falls into step within a few more.
+RUN_UP_BYTES = 96
+_LONGEST_INSTRUCTION = 15
+
+_MNEMONICS = {number: name for name, number in vars(Mnemonic).items() if isinstance(number, int)}
+_MOVE = re.compile(
+    r"V?P?(MOV|MASKMOV|BROADCAST|SHUF|PERM|UNPCK|INSERT|EXTRACT|INSR|EXTR|BLEND|GATHER|SCATTER|ALIGN|COMPRESS"
+    r"|EXPAND|LDDQU|ACK[SU]S)|TILE(LOAD|STORE|ZERO|RELEASE)"
+)
+# One number in a vector register. Packed integer instructions start with P, and some of them end alike.
+_ONE_NUMBER = re.compile(r"(?!V?P|VBROADCAST).*S[SDH]$|V?CVTT?S[SDH]2.*|V?MOV[DQW]$")
+
+
+def work_of_last(code: bytes) -> str | None:
+    """Of the instruction that ends where `code` does: a timer interrupts after the one that took the time."""
+    for skipped in range(min(_LONGEST_INSTRUCTION, len(code))):
+        *_, last = Decoder(64, code[skipped:])
+        if not last.is_invalid:
+            return work_of(last)
+    return None
+
+
+def work_of(instruction: Instruction) -> str:
+    registers = tuple(
+        instruction.op_register(operand)
+        for operand in range(instruction.op_count)
+        if instruction.op_kind(operand) == OpKind.REGISTER
+    )
+    return _work(instruction.mnemonic, registers)
+
+
+@functools.lru_cache(maxsize=65_536)
+def _work(mnemonic: int, registers: tuple[int, ...]) -> str:
+    name = _MNEMONICS[mnemonic]
+    kind = "move" if _MOVE.match(name) else "arithmetic"
+    widths = (
+        ("amx", RegisterExt.is_tmm),
+        ("512", RegisterExt.is_zmm),
+        ("256", RegisterExt.is_ymm),
+        ("scalar" if _ONE_NUMBER.fullmatch(name) else "128", RegisterExt.is_xmm),
+        ("scalar", RegisterExt.is_st),
+    )
+    return next((f"{width} {kind}" for width, holds in widths if any(map(holds, registers))), "scalar other")

@@ -1,0 +1,145 @@
+"""A process's sample file, by thread."""
+
+import os
+from collections import defaultdict
+from enum import IntEnum
+from pathlib import Path
+
+import numpy as np
+
+from tb_itt_plugin.importers.capture.journal import Sampling
+from tb_itt_plugin.importers.capture.labels import ProcessLabels
+from tb_itt_plugin.importers.capture.losses import Losses
+from tb_itt_plugin.importers.capture.records import StreamFile, Words, label_ids_of, tags_of, times_of, whole
+from tb_itt_plugin.importers.capture.sites import sites_at
+from tb_itt_plugin.model.columns import Columns, concatenate, take
+from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.recording import CPU_NS, KERNEL_WORK, Counter, Samples, Site
+
+_BLOCK_RECORDS = 1 << 18
+_MOST_BINS = 20_000
+_SAMPLES_A_BIN = 10
+# Their places in the recording's sites are fixed.
+_KERNEL, _UNSEEN = Site("[kernel]", "Linux", work=KERNEL_WORK), Site("[not sampled]")
+
+
+class _Kind(IntEnum):
+    USER = 1
+    KERNEL = 2
+    UNSEEN = 3
+    THREAD_NAME = 4
+    CREATOR = 5
+    LOST = 6
+    REFUSED = 7
+    COUNTS = 16
+
+
+class SampleRecords:
+    def __init__(
+        self,
+        files: list[StreamFile],
+        labels: ProcessLabels,
+        sampling: Sampling,
+        origin_ns: int,
+        losses: Losses,
+    ) -> None:
+        self._labels, self._sampling, self._origin_ns = labels, sampling, origin_ns
+        self._pieces: dict[int, list[Columns]] = defaultdict(list)
+        # In order of first appearance, so that a place keeps its number as the file grows.
+        self._places: dict[int, int] = {}
+        self._gaps = 0
+        self._refusals: dict[int, int] = {}
+        self._last_weight_ns = 0.0
+        self.names: dict[int, str] = {}
+        self.creators: dict[int, int] = {}
+        for file in files:
+            for start in range(0, file.count, _BLOCK_RECORDS):
+                # With the counts of the block's last sample.
+                records = file.read(start, min(start + _BLOCK_RECORDS + 8, file.count))
+                is_whole = whole(records, start)
+                losses.damaged_records += int((~is_whole[:_BLOCK_RECORDS]).sum()) * file.header_is_whole
+                records[~is_whole] = 0
+                self._add(records)
+
+    def resolved(self, capture: Path) -> tuple[dict[int, Samples], list[Site], list[Notice]]:
+        at_places, notices = sites_at(capture, self._labels, list(self._places))
+        numbers = {_KERNEL: 0, _UNSEEN: 1}
+        site_of = np.array([0, 1, *(numbers.setdefault(site, len(numbers)) for site in at_places)], np.int32)
+        threads = {}
+        for tid in list(self._pieces):
+            columns = concatenate(self._pieces.pop(tid))
+            columns = take(columns, np.argsort(columns["time_ns"], kind="stable"))
+            threads[tid] = Samples(columns.pop("time_ns"), site_of[columns.pop("place")], columns)
+        return threads, list(numbers) if threads else [], notices + self._notices()
+
+    def _add(self, records: Words) -> None:
+        kinds, tids = tags_of(records), label_ids_of(records)
+        own_kinds = kinds[:_BLOCK_RECORDS]
+        for row in np.flatnonzero((own_kinds >= _Kind.THREAD_NAME) & (own_kinds <= _Kind.REFUSED)).tolist():
+            self._note(int(kinds[row]), int(tids[row]), int(records[row, 1]))
+        rows = np.flatnonzero((own_kinds >= _Kind.USER) & (own_kinds <= _Kind.UNSEEN))
+        if not len(rows):
+            return
+        place = (kinds[rows] - np.int32(_Kind.KERNEL)).astype(np.int32)
+        distinct, first, which = np.unique(
+            records[rows[place < 0], 1], return_index=True, return_inverse=True
+        )
+        for value in distinct[np.argsort(first)].tolist():
+            self._places.setdefault(value, len(self._places) + 2)
+        place[place < 0] = np.array([self._places[value] for value in distinct.tolist()], np.int32)[which]
+
+        columns: Columns = {
+            "time_ns": np.maximum(times_of(records)[rows] - self._origin_ns, 0),
+            "place": place,
+            CPU_NS: records[rows, 2].astype(np.float64),
+        }
+        for index, event in enumerate(self._sampling.events):
+            at = np.minimum(rows + 1 + index // 2, len(records) - 1)
+            follows = (kinds[at] == _Kind.COUNTS + index // 2) & (kinds[rows] == _Kind.USER)
+            columns[event] = np.where(follows, records[at, 1 + index % 2], 0).astype(np.float64)
+        self._last_weight_ns = float(np.median(columns[CPU_NS][-200:]))
+        for tid in np.unique(tids[rows]).tolist():
+            self._pieces[tid].append(take(columns, tids[rows] == tid))
+
+    def _note(self, kind: int, tid: int, value: int) -> None:
+        if kind == _Kind.THREAD_NAME:
+            self.names[tid] = self._labels.entry(value).name
+        elif kind == _Kind.CREATOR:
+            self.creators[tid] = value
+        elif kind == _Kind.LOST:
+            self._gaps += 1
+        else:
+            self._refusals[tid] = value
+
+    def _notices(self) -> list[Notice]:
+        notices = []
+        if self._gaps:
+            text = (
+                f"The kernel dropped samples {self._gaps:,} times, so ops' CPU times are too low. Steps' CPU times "
+                "come from the clocks, and are whole. Lower sample_hz."
+            )
+            notices.append(Notice("samples-lost", text))
+        if self._refusals:
+            text = (
+                f"{len(self._refusals):,} threads could not be sampled ({os.strerror(max(self._refusals.values()))}), "
+                "so ops' CPU times are too low. Raise kernel.perf_event_mlock_kb or `ulimit -l`."
+            )
+            notices.append(Notice("threads-not-sampled", text))
+        if self._last_weight_ns > 1.7 * self._sampling.period_ns > 0:
+            text = (
+                f"To stay within max_bytes, fewer samples were kept as the run went on: in the end, "
+                f"{1e9 / self._last_weight_ns:,.3g} a second. Each stands for more time, so totals hold."
+            )
+            notices.append(Notice("samples-thinned", text, "info"))
+        return notices
+
+
+def cpu_use(name: str, samples: Samples, pid: int, tid: int) -> Counter:
+    """In bins that are wide enough to hold several samples."""
+    weight_ns = samples.weights[CPU_NS]
+    usual_ns = max(np.median(weight_ns[-200:]) * _SAMPLES_A_BIN, samples.time_ns[-1] / _MOST_BINS, 1)
+    # A power of two, so that the bins seldom move as a run grows.
+    zoom = int(np.ceil(np.log2(usual_ns)))
+    busy_pct = np.minimum(np.bincount(samples.time_ns >> zoom, weight_ns) * 100 / 2**zoom, 100).round()
+    bins = np.flatnonzero(np.diff(busy_pct, prepend=-1))
+    return Counter(f"CPU use, {name}", "%", bins << zoom, busy_pct[bins], pid, tid)

@@ -1,0 +1,103 @@
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.frameworks.model import MODEL, PLAIN_LOOP, TB_ITT, launch, step_counts
+from tests.recorder.programs import environment, sources_of, write_program
+
+
+def test_arguments_stdin_and_status_pass_through(tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "sitecustomize.py").write_text("mine = True")
+    program = """
+        import sitecustomize
+        report([sys.argv[1:], input(), sitecustomize.mine])
+        sys.exit(7)
+    """
+    command = [sys.executable, "-m", "program", "-o", "--", "a b"]
+    result = launch(tmp_path, program, command=command, status=7, stdin="typed\n", PYTHONPATH="site")
+    assert result.reported == [["-o", "--", "a b"], "typed", True]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
+def test_signals_reach_the_program(tmp_path, number):
+    program = f"signal.signal({int(number)}, lambda *_: sys.exit(9)); print(flush=True); time.sleep(200)"
+    command = [*TB_ITT, "run", "-o", "run", "--", *write_program(tmp_path, program)]
+    with subprocess.Popen(command, cwd=tmp_path, env=environment(), stdout=subprocess.PIPE) as launcher:
+        launcher.stdout.readline()
+        launcher.send_signal(number)
+        assert launcher.wait() == 9
+
+
+def test_flags_set_the_options_and_bad_ones_are_refused(tmp_path):
+    result = launch(tmp_path, MODEL + PLAIN_LOOP, "--every", "4", "--sample-hz", "0")
+    assert list(result.steps.query("phase == 'train'").has_ops) == [True, False, False, False] * 2
+    assert not list(result.run.rglob("*.samples"))
+    assert "--every must be" in launch(tmp_path, "", "--every", "0", status=2).stderr
+
+
+def test_peeking_breaking_and_a_late_no_grad_give_no_wrong_step(tmp_path):
+    result = launch(
+        tmp_path,
+        f"""{MODEL}
+    import subprocess
+    subprocess.run([sys.executable, "-c", "pass"], check=True)
+    next(iter(train_loader))
+    for epoch in range(2):
+        for number, batch in enumerate(train_loader):
+            learn(batch)
+            if number == 2:
+                break
+        time.sleep(1)
+        for batch in test_loader:
+            with torch.no_grad():
+                loss_of(batch)
+    """,
+    )
+    assert step_counts(result.run) == {
+        (e, phase): n for e in (0, 1) for phase, n in (("train", 3), ("test", 2))
+    }
+    assert result.named("train_step").duration_ns.sum() < result.named("epoch_0").duration_ns.sum()
+    assert result.steps.wait_s.notna().all()
+    assert len(sources_of(result.run)) == 1
+
+
+def test_without_a_loader_steps_follow_the_optimizer_or_the_model(tmp_path):
+    result = launch(
+        tmp_path,
+        f"""{MODEL}
+    batch = train_loader.dataset[:8]
+    for _ in range(5):
+        learn(batch)
+    with torch.inference_mode():
+        for _ in range(3):
+            model(batch[0])
+    """,
+    )
+    assert step_counts(result.run) == {(-1, "train"): 5, (-1, "test"): 3}
+
+
+def test_direct_itt_calls_keep_their_domains(tmp_path):
+    program = """
+        import ittapi, torch
+        with ittapi.task("mine", domain="my domain"):
+            torch.profiler.itt.range_push("pushed")
+            torch.profiler.itt.range_pop()
+    """
+    slices = launch(tmp_path, program).slices
+    assert {("my domain", "mine"), ("PyTorch", "pushed")} <= set(zip(slices.domain, slices.name, strict=True))
+
+
+def test_a_program_without_our_recorder_is_recorded_by_the_collector_alone(tmp_path):
+    """With -E, Python is to the launcher like any native program that has an ITT loader."""
+    program = "import ittapi\nwith ittapi.task('native', domain='c'): pass"
+    result = launch(tmp_path, program, command=["env", sys.executable, "-E", "program.py"])
+    assert list(result.slices.name) == ["native"]
+
+
+def test_a_shell_script_leaves_one_capture_or_says_that_it_left_none(tmp_path):
+    assert "Nothing was recorded" in launch(tmp_path, "", command=["sh", "-c", "true"]).stderr
+    result = launch(tmp_path, MODEL + PLAIN_LOOP, command=["sh", "-c", f"{sys.executable} program.py"])
+    assert len(sources_of(result.run)) == 1 and len(result.steps) == 12

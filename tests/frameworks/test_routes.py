@@ -1,0 +1,146 @@
+"""Every way of recording gives the same steps and ops, and leaves the losses alone."""
+
+import pytest
+
+import tb_itt_plugin
+from tests.frameworks.model import EPOCHS, IMPORT, MARKED_LOOP, MODEL, OPS, PLAIN_LOOP, launch, step_counts
+from tests.recorder.programs import run_fresh
+
+LIGHTNING = """
+    import lightning
+    from tb_itt.lightning import IttCallback
+    class Task(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.net = model
+        def training_step(self, batch):
+            return loss_of(batch)
+        def validation_step(self, batch):
+            loss_of(batch)
+        def configure_optimizers(self):
+            return optimizer
+    quiet = dict(enable_progress_bar=False, enable_model_summary=False, num_sanity_val_steps=0)
+"""
+FIT = """
+    trainer = lightning.Trainer(max_epochs=2, callbacks=[IttCallback("run")], **quiet)
+    trainer.fit(Task(), train_loader, test_loader)
+    report(losses)
+"""
+ROUTES = {
+    "bare loop": lambda folder: run_fresh(folder, IMPORT + MODEL + MARKED_LOOP),
+    "launcher": lambda folder: launch(folder, MODEL + PLAIN_LOOP),
+    "launcher and a late profile": lambda folder: launch(folder, MODEL + IMPORT + MARKED_LOOP),
+    "lightning": lambda folder: run_fresh(folder, IMPORT + MODEL + LIGHTNING + FIT),
+    "late import": lambda folder: run_fresh(folder, MODEL + IMPORT + MARKED_LOOP),
+    "late lightning": lambda folder: run_fresh(folder, MODEL + LIGHTNING + FIT),
+    "no ittapi": lambda folder: run_fresh(
+        folder, "\n    sys.modules['ittapi'] = None" + IMPORT + MODEL + MARKED_LOOP
+    ),
+}
+CODES = {
+    "launcher": "steps-inferred",
+    "late import": "late-import",
+    "late lightning": "late-import",
+    "no ittapi": "no-itt",
+}
+
+
+@pytest.fixture(scope="module")
+def unprofiled_losses(tmp_path_factory):
+    return run_fresh(tmp_path_factory.mktemp("plain"), MODEL + PLAIN_LOOP).reported
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_each_route_gives_the_same_profile(tmp_path, unprofiled_losses, route):
+    result = ROUTES[route](tmp_path)
+    other, prefix = ("val", "net.") if "lightning" in route else ("test", "")
+    assert result.reported == unprofiled_losses
+    assert step_counts(result.run) == {
+        (epoch, phase): count for epoch in range(EPOCHS) for phase, count in (("train", 4), (other, 2))
+    }
+    assert [result.count(op) for op in OPS] == [12, 8, 12, 16]
+    assert result.count(f"{prefix}0.0") == 12
+    assert result.steps.has_ops.all() and result.steps.wait_s.notna().all()
+    assert result.codes == ({CODES[route]} if route in CODES else set())
+
+
+def test_the_late_import_notice_gives_both_cures(fresh):
+    [warning] = fresh(MODEL + IMPORT + MARKED_LOOP).warnings
+    assert "import tb_itt  # isort: skip" in warning and "tb-itt run" in warning
+
+
+def test_lightning_accumulates_validates_midway_and_resumes(fresh, tmp_path):
+    program = f"""{IMPORT}{MODEL}{LIGHTNING}
+    from lightning.pytorch.loggers import TensorBoardLogger
+    def fit(epochs, checkpoint=None):
+        trainer = lightning.Trainer(max_epochs=epochs, callbacks=[IttCallback()], accumulate_grad_batches=2,
+            val_check_interval=2, logger=TensorBoardLogger(".", "", "run"), **quiet)
+        trainer.fit(Task(), train_loader, test_loader, ckpt_path=checkpoint)
+        trainer.save_checkpoint("last.ckpt")
+    fit(1)
+    fit(3, "last.ckpt")
+    """
+    result = fresh(program)
+    assert step_counts(result.run) == {(epoch, phase): 4 for epoch in range(3) for phase in ("train", "val")}
+    assert list(result.steps.phase[:6]) == ["train", "train", "val", "val", "train", "train"]
+
+
+def test_the_trainer_counts_optimizer_steps_and_resumes(fresh):
+    result = fresh(f"""{IMPORT}
+    import torch, transformers
+    from tb_itt.transformers import IttCallback
+    torch.set_num_threads(1)
+    config = transformers.DistilBertConfig(vocab_size=50, dim=16, n_layers=1, n_heads=2, hidden_dim=32)
+    rows = [{{"input_ids": torch.arange(8) + row % 40, "labels": row % 2}} for row in range(32)]
+    def train(output, callbacks, **resuming):
+        torch.manual_seed(0)
+        arguments = transformers.TrainingArguments(output, num_train_epochs=2, per_device_train_batch_size=4,
+            per_device_eval_batch_size=4, gradient_accumulation_steps=2, eval_strategy="steps", eval_steps=3,
+            save_steps=5, report_to="tensorboard", disable_tqdm=True, use_cpu=True)
+        model = transformers.DistilBertForSequenceClassification(config)
+        trainer = transformers.Trainer(model, arguments, train_dataset=rows, eval_dataset=rows[:8], callbacks=callbacks)
+        return trainer.train(**resuming).training_loss
+    losses = [train("plain", []), train("out", [IttCallback()])]
+    train("again", [IttCallback("resumed")], resume_from_checkpoint="out/checkpoint-5")
+    report(losses)
+    """)
+    assert result.reported[0] == result.reported[1]
+    [events] = result.folder.glob("out/runs/*/events.*")
+    counts = step_counts(events.parent)
+    assert (counts[0, "train"], counts[1, "train"], counts[0, "eval"]) == (4, 4, 2)
+    assert step_counts(result.folder / "resumed")[1, "train"] == 3
+    events.parent.rename(result.run)
+    assert result.count("distilbert.transformer.layer.0.ffn") == 16 + counts[0, "eval"] + counts[1, "eval"]
+    assert result.steps.wait_s.notna().all()
+
+
+KERAS = f"""{IMPORT}
+    import keras, numpy
+    from tb_itt.keras import IttCallback
+    images, labels = numpy.random.default_rng(0).random((128, 48, 48, 16), "float32"), numpy.arange(128) % 4
+    def fit(*callbacks):
+        keras.utils.set_random_seed(0)
+        model = keras.Sequential([keras.layers.Conv2D(64, 5), keras.layers.GlobalAvgPool2D(), keras.layers.Dense(4)])
+        model.compile("sgd", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+        data = dict(validation_data=(images[:64], labels[:64]), batch_size=32, verbose=0)
+        return model.fit(images, labels, epochs=3, initial_epoch=1, callbacks=list(callbacks), **data).history["loss"]
+    report([fit(keras.callbacks.TensorBoard("run"), IttCallback()), fit()])
+"""
+
+
+def test_keras_gives_steps_with_onednns_primitives_inside(fresh):
+    result = fresh(KERAS, TF_ENABLE_ONEDNN_OPTS="1", KERAS_BACKEND="tensorflow", DNNL_ITT_TASK_LEVEL="1")
+    assert result.reported[0] == pytest.approx(result.reported[1], rel=1e-6)
+    assert step_counts(result.run) == {
+        (e, phase): n for e in (1, 2) for phase, n in (("train", 4), ("test", 2))
+    }
+    rows = tb_itt_plugin.load(f"{result.run}@phase=test").top("shape")
+    assert rows.query("name == 'convolution' and domain.str.endswith('execute')")["count"].sum() == 4
+    if "no-sampling" not in result.codes:
+        executed = result.loaded.top().query("name == 'convolution' and domain.str.endswith('execute')")
+        assert 0 < executed.cpu_s.sum() < result.top().cpu_s[["train_step", "test_step"]].sum()
+
+
+def test_keras_says_how_to_turn_onednn_on(fresh):
+    [warning] = fresh(KERAS, TF_ENABLE_ONEDNN_OPTS="0", KERAS_BACKEND="tensorflow").warnings
+    assert "TF_ENABLE_ONEDNN_OPTS=1" in warning

@@ -1,0 +1,104 @@
+import pytest
+
+from tb_itt._sampling import event_kind
+
+SPIN = """
+    import tb_itt
+    def spin(seconds):
+        end = time.thread_time() + seconds
+        while time.thread_time() < end:
+            sum(range(5000))
+"""
+# A seccomp filter that fails perf_event_open with EPERM, as container runtimes do.
+REFUSE = """
+    import ctypes, struct
+    rules = [(0x20, 0, 0, 0), (0x15, 0, 1, 298), (6, 0, 0, 0x50001), (6, 0, 0, 0x7FFF0000)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
+    libc = ctypes.CDLL(None)
+    assert libc.prctl(38, 1, 0, 0, 0) == libc.prctl(22, 2, struct.pack("HP", 4, ctypes.addressof(code)), 0, 0) == 0
+"""
+STEPS = """
+    with tb_itt.profile("run", **options) as prof:
+        for _ in prof.epochs(4):
+            for _ in prof.steps(range(2)):
+                spin(0.1)
+"""
+
+
+def sampled(result):
+    if "no-sampling" in result.codes:
+        pytest.skip("this kernel refuses perf_event_open")
+    return result
+
+
+def test_where_sampling_is_refused_steps_keep_their_cpu_time(fresh):
+    result = fresh(f"{SPIN}{REFUSE}    options = {{}}{STEPS}")
+    [warning] = result.warnings
+    assert "perf_event_paranoid" in warning
+    assert result.loaded.top("step").cpu_s.between(0.09, 0.15).all()
+    assert result.loaded.top().cpu_s.isna().all()
+
+
+def test_a_rate_of_zero_takes_no_samples_and_says_nothing(fresh):
+    result = fresh(f"{SPIN}    options = {{'sample_hz': 0}}{STEPS}")
+    assert not (list(result.run.rglob("*.samples")) or result.codes)
+
+
+def test_samples_thin_out_within_the_budget_and_totals_hold(fresh):
+    result = sampled(fresh(f"{SPIN}    options = {{'sample_hz': 5000, 'max_bytes': 200_000}}{STEPS}"))
+    assert "samples-thinned" in result.codes
+    assert sum(path.stat().st_size for path in result.run.rglob("*") if path.is_file()) < 200_000
+    assert result.top().cpu_s["train_step"] == pytest.approx(0.8, rel=0.2)
+    assert result.top().samples["epoch_3"] > 0
+
+
+def test_events_that_cannot_be_counted_are_named_with_the_reason(fresh):
+    result = sampled(fresh(f"{SPIN}    options = {{'events': 'task-clock,nonsense,cs'}}{STEPS}"))
+    [warning] = result.warnings
+    assert "nonsense (not one of perf's" in warning and "cs (it happens in the kernel" in warning
+    assert result.top()["task-clock"]["train_step"] == pytest.approx(0.8e9, rel=0.2)
+
+
+def test_a_thread_that_starts_later_is_sampled_and_not_charged_to_another(fresh):
+    result = fresh(f"""{SPIN}
+    with tb_itt.profile("run"), tb_itt.scope("waiting"):
+        thread = threading.Thread(target=spin, args=(0.3,), name="late")
+        thread.start()
+        thread.join()
+    """)
+    assert sampled(result).top("thread").cpu_s["late"] == pytest.approx(0.3, rel=0.2)
+    assert not result.top().cpu_s["waiting"] > 0.03
+
+
+def test_spinning_is_told_from_work(fresh):
+    result = fresh(
+        """
+        import tb_itt, torch
+        torch.set_num_threads(2)
+        values = torch.ones(1_000_000)
+        values.add_(1)
+        with tb_itt.profile("run"), tb_itt.scope("idle"):
+            for _ in range(100):
+                values.add_(1)
+                time.sleep(0.003)
+        """,
+        OMP_WAIT_POLICY="ACTIVE",
+    )
+    assert sampled(result).top().spin_pct["idle"] > 50
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("cycles", (0, 0)),
+        ("branch-misses", (0, 5)),
+        ("L1-dcache-load-misses", (3, 0x10000)),
+        ("LLC-stores", (3, 0x102)),
+        ("dTLB-load-misses:u", (3, 0x10003)),
+        ("page-faults", (1, 2)),
+        ("r01d1", (4, 0x1D1)),
+        ("retired", None),
+    ],
+)
+def test_perf_names_have_the_kernels_numbers(name, kind):
+    assert event_kind(name) == kind
