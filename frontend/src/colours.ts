@@ -29,3 +29,16 @@ const ROLE_COLOURS: Partial<Record<Role, string>> = {
 export function colourOf({ name, role }: Pick<Named, "name" | "role">): string {
   return (role && ROLE_COLOURS[role]) ?? PALETTE[digest(name) % PALETTE.length];
 }
+
+/** For lines that stand for runs: Okabe and Ito's again. */
+export const RUN_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999"];
+
+const SAME = [226, 228, 231];
+const SLOWER = [244, 109, 67];
+const FASTER = [74, 158, 222];
+
+/** Takes a change as a share of the larger side, from −1 to 1. */
+export function colourOfChange(share: number): string {
+  const full = share > 0 ? SLOWER : FASTER;
+  return `rgb(${SAME.map((same, i) => Math.round(same + (full[i] - same) * Math.abs(share))).join(" ")})`;
+}

@@ -1,5 +1,8 @@
 /** All contact with the TensorBoard page around our iframe. Never touch `top`: in a notebook it is foreign. */
 
+/** An exported report is its own page, even inside another site's frame. */
+const parent = globalThis.document?.getElementById("tb-itt-report") ? window : globalThis.window?.parent;
+
 export function readHash(): string {
   return parent.location.hash;
 }
@@ -30,6 +33,12 @@ export function onHashChange(listener: () => void): void {
 
 /** Calls `listener` now and whenever the theme changes. */
 export function watchDarkMode(listener: (dark: boolean) => void): void {
+  if (parent === window) {
+    const scheme = matchMedia("(prefers-color-scheme: dark)");
+    scheme.addEventListener("change", () => listener(scheme.matches));
+    listener(scheme.matches);
+    return;
+  }
   const { body } = parent.document;
   const report = () => listener(body.classList.contains("dark-mode"));
   new MutationObserver(report).observe(body, { attributeFilter: ["class"] });

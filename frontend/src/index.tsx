@@ -1,8 +1,11 @@
 import { render as mount } from "preact";
+import { answerFrom } from "./api/client";
 import { onReload } from "./host";
+import { DASHBOARD_NAME, Report } from "./report/answers";
+import { readContents } from "./report/contents";
 import { App } from "./shell/App";
 import { reload } from "./shell/polling";
-import { connectLink } from "./state/link";
+import { adjust, connectLink, link } from "./state/link";
 import { injectStyles } from "./styles";
 import { connectTheme } from "./theme";
 
@@ -15,3 +18,14 @@ export function render(): void {
   onReload(reload);
   mount(<App />, document.body.appendChild(Object.assign(document.createElement("div"), { id: "app" })));
 }
+
+async function openReport(element: Element): Promise<void> {
+  const contents = await readContents(element);
+  answerFrom(new Report(contents));
+  render();
+  if (!link.peek().run)
+    adjust({ ...contents.link, dashboard: contents.dashboard ? DASHBOARD_NAME : undefined });
+}
+
+const exported = document.getElementById("tb-itt-report");
+if (exported) openReport(exported);

@@ -19,10 +19,13 @@ from tb_itt_plugin.analysis.rows import Row, Table
 from tb_itt_plugin.analysis.selection import Selection
 from tb_itt_plugin.model.metrics import METRICS, TOP_DOWN_KEYS, WIDTH_KEYS, Column, describe, with_ratios
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.recording import Roofs
 
 MOST_ROWS = 300
 
 Cost = Literal["total_s", "cpu_s", "cycles"]
+
+_KINDS_OF_INSTRUCTION = ("vector_arithmetic_pct", "vector_move_pct", "scalar_arithmetic_pct")
 
 # The view's sections, with their metrics and how to get them.
 _SECTIONS = {
@@ -31,24 +34,33 @@ _SECTIONS = {
         "For the top-down breakdown, add the task report of VTune's `uarch-exploration` analysis to the run.",
     ),
     "vectors": (
-        (*WIDTH_KEYS, "vectorization_pct", "vector_capacity_pct"),
-        "For vector widths, add the task report of VTune's `uarch-exploration` analysis to the run.",
+        (*WIDTH_KEYS, "vectorization_pct", "vector_capacity_pct", *_KINDS_OF_INSTRUCTION),
+        "For vector widths, record with sampling on, or add the task report of VTune's `uarch-exploration` analysis.",
     ),
     "cores": (
-        ("cores_used", "cpu_utilization_pct", "spin_pct", "cpi", "gflop_per_s"),
-        "For CPU utilisation and spin time, add the result directory or the summary of VTune's `hotspots` "
-        "analysis.",
+        ("cores_used", "cpu_utilization_pct", "spin_pct", "kernel_pct", "cpi", "branch_mpki", "gflop_per_s"),
+        "For CPU utilisation and spin time, record with sampling on, or add the result directory or the summary of "
+        "VTune's `hotspots` analysis.",
     ),
     "memory": (
         (
-            *("l1_misses", "l1_miss_pct", "llc_misses", "llc_miss_pct", "llc_mpki", "load_latency_cycles"),
+            *(
+                "l1_misses",
+                "l1_miss_pct",
+                "l1_mpki",
+                "llc_misses",
+                "llc_miss_pct",
+                "llc_mpki",
+                "load_latency_cycles",
+            ),
             *("llc_miss_gb_per_s", "dram_gb_per_s", "dram_peak_gb_per_s", "dram_limit_gb_per_s"),
         ),
-        "For cache misses and bandwidth, add the result directory or the reports of VTune's "
-        "`memory-access` analysis.",
+        "For cache misses, record on a machine with hardware counters, or add the result directory or the reports "
+        "of VTune's `memory-access` analysis.",
     ),
 }
 _NOT_HARDWARE = ("elapsed_s", "cpu_s", "logical_cpus")
+_FROM_SHAPES = ("gflop_per_s", "flop_per_byte", "gb_per_s", "flops", "allocated_bytes")
 _UNDERCOUNT_NOTICES = ("implausible-cpu-time", "low-cpu-time")
 
 
@@ -76,7 +88,8 @@ class Subject:
     metrics: dict[str, float]
     flags: list[str]  # The keys of metrics that are past their thresholds.
     doubts: list[Doubt]
-    few_samples: bool  # Then every figure is in doubt, and none is flagged.
+    few_samples: bool  # Then every sampled figure is in doubt, and none is flagged.
+    bound: str | None  # What limits it on the roofline.
 
 
 @dataclass
@@ -88,6 +101,8 @@ class Hardware:
     cost: Cost  # What the rows are ranked by.
     missing: list[Notice]
     notices: list[Notice]
+    roofs: Roofs | None
+    vector_extensions: str | None  # Those that the CPU offers.
 
 
 def hardware(selection: Selection, by: str) -> Hardware:
@@ -114,7 +129,9 @@ def hardware(selection: Selection, by: str) -> Hardware:
     if selection.run.reports and not selection.is_whole_run:
         text = "VTune's reports have no timestamps, so their figures show only for the whole run."
         notices.append(Notice("reports-left-out", text, "info"))
-    return Hardware(gauges, whole, rows[:MOST_ROWS], max(len(rows) - MOST_ROWS, 0), cost, missing, notices)
+    left_out, run = max(len(rows) - MOST_ROWS, 0), selection.run
+    machine = run.roofs, run.setup.get("Vector extensions")
+    return Hardware(gauges, whole, rows[:MOST_ROWS], left_out, cost, missing, notices, *machine)
 
 
 def _cost_of(rows: Sequence[Row]) -> Cost:
@@ -182,10 +199,11 @@ def _subject(
     if few:
         about = "" if "samples" in figures else "about "
         text = f"These figures rest on {about}{samples:.0f} sample(s), too few to trust. Profile for longer."
-        flags, doubts = [], [Doubt(tuple(figures), text)]
-    return Subject(
-        id, row.name, row.domain, row.role, row.count, row.total_s, row.cpu_s, figures, flags, doubts, few
-    )
+        sampled = tuple(key for key in figures if key not in _FROM_SHAPES or "flop_per_byte" not in figures)
+        flags, doubts = [], [Doubt(sampled, text)]
+    bound = str(row.metrics["bound"]) if "bound" in row.metrics else None
+    times = row.count, row.total_s, row.cpu_s
+    return Subject(id, row.name, row.domain, row.role, *times, figures, flags, doubts, few, bound)
 
 
 def _gauge(column: Column) -> Gauge:

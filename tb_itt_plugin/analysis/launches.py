@@ -45,7 +45,7 @@ class Launch:
                 timed = info.has_timeline and info.start_unix_ns is not None
                 offset_ns = (info.start_unix_ns or 0) - origin_ns if timed else free_ns
                 epoch = index if _epochs_by_file(series) else None
-                placements.append(Placement(capture.entry, offset_ns, rank, epoch))
+                placements.append(Placement(capture.entry, offset_ns, rank, epoch, capture.source.launch))
                 free_ns = offset_ns + info.duration_ns
         return placements
 

@@ -54,13 +54,16 @@ def _rates(record: dict[str, Any], roofs: Roofs | None) -> dict[str, Any]:
     rates: dict[str, Any] = {"gb_per_s": moved_bytes / time_ns}
     if flops:
         rates |= {"gflop_per_s": flops / time_ns, "flop_per_byte": flops / moved_bytes}
-    if roofs and flops is not None:
-        compute_s, memory_s = flops / roofs.flop_per_s, moved_bytes / roofs.bytes_per_s
-        if max(compute_s, memory_s) < kernels * _DISPATCH_S:
-            rates["bound"] = "overhead"
-        else:
-            rates["bound"] = "compute" if compute_s >= memory_s else "memory"
-    return rates
+    return rates | {"bound": bound_of(flops, moved_bytes, kernels, roofs)}
+
+
+def bound_of(flops: float | None, moved_bytes: float, kernels: float, roofs: Roofs | None) -> str | None:
+    if roofs is None or flops is None:
+        return None
+    compute_s, memory_s = flops / roofs.flop_per_s, moved_bytes / roofs.bytes_per_s
+    if max(compute_s, memory_s) < kernels * _DISPATCH_S:
+        return "overhead"
+    return "compute" if compute_s >= memory_s else "memory"
 
 
 def _add_primitives(selection: Selection, by: str, rows: dict[RowKey, Row]) -> None:

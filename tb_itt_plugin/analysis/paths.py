@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tb_itt_plugin import importers, logdir
-from tb_itt_plugin.analysis.run import RunFolder
+from tb_itt_plugin.analysis.run import Run, RunFolder
 from tb_itt_plugin.analysis.selection import Selection
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.sources import Progress, Source, file_fingerprint
@@ -20,11 +20,18 @@ def open_selection(selection: str | os.PathLike[str], progress: Progress = lambd
     path, keys = parse_selection(os.fspath(selection))
     launch = keys.pop("launch", None)
     name = path.resolve().name if path.name in ("", "..") else path.name
+    return Selection(open_folder(name, path, launch, progress)[1], **keys)
+
+
+def open_folder(name: str, path: Path, launch: int | None, progress: Progress) -> tuple[RunFolder, Run]:
+    def opened() -> tuple[RunFolder, Run]:
+        folder = RunFolder(name, sources_at(path), progress)
+        return folder, folder.run(launch)
+
     try:
-        run = RunFolder(name, sources_at(path), progress).run(launch)
+        return opened()
     except CacheDamagedError:
-        run = RunFolder(name, sources_at(path), progress).run(launch)
-    return Selection(run, **keys)
+        return opened()
 
 
 def sources_at(path: Path) -> list[Source]:

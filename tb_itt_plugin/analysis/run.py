@@ -8,6 +8,7 @@ from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
+from tb_itt_plugin.analysis.clock_skew import aligned
 from tb_itt_plugin.analysis.launches import Launch, find_launches
 from tb_itt_plugin.ingest.captures import Capture, open_capture
 from tb_itt_plugin.model.columns import Columns
@@ -114,9 +115,13 @@ class RunFolder:
             raise InputError("\n".join(failure.text for failure in self.failures))
         self.launches = find_launches(list(self._captures.values()))
 
-    @property
+    @cached_property
     def version(self) -> str:
-        return hashlib.sha256(repr(self.sources).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr((self.sources, self.failures)).encode()).hexdigest()[:16]
+
+    @property
+    def is_cached(self) -> bool:
+        return all(capture.entry.folder.exists() for capture in self._captures.values())
 
     @property
     def growing(self) -> bool:
@@ -133,11 +138,11 @@ class RunFolder:
             return self._runs[launch]
 
     def _assemble(self, launch: int) -> Run:
-        placements = self.launches[launch].placements()
+        placements, notices = aligned(self.launches[launch].placements())
         database = Database(placements)
         database.define(files(__package__).joinpath("views.sql").read_text())
         duration_ns = max(placement.offset_ns + placement.entry.info.duration_ns for placement in placements)
-        return Run(self.name, launch, self.launches, database, duration_ns, self._notices(launch))
+        return Run(self.name, launch, self.launches, database, duration_ns, self._notices(launch) + notices)
 
     def _notices(self, launch: int) -> list[Notice]:
         shown = self.launches[launch]

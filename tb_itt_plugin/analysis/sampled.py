@@ -156,12 +156,12 @@ def sampled_functions(selection: Selection, task: str | None = None) -> dict[Row
 
 
 def hottest_functions(selection: Selection, by: str) -> dict[RowKey, str]:
-    """For each row, the function that most of its CPU time outside spinning is in."""
+    """For each row, the function that most of its CPU time outside spinning and the kernel is in."""
     grouping = CALL_GROUPINGS[by]
     records = selection.records(
         f"""WITH own AS (
             SELECT node, function, sum(weight) AS weight FROM named_samples
-            WHERE event = '{CPU_NS}' AND NOT spin AND {SELECTED} GROUP BY ALL
+            WHERE event = '{CPU_NS}' AND NOT spin AND work IS DISTINCT FROM '{KERNEL_WORK}' AND {SELECTED} GROUP BY ALL
         ), by_row AS (
             SELECT {grouping.key}, function, sum(weight) AS weight
             FROM (SELECT *, false AS echoes FROM own JOIN lineage USING (node) JOIN paths ON paths.node = ancestor)
@@ -190,6 +190,15 @@ def sampled_steps(selection: Selection) -> dict[int, Sampled]:
     for record in selection.records(query):
         steps[record["step"]].add(record)
     return dict(steps)
+
+
+def sampled_epochs(selection: Selection) -> dict[int, Sampled]:
+    epochs: dict[int, Sampled] = defaultdict(Sampled)
+    for record in selection.records(
+        f"SELECT epoch, {_SUMS} FROM named_samples WHERE {SELECTED} GROUP BY ALL"
+    ):
+        epochs[record["epoch"]].add(record)
+    return dict(epochs)
 
 
 def _gather(selection: Selection, query: str, **parameters: Any) -> dict[RowKey, Sampled]:

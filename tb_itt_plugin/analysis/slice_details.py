@@ -8,7 +8,10 @@ import numpy as np
 from tb_itt_plugin.analysis.run import Run
 from tb_itt_plugin.analysis.slices import slices_touching
 from tb_itt_plugin.model.columns import Columns, concatenate, take
+from tb_itt_plugin.model.metrics import METRICS
+from tb_itt_plugin.model.metrics.recorded import FACTS
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.quantities import quantity
 
 
 def slice_details(run: Run, track: int, depth: int, start_ns: int) -> dict[str, Any]:
@@ -38,16 +41,25 @@ def slice_details(run: Run, track: int, depth: int, start_ns: int) -> dict[str, 
         },
     )
     nests = known.pop("kind") != "async"
-    facts = msgspec.json.decode(known.pop("facts")) | msgspec.json.decode(known.pop("notes"))
-    facts.pop("module", None)
+    facts = told_facts(known.pop("facts"), known.pop("notes"))
     return {
         **_named_slice(run, stack, row),
         **known,
         "self_ns": int(stack["duration_ns"][row] - stack["child_ns"][row]) if nests else None,
         "unfinished": bool(stack["unfinished"][row]),
         "ancestors": [_named_slice(run, stack, outer) for outer in levels.values()] if nests else [],
-        "facts": [{"label": label, "value": str(value)} for label, value in facts.items()],
+        "facts": facts,
     }
+
+
+def told_facts(facts_json: str, notes_json: str) -> list[dict[str, str]]:
+    facts, notes = msgspec.json.decode(facts_json), msgspec.json.decode(notes_json)
+    told = {
+        metric.label: quantity(facts[key], metric.unit)
+        for key in dict.fromkeys([*(each.key for each in FACTS), "flops", "allocated_bytes"])
+        if key in facts and (metric := METRICS[key])
+    }
+    return [{"label": label, "value": str(value)} for label, value in (told | notes).items()]
 
 
 def _named_slice(run: Run, slices: Columns, row: int) -> dict[str, Any]:

@@ -84,7 +84,10 @@ def tile(run: Run, track: int, zoom: int, index: int) -> dict[str, Any]:
 
 
 def counter_tile(run: Run, counter: int, zoom: int, index: int) -> dict[str, Any]:
-    span = tile_span(zoom, index)
+    return counter_points(run, counter, zoom, tile_span(zoom, index))
+
+
+def counter_points(run: Run, counter: int, zoom: int, span: Span) -> dict[str, Any]:
     return run.database.columns(
         """
         WITH own AS (SELECT rowid AS position, * FROM counter_values WHERE counter = $counter AND time_ns < $end)

@@ -53,7 +53,7 @@ SELECT steps.* REPLACE (greatest(total_ns - coalesce(compile_ns, 0), 0) AS total
            NOT is_described AND compile_ns IS NULL
            OR bool_and(unfinished OR is_described OR compile_ns NOT NULL) OVER (PARTITION BY rank, phase)
        ) AS timed,
-       coalesce(parts.blocked_ns, 0) AS blocked_ns,
+       coalesce(parts.blocked_ns, 0) AS blocked_ns, step IN (SELECT step FROM step_calls) AS has_calls,
        coalesce(parts.forward_ns, 0) AS forward_ns, coalesce(parts.backward_ns, 0) AS backward_ns,
        coalesce(parts.optimizer_ns, 0) AS optimizer_ns, coalesce(parts.communication_ns, 0) AS communication_ns
 FROM steps JOIN tracks USING (track) JOIN periods USING (period) LEFT JOIN parts USING (step) LEFT JOIN flags USING (step)

@@ -2,11 +2,20 @@
 
 from tb_itt_plugin.analysis.hardware import Hardware, hardware
 from tb_itt_plugin.analysis.hardware_trend import Trend, trend
+from tb_itt_plugin.analysis.rows import Row
+from tb_itt_plugin.analysis.tables import function_rows
 from tb_itt_plugin.api.request import Request
+
+_HOTTEST = 10
 
 
 def figures(request: Request) -> Hardware:
     return hardware(request.selection(), request.text("by"))
+
+
+def functions(request: Request) -> dict[str, list[Row]]:
+    """The hottest, in the tasks of one name or in all."""
+    return {"rows": function_rows(request.selection(), request.parameters.get("task"))[:_HOTTEST]}
 
 
 def figures_by_epoch(request: Request) -> Trend:

@@ -4,9 +4,12 @@ from typing import Any
 
 from tb_itt_plugin.analysis import overview as step_times
 from tb_itt_plugin.analysis import tables
+from tb_itt_plugin.analysis.advice import advice
 from tb_itt_plugin.analysis.launches import Launch
+from tb_itt_plugin.analysis.ranks import Balance, rank_balance
 from tb_itt_plugin.analysis.rows import Table
 from tb_itt_plugin.analysis.tree import call_tree
+from tb_itt_plugin.analysis.trends import trends
 from tb_itt_plugin.api.request import Request
 
 
@@ -44,6 +47,18 @@ def table(request: Request) -> Table:
 
 def tree(request: Request) -> dict[str, Any]:
     return {"nodes": call_tree(request.selection())}
+
+
+def findings(request: Request) -> dict[str, Any]:
+    return {"findings": advice(request.selection())}
+
+
+def ranks(request: Request) -> Balance:
+    return rank_balance(request.selection())
+
+
+def by_epoch(request: Request) -> dict[str, Any]:
+    return {"phases": trends(request.selection())}
 
 
 def _launch(number: int, launch: Launch) -> dict[str, Any]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tb_itt_plugin.model.recording import Recording
 
 _TASKS, _OPS, _PRIMITIVES = "Epochs, steps and scopes", "PyTorch ops and modules", "oneDNN primitives"
+_SAMPLES, _COUNTERS = "CPU samples", "Hardware counters"
 _MACHINE = (
     "CPU",
     "Physical cores",
@@ -62,14 +63,19 @@ def _recording_findings() -> Iterator[Finding]:
     obstacle, other = _routes.itt_obstacle(), _collector.other_collector()
     if obstacle is None and other is not None:
         obstacle = f"Tasks go to the ITT collector {other}. Unset {_collector.VARIABLE} to record without it."
+    elif obstacle is not None:
+        obstacle += " Until then, torch's profiler records epochs, steps, modules and ops in ITT's place."
     trial = obstacle or _record_trial()
     if isinstance(trial, str):
         yield Finding(_TASKS, False, trial)
-        yield from (Finding(subject, False, "For the same reason.") for subject in (_OPS, _PRIMITIVES))
+        yield from (
+            Finding(subject, False, "For the same reason.") for subject in (_OPS, _PRIMITIVES, _SAMPLES)
+        )
     else:
         yield Finding(_TASKS, True, "Recorded by tb-itt's own ITT collector.")
         yield _ops_finding(trial)
         yield _primitives_finding(trial)
+        yield from _sampling_findings(trial)
 
 
 def _record_trial() -> "Recording | str":
@@ -95,7 +101,9 @@ def _ops_finding(trial: "Recording") -> Finding:
         return Finding(_OPS, False, "torch is not installed in this environment.")
     if any(label.name == "aten::conv2d" for label in trial.labels):
         return Finding(_OPS, True, f"From torch {trial.setup['PyTorch']}. Import tb_itt before torch.")
-    return Finding(_OPS, False, " ".join(notice.text for notice in trial.notices) or "No op arrived.")
+    return Finding(
+        _OPS, False, " ".join(each.text for each in trial.notices if "itt" in each.code) or "No op arrived."
+    )
 
 
 def _primitives_finding(trial: "Recording") -> Finding:
@@ -107,6 +115,18 @@ def _primitives_finding(trial: "Recording") -> Finding:
     if "PyTorch" not in trial.setup:
         return Finding(_PRIMITIVES, False, "Not tried, since the trial needs torch.")
     return Finding(_PRIMITIVES, False, "This torch has no oneDNN that emits ITT tasks. The x86-64 wheels do.")
+
+
+def _sampling_findings(trial: "Recording") -> Iterator[Finding]:
+    told = {notice.code: notice.text for notice in trial.notices}
+    if not trial.sample_period_ns:
+        yield Finding(_SAMPLES, False, told.get("no-sampling", "The sampler did not start."))
+        yield Finding(_COUNTERS, False, "They ride on the samples.")
+        return
+    yield Finding(_SAMPLES, True, "CPU time, spinning, native functions and vector widths for each op.")
+    yield Finding(
+        _COUNTERS, bool(trial.sampled_events), told.get("no-pmu") or ", ".join(trial.sampled_events)
+    )
 
 
 def _vtune_finding() -> Finding:

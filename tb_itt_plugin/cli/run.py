@@ -9,7 +9,7 @@ from pathlib import Path
 from tb_itt_plugin.cli.terminal import printable
 from tb_itt_plugin.model.notices import InputError
 
-_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?", re.IGNORECASE)
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,7 @@ def size_in_bytes(text: str) -> int:
     size = _SIZE.fullmatch(text.strip())
     if size is None:
         raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 500MB or 2G")
-    return int(float(size[1]) * 1024 ** " kmgt".index((size[2] or " ").lower()))
+    return int(float(size[1]) * (1024 if size[3] else 1000) ** " kmgt".index((size[2] or " ").lower()))
 
 
 def _run_under_vtune(args: argparse.Namespace, program: list[str], environment: dict[str, str]) -> int:

@@ -3,16 +3,40 @@
 import argparse
 import csv
 import sys
+import textwrap
 from typing import TYPE_CHECKING, Any
 
-from tb_itt_plugin.cli.terminal import print_notices, print_table, progress_bar
+from tb_itt_plugin.cli.terminal import print_notices, print_table, printable, progress_bar
 from tb_itt_plugin.model.quantities import quantity
 
 if TYPE_CHECKING:
+    from tb_itt_plugin.analysis.advice.case import Finding
     from tb_itt_plugin.analysis.rows import Table
 
 _TABLE_ROWS = 25
 _TABLE_METRICS = 8
+_TELLING = (
+    *(
+        "shapes",
+        "problem",
+        "caller",
+        "wait_s",
+        "backward_s",
+        "cores_used",
+        "spin_pct",
+        "cpi",
+        "memory_bound_pct",
+    ),
+    *(
+        "kernel_s",
+        "core_wait_s",
+        "page_faults",
+        "gflop_per_s",
+        "bound",
+        "vector_arithmetic_pct",
+        "scalar_pct",
+    ),
+)
 _FIELDS = (
     ("name", "Name", "text"),
     ("domain", "Domain", "text"),
@@ -44,6 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from tb_itt_plugin.analysis.advice import advice
     from tb_itt_plugin.analysis.paths import open_selection
     from tb_itt_plugin.analysis.tables import table
     from tb_itt_plugin.api.encoding import to_json
@@ -63,6 +88,7 @@ def run(args: argparse.Namespace) -> int:
         csv.writer(sys.stdout).writerows(map(_inert, row) for row in [headings, *cells])
     else:
         _print_rows(top, found) if found else _print_summary(top)
+        _print_advice(advice(selection))
     sys.stdout.flush()
     print_notices(notices)
     return 0
@@ -85,8 +111,11 @@ def _inert(cell: Any) -> Any:
 def _print_rows(top: "Table", found: int) -> None:
     from tb_itt_plugin.model.metrics import METRICS
 
+    def rank(key: str) -> int:
+        return _TELLING.index(key) if key in _TELLING else len(_TELLING) + (key not in METRICS)
+
     fields = [field for field in _FIELDS if any(getattr(row, field[0]) is not None for row in top.rows)]
-    metrics = sorted(top.columns, key=lambda column: column.key not in METRICS)[:_TABLE_METRICS]
+    metrics = sorted(top.columns, key=lambda column: rank(column.key))[:_TABLE_METRICS]
     print_table(
         [*(label for _, label, _ in fields), *(column.label for column in metrics)],
         [
@@ -100,6 +129,14 @@ def _print_rows(top: "Table", found: int) -> None:
         print(f"\n{found - len(top.rows):,} more rows: see --limit.")
     if len(top.columns) > len(metrics):
         print(f"{len(top.columns) - len(metrics):,} more metrics: see --format csv or json.")
+
+
+def _print_advice(findings: "list[Finding]") -> None:
+    for finding in findings:
+        saving = f"{quantity(finding.saving_s, 's')} ({finding.saving_pct:.0f}%)"
+        print(f"\n{finding.title}: could save up to {saving} of a {printable(finding.phase)} step.")
+        for text in (finding.evidence, finding.remedy):
+            print(textwrap.fill(printable(text), 110, initial_indent="  ", subsequent_indent="  "))
 
 
 def _print_summary(top: "Table") -> None:

@@ -21,8 +21,7 @@ _log = logging.getLogger("tb_itt_plugin")
 
 
 class NoSuchRunError(Exception):
-    def __init__(self, name: str) -> None:
-        super().__init__(f"There is no run named “{name}” in this logdir. It may have been moved or deleted.")
+    pass
 
 
 class StillReadingError(Exception):
@@ -75,6 +74,13 @@ class Library:
         with self._lock:
             self._shelves.pop(name, None)
 
+    def forget_damaged(self) -> None:
+        with self._lock:
+            folders = {name: shelf.folder for name, shelf in self._shelves.items()}
+        for name, folder in folders.items():
+            if folder and not folder.is_cached:
+                self.forget(name)
+
     def _shelf(self, name: str) -> _Shelf:
         with self._lock:
             shelf = self._shelves.setdefault(name, _Shelf())
@@ -89,7 +95,9 @@ class Library:
         sources = logdir.find_sources(path, importers.recognise) if path else []
         if not sources:
             self.forget(name)
-            raise NoSuchRunError(name)
+            raise NoSuchRunError(
+                f"There is no run named “{name}” in this logdir. It may have been moved or deleted."
+            )
         # What failed is tried again, since the cause may have been a full disk or a permission.
         if sources != shelf.sources or shelf.folder is None:
             shelf.sources, shelf.fraction, shelf.handed_out = sources, 0, False

@@ -2,6 +2,7 @@
 
 import math
 import re
+from pathlib import Path
 from typing import Any
 
 from tensorboard import plugin_util
@@ -17,14 +18,30 @@ _LATE_NS = 10**9
 
 
 def loss_curves(provider: Any, request: Request, run: Run) -> list[dict[str, Any]]:
+    environ = request.environ
+    return _curves(provider, plugin_util.context(environ), plugin_util.experiment_id(environ), run, run.name)
+
+
+def loss_curves_in(folder: Path, run: Run) -> list[dict[str, Any]]:
+    """Without a TensorBoard."""
+    if not folder.is_dir() or (not any(folder.glob("*tfevents*")) and not any(folder.glob("*/*tfevents*"))):
+        return []
+    from tensorboard.backend.event_processing import data_provider, plugin_event_multiplexer
+    from tensorboard.context import RequestContext
+
+    events = plugin_event_multiplexer.EventMultiplexer(tensor_size_guidance={"scalars": _MAX_POINTS})
+    events.AddRunsFromDirectory(str(folder)).Reload()
+    return _curves(data_provider.MultiplexerDataProvider(events, str(folder)), RequestContext(), "", run, ".")
+
+
+def _curves(provider: Any, context: Any, experiment: str, run: Run, name: str) -> list[dict[str, Any]]:
     origin_ns = run.shown.start_unix_ns
     if provider is None or origin_ns is None:
         return []
-    context = plugin_util.context(request.environ)
-    scope = {"experiment_id": plugin_util.experiment_id(request.environ), "plugin_name": "scalars"}
+    scope = {"experiment_id": experiment, "plugin_name": "scalars"}
     curves = []
     for writer, tags in sorted(provider.list_scalars(context, **scope).items()):
-        below = _below(writer, run.name)
+        below = _below(writer, name)
         losses = sorted(filter(_LOSS.search, tags))
         if below is None or not losses:
             continue

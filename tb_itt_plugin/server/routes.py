@@ -1,19 +1,41 @@
 """Turns requests under /v1/ into queries, and their answers and failures into responses."""
 
+import functools
 import logging
 from typing import Any
+from urllib.parse import urlsplit
 
+import msgspec
 from tensorboard.backend.http_util import Respond
 from werkzeug import Request, Response
 
+from tb_itt_plugin.analysis.run import RunFolder
 from tb_itt_plugin.api import request as api
 from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.api.queries import QUERIES
+from tb_itt_plugin.export.report import Order, build_report
+from tb_itt_plugin.model.dashboards import MAX_BYTES, parse_dashboard
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.server.answers import Answers
+from tb_itt_plugin.server.dashboards import FOLDER, ConflictError, Dashboards
 from tb_itt_plugin.server.library import Library, NoSuchRunError, StillReadingError
 from tb_itt_plugin.server.loss import loss_curves
 from tb_itt_plugin.server.scanner import Scanner
 from tb_itt_plugin.store.cache import CacheDamagedError
+
+
+class _ForbiddenError(Exception):
+    pass
+
+
+class _Export(msgspec.Struct):
+    runs: list[str]
+    link: dict[str, str]
+    dashboard: Any = None
+    keep_private: bool = False
+
+
+_STATUSES = {NoSuchRunError: 404, InputError: 400, _ForbiddenError: 403, ConflictError: 409}
 
 
 class Routes:
@@ -21,38 +43,101 @@ class Routes:
         self._context = context
         self._scanner = scanner
         self._library = Library(scanner)
+        self._answers = Answers()
+        self._dashboards = Dashboards(scanner.roots[0][1])
+        self._may_save = bool(getattr(context.flags, "itt_allow_save", False))
 
     def respond(self, request: Request) -> Response:
+        name = request.path.rpartition("/v1/")[2]
         try:
-            status, body = self._answer(request.path.rpartition("/v1/")[2], request)
+            if name == "export":
+                report: Response = Respond(request, self._export(request), "application/octet-stream")
+                return report
+            status, body = 200, self._answer(name, request)
         except StillReadingError as reading:
-            status, body = 202, {"loading": {"fraction": reading.fraction, "text": str(reading)}}
+            status, body = 202, to_json({"loading": {"fraction": reading.fraction, "text": str(reading)}})
         except CacheDamagedError as error:
-            for key, name in request.args.items():
-                if key.endswith("run"):
-                    self._library.forget(name)
-            status, body = 202, {"loading": {"fraction": 0, "text": str(error)}}
-        except NoSuchRunError as error:
-            status, body = 404, {"error": str(error)}
-        except InputError as error:
-            status, body = 400, {"error": str(error)}
+            self._library.forget_damaged()
+            status, body = 202, to_json({"loading": {"fraction": 0, "text": str(error)}})
         except Exception as error:
-            logging.getLogger("tb_itt_plugin").exception("%s failed", request.full_path)
-            status, body = (
-                500,
-                {"error": f"This is a fault in tb-itt ({error!r}). TensorBoard's log has more."},
-            )
-        response: Response = Respond(request, to_json(body), "application/json", status)
+            status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+            text = str(error)
+            if status == 500:
+                logging.getLogger("tb_itt_plugin").exception("%s failed", request.full_path)
+                text = f"This is a fault in tb-itt ({error!r}). TensorBoard's log has more."
+            body = to_json({"error": text})
+        response: Response = Respond(request, body, "application/json", status)
         return response
 
-    def _answer(self, name: str, request: Request) -> tuple[int, object]:
+    def _answer(self, name: str, request: Request) -> bytes:
         # The tab asks `run` to learn whether anything changed; all else is answered from what that found.
         query = api.Request(request.args, self._library.refresh if name == "run" else self._library.open)
+        if name in QUERIES:
+            return self._answers.get(name, query)
         if name == "runs":
             names, scanning = self._scanner.runs()
-            return 200, {"runs": [{"name": name} for name in names], "scanning": scanning}
+            return to_json({"runs": [{"name": name} for name in names], "scanning": scanning})
         if name == "loss":
-            return 200, {"curves": loss_curves(self._context.data_provider, request, query.run())}
-        if name not in QUERIES:
-            return 404, {"error": f"There is no query named '{name}'."}
-        return 200, QUERIES[name](query)
+            return to_json({"curves": loss_curves(self._context.data_provider, request, query.run())})
+        if name == "dashboards":
+            return to_json(
+                {"dashboards": self._dashboards.listed(), "may_save": self._may_save, "folder": FOLDER}
+            )
+        if name == "dashboard" and request.method == "POST":
+            if not self._may_save:
+                raise _ForbiddenError("Saving is off. Start TensorBoard with --itt_allow_save to turn it on.")
+            dashboard = parse_dashboard(_posted(request))
+            return to_json(
+                {
+                    "revision": self._dashboards.save(
+                        query.text("name"), dashboard, request.args.get("revision")
+                    )
+                }
+            )
+        if name == "dashboard":
+            return to_json(self._dashboards.read(query.text("name")))
+        raise NoSuchRunError(f"There is no query named '{name}'.")
+
+    def _export(self, request: Request) -> bytes:
+        def open_folder(name: str) -> RunFolder:
+            try:
+                return self._library.open(name)
+            except NoSuchRunError as error:
+                raise InputError(str(error)) from error
+
+        try:
+            wish = msgspec.json.decode(_posted(request), type=_Export)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise InputError(f"The request is not valid: {error}.") from error
+        # A run that grows meanwhile must stay as it was for the first answer.
+        order = Order(
+            [
+                {key: wish.link[key] for key in ("run", "launch") if key in wish.link},
+                *({"run": run} for run in wish.runs),
+            ],
+            functools.cache(open_folder),
+            functools.partial(loss_curves, self._context.data_provider, request),
+            wish.link,
+            wish.dashboard and parse_dashboard(to_json(wish.dashboard)),
+            keep_private=wish.keep_private,
+        )
+        return build_report(order)[0]
+
+
+def _posted(request: Request) -> bytes:
+    """Another site can make a browser post a form here, but not JSON, and cannot forge these headers."""
+    site, origin = request.headers.get("Sec-Fetch-Site"), request.headers.get("Origin")
+    hosts = (
+        request.host,
+        request.headers.get("X-Forwarded-Host", "").partition(",")[0].strip() or request.host,
+    )
+    is_own = site == "same-origin" if site else origin is None or urlsplit(origin).netloc in hosts
+    if not (request.method == "POST" and is_own and request.mimetype == "application/json"):
+        raise _ForbiddenError(
+            "Only TensorBoard's own page may send this, as a POST of JSON. A proxy must pass on the Host header, or "
+            "set X-Forwarded-Host."
+        )
+    content = request.stream.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise InputError(f"A dashboard may take {MAX_BYTES // 1024:,} kB at most.")
+    return content

@@ -28,6 +28,7 @@ class Placement:
     offset_ns: int = 0
     rank: int = 0
     epoch: int | None = None  # For a file that holds no epochs of its own.
+    launch: str | None = None
 
 
 @dataclass

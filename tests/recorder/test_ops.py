@@ -106,7 +106,8 @@ def test_nothing_is_attached_to_the_model(with_torch):
         model = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True).eval()
         batch = torch.randn(2, 5, 16)
         def state():
-            return [repr(vars(module)) for module in model.modules()], torch.autograd.profiler.emit_itt.__enter__, nn.Module.__call__
+            patched = torch.autograd.profiler.emit_itt.__enter__, nn.Module.__call__
+            return [repr(vars(module)) for module in model.modules()], patched
         before = state()
         with torch.no_grad():
             expected = model(batch)

@@ -50,7 +50,7 @@ def test_a_rerun_is_a_launch_of_its_own(vtune, run):
 
 def test_knobs_and_the_size_limit_reach_vtune(vtune, run):
     analysis = "hotspots -knob sampling-mode=hw -finalization-mode=fast"
-    assert tb_itt("run", "-o", run, "--max-bytes", "1.5G", "--vtune", analysis, "--", *NOTHING).status == 0
+    assert tb_itt("run", "-o", run, "--max-bytes", "1.5GiB", "--vtune", analysis, "--", *NOTHING).status == 0
     assert vtune.calls[0][:5] == ["-collect", *analysis.split()]
     assert "-data-limit=1536" in vtune.calls[0]
     assert "-finalization-mode=full" not in vtune.calls[0]

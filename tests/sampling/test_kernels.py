@@ -20,9 +20,11 @@ KERNELS = """
     convolution = torch.nn.Conv2d(32, 32, 3)
     convolution(images)
     if os.getuid() == 0:
-        tb_itt.profile("warm").__enter__().__exit__()
+        # Another user may be unable to read this Python's own files, so all is loaded and measured first.
+        torch.set_num_threads(1)
+        with tb_itt.profile("warm") as prof, prof.step():
+            square.neg()
         import tb_itt._symbols.elf, tb_itt._symbols.instructions, tb_itt._symbols.names
-        os.chmod(".", 0o777)
         os.seteuid(65534)
     clocks = {}
     def timed(name, work, threads=1):
@@ -30,7 +32,8 @@ KERNELS = """
         with tb_itt.scope(name):
             start = time.process_time(), time.perf_counter()
             work()
-            clocks[name] = [a + b - c for a, b, c in zip(clocks.get(name, (0, 0)), (time.process_time(), time.perf_counter()), start)]
+            now = time.process_time(), time.perf_counter()
+            clocks[name] = [a + b - c for a, b, c in zip(clocks.get(name, (0, 0)), now, start)]
     with tb_itt.profile(os.environ["RUN"], events="page-faults,minor-faults,major-faults") as prof:
         before = resource.getrusage(resource.RUSAGE_SELF)
         for _ in prof.steps([square] * 8):
@@ -54,7 +57,9 @@ def kernels(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kernels")
     with TemporaryDirectory() as open_folder:
         os.chmod(open_folder, 0o777)  # noqa: PTH101
-        result = run_fresh(folder, KERNELS, RUN=open_folder, OMP_WAIT_POLICY="PASSIVE")
+        result = run_fresh(
+            folder, KERNELS, RUN=open_folder, TB_ITT_CACHE_DIR=open_folder, OMP_WAIT_POLICY="PASSIVE"
+        )
         shutil.copytree(open_folder, result.run)
     if "no-sampling" in result.codes:
         pytest.skip("this kernel refuses perf_event_open")

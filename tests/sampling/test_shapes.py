@@ -38,12 +38,12 @@ def test_attention_and_recurrence_have_formulas_of_our_own(with_torch):
         with tb_itt.profile("run") as prof, prof.step():
             lstm(rows)
             nn.functional.scaled_dot_product_attention(query, query, query)
-            rows + rows
+            rows - rows
     """)
     flops = result.top("op").flops
     assert flops["aten::lstm"] == 2 * 5 * 2 * 4 * 16 * (8 + 16)
     assert flops["aten::scaled_dot_product_attention"] == pytest.approx(2 * 2 * (2 * 3 * 7 * 7 * 4), rel=0.1)
-    assert flops["aten::add"] == 5 * 2 * 8
+    assert flops["aten::sub"] == 5 * 2 * 8
 
 
 @pytest.mark.parametrize("loop", ["prof.steps(batches)", "steps_by_hand(prof, batches)"])

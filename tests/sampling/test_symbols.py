@@ -1,6 +1,6 @@
 import pytest
 
-from tb_itt._symbols.instructions import work_of_last
+from tb_itt._symbols.instructions import work_of_last, works_before
 from tb_itt._symbols.names import readable, shortened
 
 
@@ -24,8 +24,8 @@ from tb_itt._symbols.names import readable, shortened
 )
 def test_instructions_are_told_by_width_and_kind(code, work):
     assert work_of_last(bytes.fromhex(code)) == work
-    # From the middle of an earlier instruction.
-    assert work_of_last(bytes.fromhex("62f27548b8c2" * 16 + code)[1:]) == work
+    function = bytes.fromhex("62f27548b8c2" * 16 + code + "c3")
+    assert works_before(function, 1000, [1000, 1003, 999 + len(function)]) == {999 + len(function): work}
 
 
 def test_nothing_precedes_a_functions_first_instruction():

@@ -2,6 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { useEffect, useMemo } from "preact/hooks";
+import type { Report } from "../report/answers";
 import type { Failure, Loading, Queries } from "./types";
 
 export type QueryName = keyof Queries;
@@ -22,6 +23,14 @@ export class QueryError extends Error {
   }
 }
 
+/** Set in an exported file, where it answers in the server's place. */
+export let report: Report | undefined;
+
+export function answerFrom(source: Report): void {
+  report = source;
+}
+
+const NO_ANSWER = "TensorBoard does not answer. Check that it is still running.";
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 600;
 
@@ -39,7 +48,7 @@ async function get(path: string, signal?: AbortSignal): Promise<{ status: number
     response = await fetch(path, { signal });
   } catch {
     signal?.throwIfAborted();
-    throw new QueryError("TensorBoard does not answer. Check that it is still running.", 0);
+    throw new QueryError(NO_ANSWER, 0);
   }
   try {
     return { status: response.status, body: await response.json() };
@@ -57,12 +66,32 @@ export async function fetchQuery<Name extends QueryName>(
   signal?: AbortSignal,
   onProgress?: (progress: Progress) => void,
 ): Promise<Answer<Name>> {
+  if (report) return report.answer(name, params) as Answer<Name>;
   for (let delay = FIRST_RETRY_MS; ; delay = Math.min(delay * 1.5, LAST_RETRY_MS)) {
     const { status, body } = await get(queryPath(name, params), signal);
     if (status === 200) return body as Answer<Name>;
     if (status !== 202) throw new QueryError((body as Failure).error ?? `Status ${status}.`, status);
     onProgress?.((body as Loading).loading);
     await new Promise((resolve) => setTimeout(resolve, delay));
+  }
+}
+
+/** Waits while the server reads runs. Rejects with a QueryError. */
+export async function post(name: "dashboard" | "export", params: object, body: object): Promise<Response> {
+  const request = {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
+  for (;;) {
+    const response = await fetch(queryPath(name as QueryName, params as never), request).catch(() => {
+      throw new QueryError(NO_ANSWER, 0);
+    });
+    if (response.status === 200) return response;
+    const failure = (await response.json().catch(() => ({}))) as Partial<Failure>;
+    if (response.status !== 202)
+      throw new QueryError(failure.error ?? `Status ${response.status}.`, response.status);
+    await new Promise((resolve) => setTimeout(resolve, LAST_RETRY_MS));
   }
 }
 
@@ -144,7 +173,20 @@ export function useQuery<Name extends QueryName>(
   name: Name,
   params: Params<Name> | null,
 ): QueryState<Answer<Name>> {
-  const query = useMemo(() => params && sharedQuery(name, params), [params && queryPath(name, params)]);
-  useEffect(() => query?.watch(), [query]);
-  return query?.state.value ?? { data: undefined, error: undefined, loading: false };
+  return useQueries(name, params ? [params] : [])[0] ?? { data: undefined, error: undefined, loading: false };
+}
+
+export function useQueries<Name extends QueryName>(
+  name: Name,
+  all: Params<Name>[],
+): QueryState<Answer<Name>>[] {
+  const paths = all.map((params) => queryPath(name, params)).join(" ");
+  const watched = useMemo(() => all.map((params) => sharedQuery(name, params)), [paths]);
+  useEffect(() => {
+    const stops = watched.map((query) => query.watch());
+    return () => {
+      for (const stop of stops) stop();
+    };
+  }, [watched]);
+  return watched.map((query) => query.state.value);
 }

@@ -283,6 +283,15 @@ export interface Subject extends Named {
   doubts: { keys: string[]; text: string }[];
   /** Then every figure is in doubt, and none is flagged. */
   few_samples: boolean;
+  /** What limits it on the roofline. */
+  bound: "compute" | "memory" | "overhead" | null;
+}
+
+/** The most that the training machine gave so many threads. */
+export interface Roofs {
+  threads: number;
+  flop_per_s: number;
+  bytes_per_s: number;
 }
 
 export interface Hardware {
@@ -295,6 +304,9 @@ export interface Hardware {
   /** How to get each section that has no data; `code` is the section, or "whole". */
   missing: Notice[];
   notices: Notice[];
+  roofs: Roofs | null;
+  /** Those that the CPU offers. */
+  vector_extensions: string | null;
 }
 
 export interface HardwareTrend {
@@ -381,6 +393,71 @@ export interface ChangedFrame extends Named {
   total_s: number;
 }
 
+export interface Finding {
+  code: string;
+  title: string;
+  phase: string;
+  /** An estimate of the most that the remedy saves of a step. */
+  saving_s: number;
+  saving_pct: number;
+  evidence: string;
+  remedy: string;
+  /** The keys of a view that shows it. */
+  link: Record<string, string | number>;
+}
+
+/** Means over steps. */
+export interface RankTimes {
+  rank: number;
+  data_s: number;
+  compute_s: number;
+  communication_s: number;
+  waiting_s: number;
+}
+
+export interface Balance {
+  phase: string | null;
+  steps: number;
+  ranks: RankTimes[];
+  straggler: { rank: number; waiting_rank: number; late_s: number; text: string } | null;
+}
+
+/** A value for each epoch: the median over steps, and the 10th and 90th percentiles where there is a spread. */
+export interface TrendSeries extends Named {
+  kind: "step" | "op" | "module" | "scope" | "hardware";
+  unit: Unit;
+  median: (number | null)[];
+  low: (number | null)[] | null;
+  high: (number | null)[] | null;
+  changes: { epoch: number; before: number; after: number }[];
+}
+
+export interface PhaseTrends {
+  phase: string;
+  epochs: number[];
+  typical: (Span | null)[];
+  slowest: (Span | null)[];
+  series: TrendSeries[];
+  epochs_left_out: number;
+  names_left_out: number;
+}
+
+export interface DashboardPanel {
+  /** The `id` of a Panel in the link's view. */
+  panel: string;
+  link: Record<string, string | number>;
+  title: string;
+  notes: string;
+}
+
+export interface Dashboard {
+  format: string;
+  version: number;
+  title: string;
+  notes: string;
+  panels: DashboardPanel[];
+}
+
 interface TileKey extends RunKey {
   zoom: number;
   index: number;
@@ -396,6 +473,17 @@ export interface Queries {
   /** Every task in a stretch of time, clipped to it, on some tracks (ids joined by commas) or on all. */
   range: [RunKey & Span & { tracks?: string; rank?: number }, Table];
   tree: [Selection, Tree];
+  advice: [Selection, { findings: Finding[] }];
+  ranks: [Selection, Balance];
+  trends: [Omit<Selection, "epoch">, { phases: PhaseTrends[] }];
+  /** The hottest, in the tasks of one name or in all. */
+  functions: [Selection & { task?: string }, { rows: Row[] }];
+  dashboards: [
+    Record<string, never>,
+    { dashboards: { name: string; title: string }[]; may_save: boolean; folder: string },
+  ];
+  /** A POST with the `revision` that was edited, if any, saves one. */
+  dashboard: [{ name: string }, { dashboard: Dashboard; revision: string }];
   hardware: [Selection & { by: Grouping }, Hardware];
   hardware_trend: [Omit<Selection, "epoch"> & { by: Grouping }, HardwareTrend];
   compare: [Selection & Baseline, Comparison];

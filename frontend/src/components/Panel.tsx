@@ -1,8 +1,14 @@
 import type { ComponentChildren } from "preact";
+import { useContext } from "preact/hooks";
 import type { QueryState } from "../api/client";
+import type { Cell } from "../csv";
+import { Pinned } from "../state/pinned";
 import { NoticeList } from "./Notices";
+import { CsvButton, ImageButton, PinButton } from "./PanelTools";
 
 interface Props {
+  /** Makes it pinnable. Saved dashboards hold it, so it never changes. */
+  id?: string;
   title: string;
   /** Beside the title: what the figures cover. */
   subtitle?: ComponentChildren;
@@ -10,19 +16,34 @@ interface Props {
   footer?: ComponentChildren;
   /** The panel shows its loading and failure. */
   query?: QueryState<unknown>;
+  /** Its figures, headings first. */
+  csv?(): Cell[][];
   class?: string;
   children?: ComponentChildren;
 }
 
 /** The frame of every chart and table. */
-export function Panel({ title, subtitle, actions, footer, query, children, ...props }: Props) {
+export function Panel({ id, title, subtitle, actions, footer, query, csv, children, ...props }: Props) {
+  const pinned = useContext(Pinned);
   const waiting = query?.loading && query.data === undefined;
+  // A pin may name a part of the panel, after a slash.
+  const isWanted = !pinned || `${pinned.panel}/`.startsWith(`${id}/`);
+  if (!isWanted && !(id === undefined && (waiting || query?.error))) return null;
   return (
     <section class={`panel ${props.class ?? ""}`} aria-label={title} aria-busy={waiting}>
       <header>
         <h2>{title}</h2>
         {subtitle && <span class="muted">{subtitle}</span>}
-        {actions && <div class="panel-actions">{actions}</div>}
+        <div class="panel-actions">
+          {actions}
+          {id && (
+            <span class="panel-tools">
+              {csv && <CsvButton title={title} rows={csv} />}
+              <ImageButton title={title} of=".panel" />
+              <PinButton panel={id} title={title} />
+            </span>
+          )}
+        </div>
       </header>
       {query?.error && <NoticeList notices={[{ code: "failed", severity: "error", text: query.error }]} />}
       {waiting ? <p class="empty waiting">Loading…</p> : children}

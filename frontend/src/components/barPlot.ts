@@ -34,6 +34,15 @@ export function barTotals({ labels, stacks }: Bars): number[] {
   return labels.map((_, i) => stacks.reduce((sum, stack) => sum + (stack.values[i] ?? 0), 0));
 }
 
+/** For CSV. */
+export function barRows(heading: string, { labels, stacks, lines = [] }: Bars) {
+  const series = [...stacks, ...lines];
+  return [
+    [heading, ...series.map(({ label }) => label)],
+    ...labels.map((label, i) => [label, ...series.map(({ values }) => values[i])]),
+  ];
+}
+
 function drawBars(plot: uPlot, bars: Bars, colours: ThemeColours): void {
   const { ctx, bbox } = plot;
   const ratio = uPlot.pxRatio;

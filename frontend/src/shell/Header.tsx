@@ -1,8 +1,10 @@
+import { report } from "../api/client";
 import type { RunInfo } from "../api/types";
 import { explained } from "../components/Tooltip";
 import { navigate } from "../state/link";
 import { VIEWS, type View } from "../views";
 import { CopyLink } from "./CopyLink";
+import { Export } from "./Export";
 import { SelectionBar } from "./SelectionBar";
 
 function ViewTabs({ view }: { view: View }) {
@@ -50,6 +52,16 @@ export function Header({ view, runs, run }: { view: View; runs: string[]; run: R
           </span>
         )}
         <CopyLink run={run} />
+        {report ? (
+          <span
+            class="muted"
+            {...explained("This file holds recorded answers. What it lacks needs the live tab.")}
+          >
+            Exported report
+          </span>
+        ) : (
+          run && <Export runs={runs} />
+        )}
       </div>
     </header>
   );

@@ -15,6 +15,7 @@ export const link = signal<Link>({});
 export const linkIsNewer = signal(false);
 
 const SELECTION_KEYS = ["run", "launch", "epoch", "phase", "rank"];
+const DASHBOARD_KEYS = ["dashboard", "draft", "revision"];
 const PLACE_KEYS = ["from", "to", "slice", "range", "top"];
 /** Browsers refuse history calls that come as fast as a drag makes them. */
 const WRITE_DELAY_MS = 150;
@@ -50,9 +51,21 @@ function write(entry: "new" | "same"): void {
   if (connected) writeHash(hashWith(readHash(), link.peek()), entry);
 }
 
+let origin: Link | undefined;
+
+/** What is clicked in a pinned panel leads on from that panel's view and selection, until the click is over. */
+export function leadFrom(keys: Link): void {
+  origin = keys;
+  setTimeout(() => {
+    origin = undefined;
+  });
+}
+
 /** Changes the view, as a new entry in the browser's history. */
 export function navigate(changes: Changes): void {
-  const next = applyChanges(link.peek(), changes);
+  const kept = Object.fromEntries(DASHBOARD_KEYS.map((key) => [key, link.peek()[key]]));
+  const next = applyChanges(origin ? applyChanges(origin, kept) : link.peek(), changes);
+  origin = undefined;
   if (same(next, link.peek())) return;
   if (pendingWrite !== undefined) write("same");
   link.value = next;
@@ -89,26 +102,28 @@ export function linkKey(key: string) {
   return computed(() => link.value[key]);
 }
 
-function integerKey(key: string) {
-  return computed(() => {
-    const text = link.value[key] ?? "";
-    return /^-?\d+$/.test(text) ? Number(text) : undefined;
-  });
+export function selectionOf(keys: Link, prefix = ""): Selection {
+  const integer = (key: string) =>
+    /^-?\d+$/.test(keys[prefix + key] ?? "") ? Number(keys[prefix + key]) : undefined;
+  return {
+    run: keys[`${prefix}run`] ?? "",
+    launch: integer("launch"),
+    epoch: integer("epoch"),
+    phase: keys[`${prefix}phase`],
+    rank: integer("rank"),
+  };
 }
 
-const run = linkKey("run");
-const launch = integerKey("launch");
-const epoch = integerKey("epoch");
-const phase = linkKey("phase");
-const rank = integerKey("rank");
+const [run, launch, epoch, phase, rank] = SELECTION_KEYS.map(linkKey);
 
-export const runKey = computed<RunKey>(() => ({ run: run.value ?? "", launch: launch.value }));
+export const runKey = computed<RunKey>(() => ({
+  run: run.value ?? "",
+  launch: selectionOf({ launch: launch.value }).launch,
+}));
 
 export const selection = computed<Selection>(() => ({
+  ...selectionOf({ epoch: epoch.value, phase: phase.value, rank: rank.value }),
   ...runKey.value,
-  epoch: epoch.value,
-  phase: phase.value,
-  rank: rank.value,
 }));
 
 const FRESH_TIMELINE: Changes = {
@@ -146,4 +161,12 @@ const GROUPING_OF_ROLE: Partial<Record<Role, Grouping>> = {
 
 export function showRow(named: Named, by = (named.role && GROUPING_OF_ROLE[named.role]) ?? "task"): void {
   navigate({ view: "ops", as: undefined, by, ...rowKeys(named), filter: undefined });
+}
+
+/** Opens a view with none of the settings that it had. */
+export function showView(keys: Changes): void {
+  const stale = Object.keys(origin ?? link.peek()).filter(
+    (key) => ![...SELECTION_KEYS, ...DASHBOARD_KEYS].includes(key),
+  );
+  navigate({ ...Object.fromEntries(stale.map((key) => [key, undefined])), ...keys });
 }

@@ -1,24 +1,10 @@
-import type { ComponentType } from "preact";
-import type { RunInfo } from "../api/types";
-import { CompareView } from "./compare/CompareView";
-import { HardwareView } from "./hardware/HardwareView";
-import { OpsView } from "./ops/OpsView";
-import { OverviewView } from "./overview/OverviewView";
-import { TimelineView } from "./timeline/TimelineView";
+import { DashboardView } from "./dashboard/DashboardView";
+import { RUN_VIEWS, type View } from "./runViews";
 
-export interface View {
-  /** The value of `view` in a link. */
-  key: string;
-  label: string;
-  /** Rendered in a flex column that fills the height under the selection bar. */
-  Component: ComponentType<{ run: RunInfo }>;
-}
+export type { View };
 
 /** In the order of their tabs. The first is the default. */
 export const VIEWS: View[] = [
-  { key: "overview", label: "Overview", Component: OverviewView },
-  { key: "timeline", label: "Timeline", Component: TimelineView },
-  { key: "ops", label: "Ops", Component: OpsView },
-  { key: "hardware", label: "Hardware", Component: HardwareView },
-  { key: "compare", label: "Compare", Component: CompareView },
+  ...RUN_VIEWS,
+  { key: "dashboard", label: "Dashboard", Component: DashboardView },
 ];

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from tb_itt._fallback.files import SIDE, TASKS, Folder, Stream
-from tb_itt._tasks import EPOCH_DOMAIN, MODULE_DOMAIN, STEP_DOMAIN, WAIT_DOMAIN
+from tb_itt._tasks import EPOCH_DOMAIN, MODULE_DOMAIN, OVERHEAD_DOMAIN, STEP_DOMAIN, WAIT_DOMAIN
 
 _END, _VOID = 0xFFFFFFFF, 0xFFFFFFFE
 _SIDE_BEGIN, _SIDE_END, _SIDE_SPAN, _SIDE_VALUE, _SIDE_THREAD_NAME = range(1, 6)
@@ -30,6 +30,9 @@ class Lane:
         self._tasks, self._side = Stream(folder, tid, TASKS), Stream(folder, tid, SIDE)
         self._nested: list[_Open] = []
         self._last_ns = 0
+        self.overheads = (
+            0  # How many such tasks are open. The compiler runs ops too, which are not the model's.
+        )
         self.open: dict[Hashable, _Open] = {}
 
     def begin(self, key: Hashable, domain: str, name: str, time_ns: int) -> None:
@@ -37,6 +40,7 @@ class Lane:
         label = self._folder.label_id("task", domain, name)
         task = self.open[key] = _Open(domain, label, time_ns, self._tasks.count, len(self._nested) + 1)
         self._nested.append(task)
+        self.overheads += domain == OVERHEAD_DOMAIN
         self._tasks.append(time_ns, label, task.depth)
 
     def end(self, key: Hashable, time_ns: int) -> None:
@@ -44,6 +48,7 @@ class Lane:
         task = self.open.pop(key, None)
         if task is None:
             return
+        self.overheads -= task.domain == OVERHEAD_DOMAIN
         time_ns = self._last_ns = max(time_ns, self._last_ns)
         if not task.side_key and self._nested[-1] is not task:
             inner = self._nested[: self._nested.index(task) : -1]

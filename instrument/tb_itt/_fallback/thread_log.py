@@ -83,7 +83,7 @@ class ThreadLog:
                 limit_ns = entries[done].time_ns if done < len(entries) else self.written_ns
             elif with_ops and handle in ops.asynchronous:
                 begun[handle] = name, time_ns
-            elif with_ops:
+            elif with_ops and not lane.overheads:
                 lane.begin(handle, TORCH_DOMAIN, name, min(time_ns, limit_ns))
         self.cut_ops += len(begun)
         for thread, edges in ops.others.items() if with_ops else ():

@@ -2,7 +2,6 @@
 
 import functools
 import sys
-import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 from types import FrameType
@@ -23,7 +22,7 @@ def _shown_path(file: str) -> str | None:
         inside = path.parts[path.parts.index("site-packages") + 1 :]
         return None if inside[0] in ("torch", "tb_itt") else "/".join(inside)
     libraries = (
-        sysconfig.get_path("stdlib"),
+        Path(functools.__file__).parent,
         Path(sys.modules["torch"].__path__[0]),
         Path(__file__).parents[1],
     )

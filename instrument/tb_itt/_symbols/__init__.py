@@ -1,11 +1,13 @@
 """Tells which function, and which kind of instruction, each sampled place in a capture is."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+# Decoding that starts in the middle of an instruction mostly falls into step within a few more.
+_RUN_UP_BYTES = 96
 _THREADING_RUNTIME = re.compile(r"lib(gomp|iomp5|omp|tbb)\b")
 
 
@@ -32,42 +34,26 @@ class Place(NamedTuple):
 
 def resolve(folder: Path, code: Code, offsets: Iterable[int], *, is_loaded: bool) -> dict[int, Place] | None:
     """None if the library is not on this machine. One that `is_loaded` in this process needs no build ID."""
-    from tb_itt._symbols import elf, names
+    from tb_itt._symbols import elf, instructions, names
 
     ordered = sorted(offsets)
     if code.kind == "kernel":
-        kernel = _kernel_bytes(folder, code.detail)
-        return {offset: Place(code.name, _work(lambda a, b: kernel[a:b], 0, offset)) for offset in ordered}
+        works = instructions.works_before(_kernel_bytes(folder, code.detail), 0, ordered)
+        return {offset: Place(code.name, works.get(offset)) for offset in ordered}
     with elf.open_library(code.name, code.detail, is_loaded) as library:
         if library is None:
             return None
-        functions = library.functions_near(ordered)
-        starts = [function.start for function in functions]
         places = {}
-        for offset in ordered:
-            function = _holding(functions, starts, offset)
-            work = _work(library.read, function.start if function else 0, offset)
-            places[offset] = Place(names.readable(function.symbol) if function else None, work)
+        for start, size, symbol in library.functions_near(ordered):
+            own = ordered[bisect_left(ordered, start) : bisect_left(ordered, start + size)]
+            works = instructions.works_before(library.read(start, own[-1]), start, own)
+            places |= {offset: Place(names.readable(symbol), works.get(offset)) for offset in own}
+        # A stripped library does not say where most of its functions start.
+        for offset in set(ordered) - places.keys():
+            places[offset] = Place(
+                None, instructions.work_of_last(library.read(offset - _RUN_UP_BYTES, offset))
+            )
         return places
-
-
-class Function(NamedTuple):
-    start: int
-    size: int
-    symbol: str
-
-
-def _holding(functions: Sequence[Function], starts: Sequence[int], offset: int) -> Function | None:
-    index = bisect_right(starts, offset) - 1
-    return functions[index] if index >= 0 and offset < starts[index] + functions[index].size else None
-
-
-def _work(read: Callable[[int, int], bytes], function_start: int, offset: int) -> str | None:
-    from tb_itt._symbols import instructions
-
-    start = max(function_start, offset - instructions.RUN_UP_BYTES)
-    before = read(start, offset)
-    return instructions.work_of_last(before) if len(before) == offset - start else None
 
 
 def _kernel_bytes(folder: Path, place: str) -> bytes:

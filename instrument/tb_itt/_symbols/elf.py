@@ -5,17 +5,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import compress, count
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
-
-from tb_itt._symbols import Function
 
 _FUNCTION_TYPES = (2, 10)  # Plain, and chosen at load time.
 _SYMBOLS_A_PIECE = 1 << 16
 _REGION_BITS = 16
 _LONGEST_SYMBOL = 16_384
+
+
+class Function(NamedTuple):
+    start: int
+    size: int
+    symbol: str
 
 
 class Library:

@@ -8,8 +8,6 @@ import re
 
 from iced_x86 import Decoder, Instruction, Mnemonic, OpKind, RegisterExt
 
-# Decoding that starts in the middle of an instruction falls into step within a few more.
-RUN_UP_BYTES = 96
 _LONGEST_INSTRUCTION = 15
 
 _MNEMONICS = {number: name for name, number in vars(Mnemonic).items() if isinstance(number, int)}
@@ -21,8 +19,15 @@ _MOVE = re.compile(
 _ONE_NUMBER = re.compile(r"(?!V?P|VBROADCAST).*S[SDH]$|V?CVTT?S[SDH]2.*|V?MOV[DQW]$")
 
 
+def works_before(function: bytes, start: int, places: list[int]) -> dict[int, str]:
+    """Of the instructions that end at the places: a timer interrupts after the one that took the time."""
+    wanted = set(places)
+    decoded = Decoder(64, function[: max(places, default=start) - start], ip=start)
+    return {each.next_ip: work_of(each) for each in decoded if each.next_ip in wanted and not each.is_invalid}
+
+
 def work_of_last(code: bytes) -> str | None:
-    """Of the instruction that ends where `code` does: a timer interrupts after the one that took the time."""
+    """Of the instruction that ends where `code` does, which may start anywhere."""
     for skipped in range(min(_LONGEST_INSTRUCTION, len(code))):
         *_, last = Decoder(64, code[skipped:])
         if not last.is_invalid:

@@ -6,7 +6,7 @@ from tb_itt_plugin.analysis.compare.by_steps import compare_steps
 from tb_itt_plugin.analysis.compare.by_totals import compare_totals
 from tb_itt_plugin.analysis.compare.context import hardware_figures, setup_differences
 from tb_itt_plugin.analysis.compare.headline import headline, names_of
-from tb_itt_plugin.analysis.compare.keys import has_modules, keys_of
+from tb_itt_plugin.analysis.compare.keys import has_modules, keys_of, places_backward
 from tb_itt_plugin.analysis.compare.result import Comparison
 from tb_itt_plugin.analysis.compare.samples import Source
 from tb_itt_plugin.analysis.compare.steps import Phase, pair_phases
@@ -27,7 +27,8 @@ def compare(before: Selection, after: Selection) -> Comparison:
     phases = pair_phases(before, after, notices)
     if phases:
         with_modules = _modules_match(before, after, notices)
-        old, new = (Source(selection, keys_of(selection.run, with_modules)) for selection in (before, after))
+        backward = places_backward(before.run) and places_backward(after.run)
+        old, new = (Source(side, keys_of(side.run, with_modules, backward)) for side in (before, after))
         notices += _detail_notices(phases)
         result = compare_steps(old, new, phases, notices)
     else:

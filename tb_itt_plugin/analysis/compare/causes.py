@@ -6,7 +6,7 @@ from itertools import takewhile
 import numpy as np
 
 from tb_itt_plugin.analysis.compare.exact import CALLS, FACTS
-from tb_itt_plugin.analysis.compare.keys import BETWEEN, STEP, WAIT, Key
+from tb_itt_plugin.analysis.compare.keys import BETWEEN, BLOCKED, STEP, WAIT, Key
 from tb_itt_plugin.analysis.compare.result import Cause, Difference, Phrase, StepPair
 from tb_itt_plugin.analysis.compare.samples import Sample
 from tb_itt_plugin.analysis.compare.suspects import Suspect
@@ -67,8 +67,8 @@ def describe(keys: list[Key], phase: str | None) -> tuple[str | None, str, Phras
         if place
         else [f" in {len(places)} places" if len(places) > 1 else " in the backward pass" * bool(backward)]
     )
-    if keys == [WAIT] or keys == [BETWEEN]:
-        return None, first.name, [first.name if first == WAIT else "time between steps"]
+    if keys in ([WAIT], [BLOCKED], [BETWEEN]):
+        return None, first.name, ["time between steps" if first == BETWEEN else first.name]
     if keys == [STEP]:
         return None, f"{phase}_step", ["the step's own code, outside any op or module"]
     if len(keys) == 1 and first.role != "op":

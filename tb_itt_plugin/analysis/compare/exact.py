@@ -1,6 +1,5 @@
 """Changes that noise cannot cause: in calls, shapes, data types, strides and oneDNN's implementations."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ import numpy as np
 from tb_itt_plugin.analysis.compare.keys import Key
 from tb_itt_plugin.analysis.compare.result import Difference
 from tb_itt_plugin.analysis.compare.samples import Source, Stratum
+from tb_itt_plugin.analysis.strides import is_strided
 from tb_itt_plugin.model.columns import Array
 
 CALLS = "Calls"
@@ -95,7 +95,7 @@ def facts_of(source: Source, phase: str) -> Facts:
             own[fact].add(str(facts[fact]))
         if "shapes" in facts and "strides" in facts:
             own["layout"].add(
-                "strided" if _is_strided(str(facts["shapes"]), str(facts["strides"])) else "dense"
+                "strided" if is_strided(str(facts["shapes"]), str(facts["strides"])) else "dense"
             )
     return found
 
@@ -123,24 +123,6 @@ def _differ(before: Array, after: Array) -> Array:
     )
     differ: Array = apart & (odd >= 2)
     return differ
-
-
-def _is_strided(shapes: str, strides: str) -> bool:
-    """Whether some tensor's elements are not next to each other in the order of its shape."""
-    lists = (
-        [
-            [int(number) for number in re.findall(r"\d+", tensor)]
-            for tensor in re.findall(r"\[([^\[\]]*)\]", text)
-        ]
-        for text in (shapes, strides)
-    )
-    for shape, own in zip(*lists, strict=False):
-        dense = 1
-        for size, stride in zip(reversed(shape), reversed(own), strict=False):
-            if size > 1 and stride not in (0, dense):
-                return True
-            dense *= size
-    return False
 
 
 def _listed(values: set[str]) -> str:

@@ -18,6 +18,7 @@ class Key(NamedTuple):
 WAIT = Key("wait", "waiting for data")
 # Its name is the phase's, which differs when one phase is compared with another.
 STEP = Key("step", "")
+BLOCKED = Key("wait", "waiting for other ranks")
 BETWEEN = Key("epoch", "between steps")
 
 _OPS = ("op", "kernel", "task", "primitive")
@@ -31,12 +32,13 @@ class Keys(NamedTuple):
     is_call: list[bool]
 
 
-def keys_of(run: Run, with_modules: bool) -> Keys:
+def keys_of(run: Run, with_modules: bool, places_backward: bool) -> Keys:
     nodes = run.database.rows("SELECT parent, name, role, module, part FROM paths ORDER BY node")
     keys = Keys([], [])
     for (parent, name, role, module, part), is_loop in zip(nodes, loop_nodes(run).tolist(), strict=True):
         above = keys.key[parent] if parent >= 0 else STEP
-        place, backward = (with_modules and module) or above.place, part == "backward"
+        backward = part == "backward"
+        place = (with_modules and (places_backward or not backward) and module) or above.place
         # A primitive is how its op is done. A reorder is work of another kind.
         is_detail = role == "primitive" and above.role == "op" and "reorder" not in name
         if part == "wait":
@@ -61,6 +63,15 @@ def loop_nodes(run: Run) -> Mask:
     is_loop: Mask = np.isin(paths["role"], ("epoch", "step")) | numbered
     is_loop[paths["stem"][numbered]] = True
     return is_loop
+
+
+def places_backward(run: Run) -> bool:
+    """Whether every backward pass has its modules. If only some had, their ops would seem to move about."""
+    lacking = {"backward-unplaced", "no-shapes", "shapes-damaged"}.intersection(
+        notice.code for notice in run.notices
+    )
+    [(placed,)] = run.database.rows("SELECT EXISTS (FROM paths WHERE starts_backward AND module NOT NULL)")
+    return placed and not lacking
 
 
 def has_modules(run: Run) -> bool:

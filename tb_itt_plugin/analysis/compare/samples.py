@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tb_itt_plugin.analysis.compare.keys import BETWEEN, STEP, WAIT, Key, Keys
+from tb_itt_plugin.analysis.compare.keys import BETWEEN, BLOCKED, STEP, WAIT, Key, Keys
 from tb_itt_plugin.analysis.compare.steps import Pair
 from tb_itt_plugin.analysis.selection import SELECTED, Selection
 from tb_itt_plugin.model.columns import Array, Columns, concatenate, length, take
@@ -73,6 +73,14 @@ def call_stratum(phase: str, weight: float, before: Source, after: Source, pair:
     for sample in samples:
         inside_s = sample.steps["total_s"] - np.nan_to_num(sample.steps["wait_s"])
         sample.time_s[:, 0] = np.maximum(inside_s - sample.time_s[:, 1:].sum(axis=1), 0)
+    if any(sample.steps["blocked_s"].any() for sample in samples):
+        # Otherwise one rank's waiting would pass for its own code, and cancel what the other does meanwhile.
+        keys = [*keys, BLOCKED]
+        for sample in samples:
+            blocked_s = np.minimum(sample.steps["blocked_s"], sample.time_s[:, 0])
+            sample.time_s[:, 0] -= blocked_s
+            sample.time_s = np.column_stack([sample.time_s, blocked_s])
+            sample.calls = np.column_stack([sample.calls, np.zeros(len(blocked_s))])
     return Stratum(phase, weight, keys, *samples)
 
 

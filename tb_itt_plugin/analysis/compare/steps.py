@@ -43,7 +43,7 @@ def steps_of(selection: Selection) -> Columns:
     return selection.columns(
         f"""SELECT step, track, rank, epoch::DOUBLE AS epoch, phase, number, start_ns, end_ns, has_ops, timed,
             total_ns / 1e9 AS total_s, wait_ns / 1e9 AS wait_s, blocked_ns / 1e9 AS blocked_s, core_wait_s,
-            user_s + kernel_s AS cpu_s, step IN (SELECT step FROM step_calls) AS has_calls
+            communication_ns / 1e9 AS communication_s, user_s + kernel_s AS cpu_s, has_calls
         FROM named_steps WHERE {SELECTED} ORDER BY start_ns"""
     )
 

@@ -79,8 +79,8 @@ _FORMULAS: dict[str, Callable[[Any, Any], int]] = {
     "addmv": lambda i, o: 2 * i[1].size,
     **dict.fromkeys(("convolution", "_convolution"), lambda i, o: _convolution(o[0], i[0], i[1], i[6])),
     **dict.fromkeys(
-        ("mkldnn_convolution", "_slow_conv2d_forward"), lambda i, o: _convolution(o[0], *i[:2], False)
-    ),  # type: ignore[call-arg]
+        ("mkldnn_convolution", "_slow_conv2d_forward"), lambda i, o: _convolution(o[0], i[0], i[1], False)
+    ),
     "convolution_backward": lambda i, o: sum(i[10][:2]) * _convolution(i[0], i[1], i[2], i[7]),
     "_scaled_dot_product_flash_attention_for_cpu": lambda i, o: _attention(i[0], i[1], i[2], 1, 1),
     # It computes the scores again.

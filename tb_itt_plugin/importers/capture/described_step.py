@@ -63,7 +63,9 @@ def _tasks(description: Description, edges: list[Label | None]) -> list[_Task]:
         if not is_counted(label):
             stack.append(outer)
             continue
-        task = _Task(label, outer, label.name if label.domain == MODULE_DOMAIN else outer and outer.module)
+        task = _Task(
+            label, outer, label.name if label.domain == MODULE_DOMAIN else outer.module if outer else None
+        )
         tasks.append(task)
         stack.append(task)
         while ops and ops[-1][0].name not in recorded:
@@ -107,6 +109,7 @@ def _place_backward_nodes(tasks: list[_Task]) -> None:
 
 def _add_costs(task: _Task, own: Cost | None) -> None:
     """Takes children before their parents."""
+    flops: int | None
     if own and own.flops is not None:
         flops, moved_bytes, kernels = own.flops, own.moved_bytes, 1
     else:

@@ -67,7 +67,7 @@ class SideRecords:
         """Those that never ended are known up to `last_ns`."""
         rows: dict[Place, list[tuple[int, int, int, bool]]] = defaultdict(list)
         begun: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
-        for time_ns, value, label, kind, tid in self._of_kind(_Kind.BEGIN, _Kind.END, _Kind.SPAN).tolist():
+        for time_ns, value, _, label, kind, tid in self._of_kind(_Kind.BEGIN, _Kind.END, _Kind.SPAN).tolist():
             if kind == _Kind.BEGIN:
                 begun[value].append((time_ns, label, tid))
             elif kind == _Kind.SPAN:

@@ -1,7 +1,9 @@
+import { useContext } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import { Panel } from "../../components/Panel";
 import { useRuns } from "../../shell/polling";
 import { navigate, runKey } from "../../state/link";
+import { Pinned } from "../../state/pinned";
 import { baselineKeys, defaultPair, pairKeys } from "./baseline";
 import { Headline } from "./wording";
 
@@ -13,7 +15,7 @@ export function CompareCard() {
     defaultPair(shown.run, runs)?.map((run) => (run === shown.run ? shown : { run })) ?? [];
   const query = useQuery("compare", first && second ? { ...second, ...baselineKeys(first) } : null);
   // Nobody asked for this pair, so runs that have nothing in common are no cause for an error.
-  if (!first || !second || query.error) return null;
+  if (useContext(Pinned) || !first || !second || query.error) return null;
   return (
     <Panel
       title="What changed"

@@ -6,12 +6,13 @@ import type { Comparison, RunInfo, Selection } from "../../api/types";
 import { NoticeList } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
 import { useRun, useRuns } from "../../shell/polling";
-import { adjust, link, navigate, selection } from "../../state/link";
+import { adjust, navigate } from "../../state/link";
+import { useLink, useSelection } from "../../state/pinned";
 import { BaselineBar } from "./BaselineBar";
 import { baselineKeys, defaultPair, readBaseline } from "./baseline";
 import { DiffFlame } from "./DiffFlame";
 import { Evidence } from "./Evidence";
-import { ExactChanges, SideBySide } from "./SideBySide";
+import { differenceRows, ExactChanges, SideBySide } from "./SideBySide";
 import { TypicalSteps } from "./TypicalSteps";
 import { Waterfall } from "./Waterfall";
 import { Headline } from "./wording";
@@ -23,7 +24,8 @@ interface Sides {
 
 function Details({ comparison, ...sides }: Sides & { comparison: Comparison }) {
   const named = comparison.causes.filter(({ kind }) => kind === "code");
-  const cause = named.find(({ id }) => id === link.value.cause) ?? named.at(0);
+  const chosen = useLink().cause;
+  const cause = named.find(({ id }) => id === chosen) ?? named.at(0);
   const steps = cause?.steps ?? comparison.steps;
   const { setup, hardware } = comparison;
   return (
@@ -40,14 +42,14 @@ function Details({ comparison, ...sides }: Sides & { comparison: Comparison }) {
       <DiffFlame comparison={comparison} pair={{ ...sides.second, ...baselineKeys(sides.first) }} />
       <ExactChanges comparison={comparison} />
       <div class="overview-splits">
-        <Panel title="Hardware">
+        <Panel id="hardware" title="Hardware" csv={() => differenceRows(comparison, hardware)}>
           {hardware.length ? (
             <SideBySide comparison={comparison} label="Hardware" differences={hardware} />
           ) : (
             <p class="empty">Neither side has hardware figures. The Hardware view says how to get them.</p>
           )}
         </Panel>
-        <Panel title="Set-up that differs">
+        <Panel id="setup" title="Set-up that differs" csv={() => differenceRows(comparison, setup)}>
           {setup.length ? (
             <SideBySide comparison={comparison} label="Set-up that differs" differences={setup} />
           ) : (
@@ -70,7 +72,12 @@ function Compared({ runs, ...sides }: Sides & { runs: string[] }) {
     <>
       <BaselineBar runs={runs} info={base.data} {...sides} />
       <div class="overview">
-        <Panel title="What changed" subtitle={base.progress?.text} query={query}>
+        <Panel
+          id={comparison && "headline"}
+          title="What changed"
+          subtitle={base.progress?.text}
+          query={query}
+        >
           {isItself && (
             <p class="empty">Both sides are the same. Choose another run, epoch or rank for either.</p>
           )}
@@ -86,20 +93,21 @@ function Compared({ runs, ...sides }: Sides & { runs: string[] }) {
 export function CompareView({ run }: { run: RunInfo }) {
   const listed = useRuns().data;
   const runs = listed?.runs.map(({ name }) => name) ?? [];
-  const first = readBaseline(link.value);
+  const first = readBaseline(useLink());
+  const selection = useSelection();
   // Named in the address at once, so that the link keeps its meaning when more runs appear.
   useEffect(() => {
     if (first || !listed || (listed.scanning && runs.length < 2)) return;
     const other = defaultPair(run.name, runs)?.find((name) => name !== run.name);
     const opening = {
       run: run.name,
-      launch: selection.peek().launch,
+      launch: selection.launch,
       epoch: run.epochs.length > 1 ? run.epochs[0] : undefined,
     };
     adjust({ ...baselineKeys(other === undefined ? opening : { run: other }) });
   }, [first === undefined, listed]);
   return first ? (
-    <Compared runs={runs} first={first} second={selection.value} />
+    <Compared runs={runs} first={first} second={selection} />
   ) : (
     <p class="empty waiting">Loading…</p>
   );

@@ -1,25 +1,17 @@
 import { useMemo } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import type { Baseline, ChangedFrame, Comparison, Selection } from "../../api/types";
+import { colourOfChange } from "../../colours";
 import { Legend, TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
 import { Select } from "../../components/Select";
 import { formatSeconds } from "../../format";
-import { link, navigate } from "../../state/link";
+import { navigate } from "../../state/link";
+import { useLink } from "../../state/pinned";
 import { type Branch, buildTree, pathTo } from "../ops/callTree";
 import { FlameCanvas } from "../ops/FlameCanvas";
 import type { Look } from "../ops/flamePaint";
 import { formatDelta } from "./wording";
-
-const SAME = [226, 228, 231];
-const SLOWER = [244, 109, 67];
-const FASTER = [74, 158, 222];
-
-/** Takes a change as a share of the larger side, from −1 to 1. */
-function colourOfChange(share: number): string {
-  const full = share > 0 ? SLOWER : FASTER;
-  return `rgb(${SAME.map((same, i) => Math.round(same + (full[i] - same) * Math.abs(share))).join(" ")})`;
-}
 
 const LEGEND = [
   { label: "Slower, or new", colour: colourOfChange(1) },
@@ -57,12 +49,14 @@ export function DiffFlame({ comparison, pair }: { comparison: Comparison; pair: 
     return nodes && buildTree({ nodes });
   }, [query.data]);
   const look = useMemo(() => lookOf(comparison), [comparison]);
-  const focus = tree?.byId.get(link.value.frame ?? "") ?? tree?.roots[0];
+  const { frame: chosen } = useLink();
+  const focus = tree?.byId.get(chosen ?? "") ?? tree?.roots[0];
   const root = focus && pathTo(focus)[0];
   const zoom = (frame: string) => navigate({ frame });
   if (tree && !focus) return null;
   return (
     <Panel
+      id="diff-flame"
       title="Differential flame graph"
       subtitle={<Legend entries={LEGEND} />}
       query={query}

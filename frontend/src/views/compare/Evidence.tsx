@@ -2,7 +2,7 @@ import { useQuery } from "../../api/client";
 import type { Cause, Comparison, Difference, Selection, Table } from "../../api/types";
 import { Panel } from "../../components/Panel";
 import { showCalls, showRow } from "../../state/link";
-import { SideBySide } from "./SideBySide";
+import { differenceRows, SideBySide } from "./SideBySide";
 import { Text } from "./wording";
 
 interface Props {
@@ -44,6 +44,8 @@ export function Evidence({ comparison, cause, first, second }: Props) {
   const isTask = name !== null && after_s && (role === "op" || role === "scope" || role === "module");
   return (
     <Panel
+      id="evidence"
+      csv={() => differenceRows(comparison, differences)}
       title="Evidence"
       actions={
         isTask ? (

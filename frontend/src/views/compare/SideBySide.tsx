@@ -9,6 +9,13 @@ interface Props {
   differences: Difference[];
 }
 
+export function differenceRows({ before_name, after_name }: Comparison, differences: Difference[]) {
+  return [
+    ["figure", before_name, after_name],
+    ...differences.map(({ label, before, after }) => [label, before, after]),
+  ];
+}
+
 export function SideBySide({ comparison, label, differences }: Props) {
   useTipCleanup();
   return (
@@ -43,7 +50,16 @@ export function ExactChanges({ comparison }: { comparison: Comparison }) {
   const { exact, unit } = comparison;
   return (
     <Panel
+      id="exact"
       title="Exact changes"
+      csv={() =>
+        differenceRows(
+          comparison,
+          exact.flatMap(({ subject, differences }) =>
+            differences.map((each) => ({ ...each, label: `${subject.join("")}: ${each.label}` })),
+          ),
+        )
+      }
       subtitle={`Calls${unit ? " a step" : ""}, shapes, data types and kernels. Noise has no part in these.`}
     >
       {exact.length === 0 ? (

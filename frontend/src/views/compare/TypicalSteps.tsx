@@ -3,7 +3,8 @@ import { useQuery } from "../../api/client";
 import type { Cause, Comparison, Selection, Span, StepPair, Track } from "../../api/types";
 import { Panel } from "../../components/Panel";
 import { formatNs } from "../../format";
-import { adjust, link, navigate, showSpan } from "../../state/link";
+import { adjust, navigate, showSpan } from "../../state/link";
+import { useLink } from "../../state/pinned";
 import { LANE_PADDING_PX, ROW_PX } from "../timeline/lanes";
 import { readView, writeView } from "../timeline/linkKeys";
 import { TimelineWindow } from "../timeline/TimelineWindow";
@@ -73,7 +74,7 @@ interface Props {
 
 export function TypicalSteps({ comparison, steps, cause, first, second }: Props) {
   const longest_ns = Math.max(...[steps.before, steps.after].map((step) => step.end_ns - step.start_ns));
-  const [from, to] = link.value.within?.split(":") ?? [];
+  const [from, to] = useLink().within?.split(":") ?? [];
   const moved = readView(from, to);
   const isTask = cause?.role === "op" || cause?.role === "scope" || cause?.role === "module";
   const shared = {
@@ -82,6 +83,7 @@ export function TypicalSteps({ comparison, steps, cause, first, second }: Props)
   };
   return (
     <Panel
+      id="typical-steps"
       title={cause?.phase === null ? "Typical epochs" : "Typical steps"}
       subtitle="Aligned at their starts, on one scale. They move together."
       actions={

@@ -64,6 +64,11 @@ export function Waterfall({ comparison, chosen, onChoose }: Props) {
 
   return (
     <Panel
+      id="causes"
+      csv={() => [
+        ["cause", "delta_s", "before_s", "after_s"],
+        ...causes.map((cause) => [cause.text.join(""), cause.delta_s, cause.before_s, cause.after_s]),
+      ]}
       title="Causes"
       subtitle={unit ? `Per ${unit} step. They add up to the whole change.` : "Totals"}
       footer={coverage(comparison)}

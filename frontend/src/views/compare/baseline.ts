@@ -1,7 +1,7 @@
 /** The first of the two selections: its keys in a link, and which run it is until the user chooses. */
 
 import type { Baseline, Selection } from "../../api/types";
-import type { Changes, Link } from "../../state/link";
+import { type Changes, type Link, selectionOf } from "../../state/link";
 
 const LOOKS_LIKE_BASELINE =
   /(^|[^a-z])(base(line)?|ref(erence)?|healthy|before|control|main|master)([^a-z]|$)/i;
@@ -31,15 +31,7 @@ export function defaultPair(run: string, runs: string[]): [string, string] | und
 }
 
 export function readBaseline(link: Link): Selection | undefined {
-  const integer = (text = "") => (/^-?\d+$/.test(text) ? Number(text) : undefined);
-  if (link.base_run === undefined) return undefined;
-  return {
-    run: link.base_run,
-    launch: integer(link.base_launch),
-    epoch: integer(link.base_epoch),
-    phase: link.base_phase,
-    rank: integer(link.base_rank),
-  };
+  return link.base_run === undefined ? undefined : selectionOf(link, "base_");
 }
 
 /** The same keys serve in a link and in a query. */

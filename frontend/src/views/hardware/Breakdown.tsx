@@ -1,5 +1,6 @@
 /** One subject's figures, section by section. */
 
+import type { ComponentChildren } from "preact";
 import type { Gauge, Subject } from "../../api/types";
 import { Panel } from "../../components/Panel";
 import { explained, useTipCleanup } from "../../components/Tooltip";
@@ -12,6 +13,9 @@ interface Props {
   /** The key of the metric in the plots. */
   plotted?: string;
   onMetric(key: string): void;
+  vectorExtensions: string | null;
+  /** Further panels for the same row. */
+  children?: ComponentChildren;
 }
 
 const SECTIONS: { section: Gauge["section"]; title: string }[] = [
@@ -77,13 +81,15 @@ export function Breakdown(props: Props) {
   return (
     <div class="hardware-breakdown">
       {of("top_down").length > 0 && (
-        <Panel title="Top-down" subtitle="ticks mark Intel's thresholds">
+        <Panel id="top-down" title="Top-down" subtitle="ticks mark Intel's thresholds">
           <Shares {...props} gauges={of("top_down")} />
         </Panel>
       )}
       {of("vectors").length > 0 && (
         <Panel
+          id="vectors"
           title="Vectorisation"
+          footer={props.vectorExtensions && `This CPU offers ${props.vectorExtensions}.`}
           subtitle={of("vectors")[0].source === "sampling" ? "shares of time" : "shares of operations"}
         >
           <Shares {...props} gauges={of("vectors")} />
@@ -92,12 +98,13 @@ export function Breakdown(props: Props) {
       {lists.length > 0 && (
         <div class="hardware-stack">
           {lists.map(({ section, title }) => (
-            <Panel key={title} title={title}>
+            <Panel key={title} id={section ?? undefined} title={title}>
               <Figures {...props} gauges={of(section)} />
             </Panel>
           ))}
         </div>
       )}
+      {props.children}
     </div>
   );
 }

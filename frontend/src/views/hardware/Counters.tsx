@@ -3,7 +3,7 @@
 import { useQuery } from "../../api/client";
 import { type CounterTrack, type RunKey, type Selection, type Span, TILE_BUCKETS } from "../../api/types";
 import { Panel } from "../../components/Panel";
-import { counted, formatNs, formatNumber } from "../../format";
+import { counted, formatNs, formatNumber, formatValue } from "../../format";
 import { showSpan } from "../../state/link";
 import { pointTile, stairsIn } from "../timeline/counters";
 
@@ -27,7 +27,9 @@ function Counter({ run, counter, span }: { run: RunKey; counter: CounterTrack; s
       <span>
         <bdi>{counter.name}</bdi>
         <span class="muted">
-          {formatNumber(counter.min)} to {formatNumber(counter.max)} {counter.unit}
+          {counter.unit === "bytes"
+            ? `${formatValue(counter.min, "bytes")} to ${formatValue(counter.max, "bytes")}`
+            : `${formatNumber(counter.min)} to ${formatNumber(counter.max)} ${counter.unit}`}
         </span>
       </span>
       <svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">
@@ -45,6 +47,7 @@ export function Counters({ selection }: { selection: Selection }) {
   const more = data.counters.length - Math.min(counters.length, MOST_COUNTERS);
   return (
     <Panel
+      id="counters"
       title="Counters"
       subtitle={`over ${formatNs(data.span.end_ns - data.span.start_ns)}`}
       footer={`Click one for its track on the timeline${more ? `, which has ${counted(more, "other")}` : ""}.`}

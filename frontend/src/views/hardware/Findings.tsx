@@ -67,6 +67,7 @@ export function Findings({ hardware, subject, onSubject }: Props) {
 
   return (
     <Panel
+      id="limits"
       title="What limits it"
       class="hardware-findings"
       footer={

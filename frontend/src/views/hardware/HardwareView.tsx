@@ -7,14 +7,17 @@ import { NoticeList } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
 import { Select } from "../../components/Select";
 import { counted, formatSeconds } from "../../format";
-import { adjust, link, navigate, selection, showCalls, showRow } from "../../state/link";
+import { adjust, navigate, showCalls, showRow } from "../../state/link";
+import { useLink, useSelection } from "../../state/pinned";
 import { GroupingPicker } from "../ops/GroupingPicker";
 import { defaultGrouping, groupingsOf } from "../ops/groupings";
 import { Breakdown } from "./Breakdown";
 import { Counters } from "./Counters";
 import { Findings } from "./Findings";
+import { Functions } from "./Functions";
 import { mainGauges, measured } from "./figures";
 import { HeatMap } from "./HeatMap";
+import { Roofline } from "./Roofline";
 import { Scatter } from "./Scatter";
 import { Trend } from "./Trend";
 
@@ -64,7 +67,8 @@ function Panels({
   hardware: Hardware;
   subject: Subject;
 }) {
-  const keys = link.value;
+  const keys = useLink();
+  const selection = useSelection();
   const hasRows = hardware.rows.length > 0;
   const offered = hasRows ? measured(hardware.gauges, hardware.rows) : hardware.gauges;
   const gauge =
@@ -73,7 +77,17 @@ function Panels({
   return (
     <>
       <Findings hardware={hardware} subject={subject} onSubject={chooseSubject} />
-      <Breakdown subject={subject} gauges={hardware.gauges} plotted={gauge?.key} onMetric={chooseMetric} />
+      <Breakdown
+        subject={subject}
+        gauges={hardware.gauges}
+        plotted={gauge?.key}
+        onMetric={chooseMetric}
+        vectorExtensions={hardware.vector_extensions}
+      >
+        {run.groupings.includes("function") && run.has_timeline && (
+          <Functions selection={selection} subject={subject} />
+        )}
+      </Breakdown>
       {hasRows && (
         <HeatMap
           hardware={hardware}
@@ -93,6 +107,9 @@ function Panels({
           onFilter={(text) => adjust({ hw_filter: text || undefined })}
         />
       )}
+      {hardware.roofs && (by === "op" || by === "module") && (
+        <Roofline hardware={hardware} roofs={hardware.roofs} chosen={subject} onSubject={chooseSubject} />
+      )}
       {gauge && (
         <div class="hardware-plots">
           {hasRows && (
@@ -104,9 +121,7 @@ function Panels({
               actions={<Select label="Metric" value={gauge.key} options={options} onChange={chooseMetric} />}
             />
           )}
-          {run.epochs.length > 1 && (
-            <Trend selection={selection.value} by={by} subject={subject} gauge={gauge} />
-          )}
+          {run.epochs.length > 1 && <Trend selection={selection} by={by} subject={subject} gauge={gauge} />}
         </div>
       )}
     </>
@@ -114,11 +129,12 @@ function Panels({
 }
 
 export function HardwareView({ run }: { run: RunInfo }) {
-  const keys = link.value;
+  const keys = useLink();
+  const selection = useSelection();
   // Rows of steps and shapes cannot be followed from one epoch to the next.
   const groupings = groupingsOf(run).filter((by) => by !== "step" && by !== "shape");
   const by = groupings.find((grouping) => grouping === keys.hw_by) ?? defaultGrouping(run);
-  const query = useQuery("hardware", { ...selection.value, by });
+  const query = useQuery("hardware", { ...selection, by });
   const hardware = query.data;
   const subjects = [...(hardware?.whole ? [hardware.whole] : []), ...(hardware?.rows ?? [])];
   const subject = subjects.find(({ id }) => id === keys.hw_row) ?? subjects.at(0);
@@ -139,7 +155,7 @@ export function HardwareView({ run }: { run: RunInfo }) {
       <div class="hardware-panels">
         <NoticeList notices={notes.filter(({ severity }) => severity !== "info")} />
         {hardware && subject && <Panels run={run} by={by} hardware={hardware} subject={subject} />}
-        {run.has_timeline && <Counters selection={selection.value} />}
+        {run.has_timeline && <Counters selection={selection} />}
         {(!subject || query.error) && (
           <Panel title="Hardware" query={query}>
             {hardware && !subject && (

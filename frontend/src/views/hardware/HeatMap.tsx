@@ -140,6 +140,11 @@ export function HeatMap({ hardware, chosen, filter = "", ...props }: Props) {
 
   return (
     <Panel
+      id="heat-map"
+      csv={() => [
+        columns.map((column) => column.metric ?? column.label),
+        ...rows.map((row) => columns.map(({ value }) => value(row))),
+      ]}
       title="Heat map"
       class="heat-map"
       subtitle={filter ? `${formatCount(rows.length)} of ${count}` : count}

@@ -46,7 +46,13 @@ export function Trend({ selection: { epoch: _, ...selection }, by, subject, gaug
   }
 
   return (
-    <Panel title={`${gauge.label} by epoch`} subtitle={subject.name} query={query} footer={notes.join(" ")}>
+    <Panel
+      id="metric-trend"
+      title={`${gauge.label} by epoch`}
+      subtitle={subject.name}
+      query={query}
+      footer={notes.join(" ")}
+    >
       {bars && (
         <BarChart
           label={`${gauge.label} by epoch`}

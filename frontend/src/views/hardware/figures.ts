@@ -63,6 +63,8 @@ const MAIN_KEYS = [
   "cpi",
   "cores_used",
   "spin_pct",
+  "kernel_pct",
+  "vector_arithmetic_pct",
   "retiring_pct",
   "front_end_bound_pct",
   "bad_speculation_pct",

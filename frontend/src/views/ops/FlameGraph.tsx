@@ -23,6 +23,7 @@ export function FlameGraph({ selection, filter = "", zoom, onZoom }: Props) {
   const slowest = focus?.parent && focus.node.slowest;
   return (
     <Panel
+      id="flame"
       title="Flame graph"
       subtitle={coverage}
       query={query}

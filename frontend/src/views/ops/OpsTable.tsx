@@ -61,6 +61,7 @@ export function OpsTable({ selection, by, filter = "", sort, onSort, marked, onL
 
   return (
     <Panel
+      id="table"
       title={title}
       subtitle={table && subtitle(table)}
       query={query}

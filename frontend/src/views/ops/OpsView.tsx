@@ -4,7 +4,8 @@ import type { RunInfo } from "../../api/types";
 import { parseSort, sortText } from "../../components/fields";
 import { Segments } from "../../components/Select";
 import type { Sort } from "../../components/VirtualTable";
-import { adjust, link, selection as linkSelection, navigate } from "../../state/link";
+import { adjust, navigate } from "../../state/link";
+import { useLink, useSelection } from "../../state/pinned";
 import { rowKeys } from "../../state/rowKeys";
 import { FlameGraph } from "./FlameGraph";
 import { GroupingPicker } from "./GroupingPicker";
@@ -19,11 +20,11 @@ const FORMS = [
 ];
 
 export function OpsView({ run }: { run: RunInfo }) {
-  const keys = link.value;
+  const keys = useLink();
   const groupings = groupingsOf(run);
   const by = groupings.find((grouping) => grouping === keys.by) ?? defaultGrouping(run);
   const form = run.has_timeline ? FORMS.find(({ value }) => value === keys.as)?.value : undefined;
-  const shared = { selection: linkSelection.value, filter: keys.filter };
+  const shared = { selection: useSelection(), filter: keys.filter };
   const sorting = { sort: parseSort(keys.sort), onSort: (sort: Sort) => navigate({ sort: sortText(sort) }) };
 
   return (

@@ -115,6 +115,7 @@ export function TreeTable({ selection, filter = "", onSort, toggled, onToggled, 
 
   return (
     <Panel
+      id="tree"
       title="Top-down tree"
       subtitle={coverage}
       query={query}

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { BarChart } from "../../components/BarChart";
-import type { Bars } from "../../components/barPlot";
+import { type Bars, barRows } from "../../components/barPlot";
 import { opDetailText } from "../../components/coverage";
 import { TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
@@ -44,7 +44,7 @@ export function EpochChart(props: PhaseProps) {
 
   const title = `${phaseTitle(props.phase)}s, mean by epoch`;
   return (
-    <Panel title={title} query={query}>
+    <Panel id={`epochs:${props.phase}`} title={title} query={query} csv={() => barRows("epoch", bars)}>
       {bars.stacks.length ? (
         <BarChart label={title} bars={bars} tip={tip} onOpen={open} />
       ) : (

@@ -1,10 +1,12 @@
 import { useQuery } from "../../api/client";
 import type { RunInfo, Selection } from "../../api/types";
 import { Panel } from "../../components/Panel";
-import { selection as linkSelection } from "../../state/link";
+import { useSelection } from "../../state/pinned";
 import { CompareCard } from "../compare/CompareCard";
 import { defaultGrouping } from "../ops/groupings";
+import { Advice } from "./Advice";
 import { EpochChart } from "./EpochChart";
+import { Ranks } from "./Ranks";
 import { Setup } from "./Setup";
 import { StepChart } from "./StepChart";
 import { StepSplit } from "./StepSplit";
@@ -48,10 +50,12 @@ function whyNoSteps(run: RunInfo): string {
 }
 
 export function OverviewView({ run }: { run: RunInfo }) {
-  const selection = linkSelection.value;
+  const selection = useSelection();
   return (
     <div class="overview">
       <CompareCard />
+      {run.has_steps && <Advice selection={selection} />}
+      {run.has_steps && run.ranks.length > 1 && <Ranks selection={selection} />}
       {run.has_steps ? (
         <Steps selection={selection} />
       ) : (

@@ -6,7 +6,7 @@ export function Setup({ selection: { run, launch } }: { selection: RunKey }) {
   const query = useQuery("run", { run, launch });
   const setup = query.data?.setup;
   return (
-    <Panel title="Machine and settings" query={query}>
+    <Panel id="setup" title="Machine and settings" query={query}>
       {setup?.length === 0 && <p class="empty">These files do not describe the machine.</p>}
       <dl class="fact-list">
         {setup?.map(({ label, value }) => (

@@ -2,7 +2,7 @@ import { useMemo } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import type { StepSeries } from "../../api/types";
 import { BarChart } from "../../components/BarChart";
-import type { Bars } from "../../components/barPlot";
+import { type Bars, barRows } from "../../components/barPlot";
 import { TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
 import { counted, formatCount, formatNumber, formatSeconds } from "../../format";
@@ -73,6 +73,8 @@ export function StepChart(props: PhaseProps) {
   const title = `${phaseTitle(props.phase)}s, one by one`;
   return (
     <Panel
+      id={`steps:${props.phase}`}
+      csv={bars && (() => barRows("step", bars))}
       title={title}
       subtitle={series && bars && caption(series, bars)}
       query={query}

@@ -91,6 +91,7 @@ export function StepSplit(props: PhaseProps) {
   useTipCleanup();
   return (
     <Panel
+      id={`split:${props.phase}`}
       title={phaseTitle(props.phase)}
       subtitle={overview && opDetailText(overview)}
       query={query}

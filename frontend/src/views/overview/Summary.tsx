@@ -37,7 +37,7 @@ export function Summary({ selection, footer }: { selection: Selection; footer?: 
       </dl>
     );
   return (
-    <Panel title="Summary" query={query} footer={footer}>
+    <Panel id="summary" title="Summary" query={query} footer={footer}>
       {list("summary-figures", leading)}
       {list("fact-list summary-rest", rest)}
       {query.data && figures.length === 0 && (

@@ -2,6 +2,7 @@ import { useQuery } from "../../api/client";
 import type { Grouping, Selection } from "../../api/types";
 import { CallsTable } from "../../components/CallsTable";
 import { opDetailText } from "../../components/coverage";
+import { csvRows } from "../../components/fields";
 import { NoticeList } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
 import { formatCount } from "../../format";
@@ -18,6 +19,8 @@ export function TopRows({ selection, by }: { selection: Selection; by: Grouping 
     navigate({ view: "ops", as: undefined, by, row: undefined, filter: undefined, sort: undefined });
   return (
     <Panel
+      id="top"
+      csv={table && (() => csvRows(table))}
       title={title}
       subtitle={table && opDetailText(table)}
       query={query}

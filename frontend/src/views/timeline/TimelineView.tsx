@@ -1,7 +1,9 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { useQuery } from "../../api/client";
+import { report, useQuery } from "../../api/client";
 import type { RunInfo, SliceRef, Span, Tracks } from "../../api/types";
+import { ImageButton, PinButton } from "../../components/PanelTools";
 import { takeKeys } from "../../host";
+import { ReportDetail } from "../../report/ReportDetail";
 import { adjust, runKey, selection } from "../../state/link";
 import { Camera } from "./camera";
 import { Help, Hint } from "./Help";
@@ -85,6 +87,7 @@ function Timeline({ tracks, run }: { tracks: Tracks; run: RunInfo }) {
       <div class="timeline-toolbar">
         <SearchBox camera={camera} />
         <span class="spacer" />
+        {report && <ReportDetail camera={camera} detailed={report.detailed(runKey.value)} />}
         <OpDetail camera={camera} />
         <FoldAll lanes={lanes} />
         <button
@@ -95,6 +98,14 @@ function Timeline({ tracks, run }: { tracks: Tracks; run: RunInfo }) {
         >
           Whole run
         </button>
+        <span class="panel-tools">
+          <ImageButton title="Timeline" of=".timeline" />
+          <PinButton
+            panel="timeline"
+            title="this range"
+            keys={() => writeView(range ?? camera.destination)}
+          />
+        </span>
         <Help />
       </div>
       <Minimap camera={camera} epochs={tracks.epochs} hasSteps={run.has_steps} />

@@ -1,0 +1,56 @@
+import { toBlob } from "html-to-image";
+import { useContext, useState } from "preact/hooks";
+import { type Cell, downloadCsv } from "../csv";
+import { download, fileName } from "../download";
+import { pin } from "../state/draft";
+import { type Link, link } from "../state/link";
+import { Pinned } from "../state/pinned";
+import { themeColours } from "../theme";
+
+const CONFIRMATION_MS = 2000;
+const NOT_IN_IMAGES = ".panel-actions, .panel-tools";
+
+export function PinButton({ panel, title, keys }: { panel: string; title: string; keys?(): Link }) {
+  const [isPinned, setPinned] = useState(false);
+  if (useContext(Pinned)) return null;
+  async function onClick() {
+    await pin(panel, { ...link.peek(), ...keys?.() });
+    setPinned(true);
+    setTimeout(() => setPinned(false), CONFIRMATION_MS);
+  }
+  return (
+    <button type="button" class="tool" aria-label={`Pin ${title} to the dashboard`} onClick={onClick}>
+      {isPinned ? "Pinned" : "Pin"}
+    </button>
+  );
+}
+
+/** Draws the nearest element around it that matches `of`. */
+export function ImageButton({ title, of }: { title: string; of: string }) {
+  async function onClick({ currentTarget }: Event) {
+    const element = (currentTarget as Element).closest<HTMLElement>(of);
+    const image =
+      element &&
+      (await toBlob(element, {
+        backgroundColor: themeColours().panel,
+        pixelRatio: 2,
+        skipFonts: true,
+        filter: (node) => !node.matches?.(NOT_IN_IMAGES),
+      }));
+    if (image) download(fileName([link.peek().run ?? "", title], "png"), image);
+  }
+  return (
+    <button type="button" class="tool" aria-label={`Download ${title} as an image`} onClick={onClick}>
+      PNG
+    </button>
+  );
+}
+
+export function CsvButton({ title, rows }: { title: string; rows(): Cell[][] }) {
+  const onClick = () => downloadCsv([link.peek().run ?? "", title], rows());
+  return (
+    <button type="button" class="tool" aria-label={`Download ${title} as CSV`} onClick={onClick}>
+      CSV
+    </button>
+  );
+}

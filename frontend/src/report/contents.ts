@@ -1,0 +1,36 @@
+/** What an exported report holds. `tb_itt_plugin/export/report.py` writes it. */
+
+import type { CounterTile, Dashboard, Named, Notice, Span } from "../api/types";
+
+export interface ExportedTimeline {
+  run: string;
+  launch: number;
+  /** Columns, by track, depth and start. */
+  slices: Record<
+    "track" | "depth" | "start_step_ns" | "duration_ns" | "child_ns" | "node" | "period" | "unfinished",
+    number[]
+  >;
+  /** By node. */
+  labels: (Named & { module: string | null; facts: { label: string; value: string }[] })[];
+  periods: { epoch: number | null; phase: string | null }[];
+  /** By track. */
+  threads: { rank: number; kind: string; echoes: boolean }[];
+  steps: { rank: number[]; phase: string[]; number: number[]; start_ns: number[]; end_ns: number[] };
+  counters: Record<string, CounterTile>;
+  /** Where it has every slice. */
+  detailed: Span[];
+}
+
+export interface Contents {
+  runs: { name: string; launch: number }[];
+  answers: [name: string, parameters: Record<string, string>, answer: unknown][];
+  timelines: ExportedTimeline[];
+  link: Record<string, string>;
+  dashboard: Dashboard | null;
+  notices: Notice[];
+}
+
+export async function readContents(element: Element): Promise<Contents> {
+  const packed = Uint8Array.from(atob(element.textContent ?? ""), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}

@@ -1,0 +1,17 @@
+/** A dashboard shows a panel by drawing its whole view under another link, with every other panel left out. */
+
+import { createContext } from "preact";
+import { useContext, useMemo } from "preact/hooks";
+import type { Selection } from "../api/types";
+import { type Link, link, selectionOf } from "./link";
+
+export const Pinned = createContext<{ panel: string; link: Link } | null>(null);
+
+export function useLink(): Link {
+  return useContext(Pinned)?.link ?? link.value;
+}
+
+export function useSelection(): Selection {
+  const selection = selectionOf(useLink());
+  return useMemo(() => selection, Object.values(selection));
+}

@@ -1,0 +1,147 @@
+/** Owns the link's keys `dashboard`, `draft` and `revision`. */
+
+import { useQuery } from "../../api/client";
+import type { Dashboard, DashboardPanel } from "../../api/types";
+import { selectionWords } from "../../components/coverage";
+import { NoticeList } from "../../components/Notices";
+import { useRuns } from "../../shell/polling";
+import { RunPicker } from "../../shell/RunPicker";
+import { dashboardName, draft, EMPTY } from "../../state/draft";
+import { adjust, leadFrom, link, navigate, selectionOf } from "../../state/link";
+import { runsOf, withPanelMoved, withRunReplaced } from "./edits";
+import { linkOf, PinnedPanel } from "./PinnedPanel";
+import { SaveBar } from "./SaveBar";
+
+interface TextProps {
+  label: string;
+  text: string;
+  onText(text: string): void;
+}
+
+function Title({ label, text, onText }: TextProps) {
+  const onInput = (event: Event) => onText((event.currentTarget as HTMLInputElement).value);
+  return (
+    <input
+      type="text"
+      class="plain title"
+      aria-label={label}
+      placeholder={label}
+      value={text}
+      onInput={onInput}
+    />
+  );
+}
+
+function Notes({ label, text, onText }: TextProps) {
+  const onInput = (event: Event) => onText((event.currentTarget as HTMLTextAreaElement).value);
+  const rows = text.split("\n").length;
+  return (
+    <textarea
+      class="plain"
+      aria-label={label}
+      placeholder={label}
+      rows={rows}
+      value={text}
+      onInput={onInput}
+    />
+  );
+}
+
+interface CardProps {
+  panel: DashboardPanel;
+  onType(changes: Partial<DashboardPanel>): void;
+  onUp?(): void;
+  onDown?(): void;
+  onRemove(): void;
+}
+
+function Card({ panel, onType, onUp, onDown, onRemove }: CardProps) {
+  const keys = linkOf(panel);
+  const enter = () => leadFrom(keys);
+  const tools = {
+    Open() {
+      enter();
+      navigate({});
+    },
+    Up: onUp,
+    Down: onDown,
+    Remove: onRemove,
+  };
+  return (
+    <article class="card">
+      <header>
+        <Title label="Title of the panel" text={panel.title} onText={(title) => onType({ title })} />
+        <bdi class="muted">{selectionWords(selectionOf(keys)).join(" · ")}</bdi>
+        {Object.entries(tools).map(([text, onClick]) => (
+          <button key={text} type="button" class="tool" disabled={!onClick} onClick={onClick}>
+            {text}
+          </button>
+        ))}
+      </header>
+      <Notes label="Notes on the panel" text={panel.notes} onText={(notes) => onType({ notes })} />
+      <div onClickCapture={enter} onKeyDownCapture={enter} onChangeCapture={enter}>
+        <PinnedPanel panel={panel} />
+      </div>
+    </article>
+  );
+}
+
+export function DashboardView() {
+  const name = dashboardName.value;
+  const stored = useQuery("dashboard", name === undefined ? null : { name });
+  const runs = useRuns().data?.runs.map((run) => run.name) ?? [];
+  const dashboard = draft.value ?? stored.data?.dashboard ?? EMPTY;
+
+  const keysOf = (edited: Dashboard) => ({
+    draft: JSON.stringify(edited),
+    revision: draft.value ? link.peek().revision : stored.data?.revision,
+  });
+  const edit = (edited: Dashboard) => navigate(keysOf(edited));
+  const type = (changes: Partial<Dashboard>) => adjust(keysOf({ ...dashboard, ...changes }));
+  const { panels } = dashboard;
+  const move = (from: number, to: number) =>
+    panels[to] ? () => edit(withPanelMoved(dashboard, from, to)) : undefined;
+  const problem =
+    draft.value === null
+      ? "The unsaved dashboard in this link was cut off on its way."
+      : !draft.value && stored.error;
+
+  return (
+    <div class="dashboard">
+      <SaveBar dashboard={dashboard} />
+      {problem && <NoticeList notices={[{ code: "failed", severity: "error", text: problem }]} />}
+      <div class="overview" aria-busy={stored.loading && !stored.data}>
+        <div class="dashboard-head">
+          <Title label="Title of the dashboard" text={dashboard.title} onText={(title) => type({ title })} />
+          <Notes label="Notes" text={dashboard.notes} onText={(notes) => type({ notes })} />
+          <div class="dashboard-runs">
+            {runsOf(dashboard).map((run, index) => (
+              <RunPicker
+                key={index}
+                label={`Run ${index + 1}`}
+                runs={runs}
+                chosen={run}
+                onChoose={(other) => edit(withRunReplaced(dashboard, run, other))}
+              />
+            ))}
+          </div>
+        </div>
+        {panels.map((panel, index) => (
+          <Card
+            key={`${index} ${panel.panel}`}
+            panel={panel}
+            onType={(changes) => type({ panels: panels.with(index, { ...panel, ...changes }) })}
+            onUp={move(index, index - 1)}
+            onDown={move(index, index + 1)}
+            onRemove={() => edit({ ...dashboard, panels: panels.toSpliced(index, 1) })}
+          />
+        ))}
+        {panels.length === 0 && (
+          <p class="empty">
+            Press Pin on any chart, table, finding or stretch of the timeline, and it appears here.
+          </p>
+        )}
+      </div>
+    </div>
+  );
+}

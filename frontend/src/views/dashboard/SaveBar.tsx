@@ -1,0 +1,100 @@
+import { useState } from "preact/hooks";
+import { dataVersion, post, report, useQuery } from "../../api/client";
+import type { Dashboard, Notice } from "../../api/types";
+import { NoticeList } from "../../components/Notices";
+import { Select } from "../../components/Select";
+import { download } from "../../download";
+import { dashboardName, draft } from "../../state/draft";
+import { link, navigate } from "../../state/link";
+import { nameFor } from "./edits";
+
+const UNEDITED = { draft: undefined, revision: undefined };
+
+export function SaveBar({ dashboard }: { dashboard: Dashboard }) {
+  const { data, error } = useQuery("dashboards", {});
+  const opened = dashboardName.value;
+  const [typed, setTyped] = useState<string>();
+  const [outcome, setOutcome] = useState<Notice>();
+  const name = typed ?? opened ?? nameFor(dashboard.title);
+  const listed = data?.dashboards ?? [];
+  const isEdited = draft.value !== undefined;
+
+  function saveAsFile() {
+    const file = `${name}.json`;
+    download(file, new Blob([JSON.stringify(dashboard, null, 2), "\n"], { type: "application/json" }));
+    const why =
+      report || data?.may_save
+        ? ""
+        : " TensorBoard saves it itself only if it is started with `--itt_allow_save`.";
+    const text = `Downloaded. Put it at \`${data?.folder}/${file}\` under the logdir, and everyone will see it in this list.`;
+    setOutcome({ code: "downloaded", severity: "info", text: text + why });
+  }
+
+  async function save() {
+    if (!data?.may_save) return saveAsFile();
+    try {
+      await post(
+        "dashboard",
+        { name, revision: name === opened ? link.peek().revision : undefined },
+        dashboard,
+      );
+      dataVersion.value++;
+      navigate({ dashboard: name, ...UNEDITED });
+      setOutcome({ code: "saved", severity: "info", text: `Saved as \`${data.folder}/${name}.json\`.` });
+    } catch (failure) {
+      setOutcome({ code: "not-saved", severity: "error", text: (failure as Error).message });
+    }
+  }
+
+  function open(own: string | undefined) {
+    setTyped(undefined);
+    setOutcome(undefined);
+    dataVersion.value++;
+    navigate({ dashboard: own, ...UNEDITED });
+  }
+
+  const notices = error ? [{ code: "failed", severity: "error" as const, text: error }] : [];
+  return (
+    <>
+      <div class="baseline-bar">
+        <Select
+          label="Dashboard"
+          value={opened}
+          options={[
+            { value: undefined, text: "New" },
+            ...listed.map((each) => ({
+              value: each.name,
+              text: each.title ? `${each.title} (${each.name})` : each.name,
+            })),
+          ]}
+          onChange={open}
+        />
+        <span class="spacer" />
+        {isEdited && (
+          <>
+            <span class="muted">Not saved. The link holds these changes.</span>
+            <button type="button" class="text-button" onClick={() => open(opened)}>
+              Discard changes
+            </button>
+          </>
+        )}
+        <label class="field">
+          <span class="muted">File name</span>
+          <input
+            type="text"
+            size={18}
+            value={name}
+            onInput={(event) => setTyped(event.currentTarget.value)}
+          />
+        </label>
+        <button type="button" class="button" disabled={!isEdited && name === (opened ?? name)} onClick={save}>
+          Save
+        </button>
+        <button type="button" class="button" disabled={dashboard.panels.length === 0} onClick={saveAsFile}>
+          Download
+        </button>
+      </div>
+      <NoticeList notices={outcome ? [outcome] : notices} />
+    </>
+  );
+}

@@ -1,0 +1,81 @@
+import { useRef } from "preact/hooks";
+import type { Hardware, Roofs, Subject } from "../../api/types";
+import { tickText } from "../../components/barPlot";
+import { TipFacts } from "../../components/Facts";
+import { Panel } from "../../components/Panel";
+import { useTipCleanup } from "../../components/Tooltip";
+import { useWidth } from "../../components/useWidth";
+import { counted, formatNumber, formatSeconds, formatValue } from "../../format";
+import { Points, plotFrame } from "./Points";
+import { logAxis } from "./scatterLayout";
+
+interface Props {
+  hardware: Hardware;
+  roofs: Roofs;
+  chosen: Subject;
+  onSubject(subject: Subject): void;
+}
+
+const MOST_POINTS = 40;
+
+function tip({ name, metrics, total_s, bound }: Subject) {
+  const facts = [
+    { label: "Achieved", value: formatValue(metrics.gflop_per_s, "GFLOP/s") },
+    { label: "Intensity", value: `${formatNumber(metrics.flop_per_byte)} FLOP/byte` },
+    { label: "Total time", value: formatSeconds(total_s) },
+  ];
+  return <TipFacts title={name} facts={facts} hint={bound ? `Estimated to be ${bound} bound.` : undefined} />;
+}
+
+function Plot({ rows, roofs, widthPx, ...props }: Props & { rows: Subject[]; widthPx: number }) {
+  const [peak, ridge] = [roofs.flop_per_s / 1e9, roofs.flop_per_s / roofs.bytes_per_s];
+  const across = logAxis([...rows.map(({ metrics }) => metrics.flop_per_byte), ridge / 10, ridge * 2]);
+  const [least, most] = [across.ticks[0], across.ticks.at(-1) ?? ridge];
+  const up = logAxis([...rows.map(({ metrics }) => metrics.gflop_per_s), peak, (peak * least) / ridge]);
+  const frame = plotFrame(across, up, widthPx);
+  const { x, y } = frame;
+  return (
+    <Points
+      {...props}
+      frame={frame}
+      points={rows.map((row) => ({
+        row,
+        xPx: x(row.metrics.flop_per_byte),
+        yPx: y(row.metrics.gflop_per_s),
+      }))}
+      acrossText={(tick) => tickText(tick, "")}
+      upText={(tick) => tickText(tick, "")}
+      isHollow={({ bound }) => bound === "overhead"}
+      tip={tip}
+    >
+      <path class="roof" d={`M${x(least)} ${y((peak * least) / ridge)}L${x(ridge)} ${y(peak)}H${x(most)}`} />
+    </Points>
+  );
+}
+
+export function Roofline(props: Props) {
+  const { hardware, roofs, chosen } = props;
+  const element = useRef<HTMLDivElement>(null);
+  const widthPx = useWidth(element);
+  useTipCleanup();
+  const known = hardware.rows.filter(({ metrics }) => metrics.gflop_per_s && metrics.flop_per_byte);
+  const rows = [...new Set([...known.filter((row) => row === chosen), ...known.slice(0, MOST_POINTS)])];
+  const limits = `${formatValue(roofs.flop_per_s / 1e9, "GFLOP/s")} and ${formatValue(roofs.bytes_per_s / 1e9, "GB/s")}`;
+  return (
+    <Panel
+      id="roofline"
+      title="Roofline"
+      subtitle="GFLOP/s against FLOP/byte, as an estimate"
+      footer={`The roofs are ${limits}, measured in float32 on ${counted(roofs.threads, "thread")}. Left of the ridge is memory bound, right of it compute bound, and hollow is overhead bound. Data in a cache can pass the roof.`}
+      csv={() => [
+        ["name", "flop_per_byte", "gflop_per_s", "bound"],
+        ...known.map(({ name, metrics, bound }) => [name, metrics.flop_per_byte, metrics.gflop_per_s, bound]),
+      ]}
+    >
+      <div ref={element} class="scatter">
+        {rows.length === 0 && <p class="empty">No row has FLOPs. Group by op or module.</p>}
+        {rows.length > 0 && widthPx > 0 && <Plot {...props} rows={rows} widthPx={widthPx} />}
+      </div>
+    </Panel>
+  );
+}

@@ -1,0 +1,56 @@
+import { useContext } from "preact/hooks";
+import { useQuery } from "../../api/client";
+import type { Finding, Selection } from "../../api/types";
+import { withCode } from "../../components/Notices";
+import { Panel } from "../../components/Panel";
+import { PinButton } from "../../components/PanelTools";
+import { formatSeconds, formatValue } from "../../format";
+import { showView } from "../../state/link";
+import { Pinned } from "../../state/pinned";
+
+function Item({ finding }: { finding: Finding }) {
+  return (
+    <li>
+      <div class="saving">
+        <strong>{formatSeconds(finding.saving_s)}</strong>
+        <span class="muted">{formatValue(finding.saving_pct, "%")}</span>
+      </div>
+      <div>
+        <h3>{finding.title}</h3>
+        <p>{withCode(finding.evidence)}</p>
+        <p class="muted">{withCode(finding.remedy)}</p>
+      </div>
+      <button type="button" class="text-button" onClick={() => showView(finding.link)}>
+        Show it
+      </button>
+      <PinButton panel={`advice/${finding.code}`} title={finding.title} />
+    </li>
+  );
+}
+
+export function Advice({ selection }: { selection: Selection }) {
+  const query = useQuery("advice", selection);
+  const only = useContext(Pinned)?.panel.split("/")[1];
+  const findings = query.data?.findings.filter(({ code }) => (only ?? code) === code);
+  const [first] = findings ?? [];
+  return (
+    <Panel
+      id="advice"
+      title="What to fix first"
+      subtitle={
+        first
+          ? `By the most that each could save of a ${first.phase} step, as an estimate`
+          : findings && "Nothing stands out."
+      }
+      query={query}
+    >
+      {first && (
+        <ol class="advice">
+          {findings?.map((finding) => (
+            <Item key={finding.code} finding={finding} />
+          ))}
+        </ol>
+      )}
+    </Panel>
+  );
+}

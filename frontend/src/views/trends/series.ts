@@ -1,0 +1,16 @@
+import type { PhaseTrends, RunKey, Span, TrendSeries } from "../../api/types";
+import { navigate, showSpan } from "../../state/link";
+
+export const FIRST_SERIES = "step//Step time";
+
+/** How a link names it. */
+export const seriesKey = ({ kind, domain, name }: TrendSeries) => `${kind}/${domain ?? ""}/${name}`;
+
+export const findSeries = (phase: PhaseTrends, key: string) =>
+  phase.series.find((each) => seriesKey(each) === key);
+
+export function openStep(key: RunKey, step: Span | null | undefined): void {
+  if (!step) return;
+  navigate({ run: key.run, launch: key.launch, epoch: undefined, phase: undefined, view: "timeline" });
+  showSpan(step);
+}

@@ -1,0 +1,125 @@
+"""Selections as a Chrome trace, written a chunk at a time."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.analysis.slices import SliceFilter
+from tb_itt_plugin.export.privacy import Scrubber
+from tb_itt_plugin.model.columns import take
+from tb_itt_plugin.model.labels import TORCH_DOMAIN
+from tb_itt_plugin.model.notices import InputError
+
+_PIECE = 20_000
+
+
+def write_trace(selections: Sequence[Selection], scrubber: Scrubber, file: BinaryIO) -> None:
+    filters = [SliceFilter(selection) for selection in selections]
+    for selection, chosen in zip(selections, filters, strict=True):
+        if not chosen.count:
+            raise InputError(
+                f"{selection.run.name} has no timeline, so it makes no trace. Export it as HTML."
+            )
+    file.write(b'{"displayTimeUnit":"ns","traceEvents":[\n')
+    processes: dict[tuple[int, int, int], int] = {}
+    separator = ""
+    for index, (selection, chosen) in enumerate(zip(selections, filters, strict=True)):
+        prefix = f"{selection.run.name}: " if len(selections) > 1 else ""
+        trace = _Trace(selection, scrubber)
+        for events in trace.events(chosen, index, prefix, processes):
+            if events:
+                file.write((separator + ",\n".join(events)).encode())
+                separator = ",\n"
+    file.write(b"\n]}\n")
+
+
+def _us(time_ns: int) -> str:
+    """Exact, which a float is not."""
+    return f"{time_ns // 1000}.{time_ns % 1000:03d}"
+
+
+class _Trace:
+    def __init__(self, selection: Selection, scrubber: Scrubber) -> None:
+        self._selection, self._scrub = selection, scrubber.text
+        rows = selection.rows("SELECT name, domain, role, facts FROM paths ORDER BY node")
+        self._heads = [self._head(*row) for row in rows]
+        self._places: dict[int, str] = {}
+        self._overlapping: set[int] = set()
+
+    def events(
+        self, chosen: SliceFilter, index: int, prefix: str, processes: dict[tuple[int, int, int], int]
+    ) -> Iterator[list[str]]:
+        def pid_of(rank: int, pid: int) -> int:
+            """Processes of different runs or hosts may have had one ID."""
+            if (index, rank, pid) not in processes:
+                taken = processes.values()
+                processes[index, rank, pid] = max(taken, default=0) + 1 if pid in taken or pid <= 0 else pid
+            return processes[index, rank, pid]
+
+        selection, on_rank = self._selection, "($rank::BIGINT IS NULL OR rank = $rank)"
+        threads: set[tuple[int, int]] = set()
+        for track in selection.records(
+            f"FROM tracks WHERE slices > 0 AND {on_rank} ORDER BY kind DESC, track"
+        ):
+            pid, tid = pid_of(track["rank"], track["pid"]), track["tid"]
+            if (pid, tid) in threads or tid <= 0:
+                tid = max((other for _, other in threads), default=0) + 1
+            threads.add((pid, tid))
+            self._places[track["track"]] = f'"pid":{pid},"tid":{tid}'
+            self._overlapping |= {track["track"]} if track["kind"] == "async" else set()
+            rank = f"rank {track['rank']}: " if len(selection.run.ranks) > 1 else ""
+            names = {"process_name": prefix + rank + track["process"], "thread_name": track["name"]}
+            yield [
+                json.dumps(
+                    {"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": {"name": self._scrub(name)}}
+                )
+                for kind, name in names.items()
+            ]
+        # Long slices first, so that a parent comes before a child with the same times.
+        for chunk in sorted(chunk["chunk"] for chunk in chosen.chunks):
+            slices = chosen.read(chunk)
+            slices = take(slices, np.lexsort((slices["depth"], slices["start_ns"])))
+            for start in range(0, len(slices["node"]), _PIECE):
+                piece = take(slices, slice(start, start + _PIECE))
+                keys = ("node", "track", "depth", "start_ns", "duration_ns")
+                yield list(map(self._slice, *(piece[key].tolist() for key in keys)))
+        if selection.epoch is None and selection.phase is None:
+            query = f"SELECT * FROM counters JOIN counter_values USING (counter) WHERE isfinite(value) AND {on_rank}"
+            yield [self._count(row, pid_of(row["rank"], row["pid"] or 0)) for row in selection.records(query)]
+
+    def _head(self, name: str, domain: str, role: str, facts: str) -> str:
+        """In the categories of torch's own traces, where they say more than a domain does."""
+        head: dict[str, Any] = {"name": self._scrub(name), "cat": self._scrub(domain)}
+        if domain == TORCH_DOMAIN and role == "module":
+            head = {"name": f"nn.Module: {head['name']}", "cat": "python_function"}
+        elif domain == TORCH_DOMAIN:
+            head["cat"] = "cpu_op" if role == "op" else "user_annotation"
+        if shapes := json.loads(facts).get("shapes"):
+            head["args"] = {
+                "Input Dims": json.loads(f"[{shapes}]") if not shapes.strip("[], 0123456789") else shapes
+            }
+        return json.dumps(head, separators=(",", ":"))[:-1]
+
+    def _slice(self, node: int, track: int, depth: int, start_ns: int, duration_ns: int) -> str:
+        head = f"{self._heads[node]},{self._places[track]}"
+        if track not in self._overlapping:
+            return f'{head},"ph":"X","ts":{_us(start_ns)},"dur":{_us(duration_ns)}}}'
+        head += f',"id":"{track}.{depth}.{start_ns}"'
+        return (
+            f'{head},"ph":"b","ts":{_us(start_ns)}}},\n{head},"ph":"e","ts":{_us(start_ns + duration_ns)}}}'
+        )
+
+    def _count(self, row: dict[str, Any], pid: int) -> str:
+        values = {row["unit"] or "value": row["value"]}
+        return json.dumps(
+            {
+                "ph": "C",
+                "name": self._scrub(row["name"]),
+                "pid": pid,
+                "ts": row["time_ns"] / 1000,
+                "args": values,
+            }
+        )

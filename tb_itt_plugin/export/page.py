@@ -1,0 +1,30 @@
+"""The frontend and a report's contents as one file."""
+
+import base64
+import gzip
+import hashlib
+from importlib.resources import files
+
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'sha256-{digest}'; \
+style-src 'unsafe-inline'; img-src data: blob:">
+<title>tb-itt report</title>
+<link rel="icon" href="data:,">
+<noscript>This report needs JavaScript. It needs no network.</noscript>
+<script type="application/gzip" id="tb-itt-report">{contents}</script>
+<script type="module">{script}</script>
+</html>
+"""
+
+
+def html(contents: bytes) -> bytes:
+    """The contents go in as Base64, so no name in them can end an element."""
+    script = files("tb_itt_plugin").joinpath("static/index.js").read_text(encoding="utf-8")
+    return _PAGE.format(
+        digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        contents=base64.b64encode(gzip.compress(contents, 6, mtime=0)).decode(),
+        script=script,
+    ).encode()

@@ -1,0 +1,104 @@
+"""A run's slices for a report: all of them in some stretches, and the longest elsewhere."""
+
+from typing import Any
+
+import numpy as np
+
+from tb_itt_plugin.analysis.rows import Span
+from tb_itt_plugin.analysis.run import Run
+from tb_itt_plugin.analysis.slice_details import told_facts
+from tb_itt_plugin.analysis.slices import slices_touching
+from tb_itt_plugin.analysis.timeline import counter_points
+from tb_itt_plugin.model.columns import Columns, changes, concatenate, length, take
+from tb_itt_plugin.model.pyramid import thin
+
+_BUCKETS = 2048
+_MOST_SLICES_A_SPAN = 150_000
+_MOST_STEPS = 20_000
+
+
+def _zoom(span: Span, buckets: int) -> int:
+    return max(int(np.ceil(np.log2((span.end_ns - span.start_ns + 1) / buckets))), 0)
+
+
+def _in_order(slices: Columns) -> Columns:
+    return take(
+        slices, np.lexsort((slices["duration_ns"], slices["start_ns"], slices["depth"], slices["track"]))
+    )
+
+
+class ExportedTimeline:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._tracks = [track for (track,) in run.database.rows("SELECT track FROM tracks WHERE slices > 0")]
+        self.whole = Span(0, run.duration_ns + 1)
+        self._pieces: list[Columns] = []
+        self.detailed: list[Span] = []
+
+    def coarse(self, span: Span, buckets: int = _BUCKETS) -> Columns:
+        zoom = _zoom(span, buckets)
+        pieces = slices_touching(self._run, self._tracks, span.start_ns, span.end_ns, zoom)
+        return thin(_in_order(concatenate([thin(_in_order(piece), zoom) for piece in pieces])), zoom)
+
+    def full(self, span: Span) -> Columns | None:
+        """None if there are too many."""
+        pieces, count = [], 0
+        for piece in slices_touching(
+            self._run, self._tracks, span.start_ns, max(span.end_ns, span.start_ns + 1)
+        ):
+            pieces.append(piece)
+            count += length(piece)
+            if count > _MOST_SLICES_A_SPAN:
+                return None
+        return _in_order(concatenate(pieces))
+
+    def has(self, span: Span) -> bool:
+        return any(own.start_ns <= span.start_ns and span.end_ns <= own.end_ns for own in self.detailed)
+
+    def add(self, slices: Columns, detailed: Span | None = None) -> None:
+        self._pieces.append(slices)
+        self.detailed += [detailed] if detailed else []
+
+    def answer(self) -> dict[str, Any]:
+        database = self._run.database
+        slices = _in_order(concatenate(self._pieces))
+        slices = take(
+            slices, changes(*(slices[key] for key in ("track", "depth", "start_ns", "duration_ns", "node")))
+        )
+        nodes, slices["node"] = np.unique(slices["node"], return_inverse=True)
+        labels = database.records(
+            """SELECT name, nullif(domain, '') AS domain, role, module, facts, notes
+            FROM nodes JOIN labels USING (label) WHERE node IN (SELECT unnest($nodes::INT[])) ORDER BY node""",
+            {"nodes": nodes.tolist()},
+        )
+        for label in labels:
+            label["facts"] = told_facts(label["facts"], label.pop("notes"))
+        steps = database.columns(
+            "SELECT rank, phase, number, start_ns, end_ns FROM named_steps ORDER BY start_ns"
+        )
+        if length(steps) > _MOST_STEPS:
+            inside = [
+                (steps["start_ns"] < span.end_ns) & (steps["end_ns"] > span.start_ns)
+                for span in self.detailed
+            ]
+            steps = take(steps, np.any([*inside, np.zeros(length(steps), bool)], axis=0))
+        return {
+            "slices": packed(slices),
+            "labels": labels,
+            "periods": database.records("SELECT epoch, phase FROM periods ORDER BY period"),
+            "threads": database.records("SELECT rank, kind, echoes FROM threads ORDER BY track"),
+            "steps": steps,
+            "counters": {
+                str(counter): counter_points(self._run, counter, _zoom(self.whole, _BUCKETS), self.whole)
+                for (counter,) in database.rows("SELECT counter FROM counters")
+            },
+            "detailed": sorted(self.detailed, key=lambda span: span.start_ns),
+        }
+
+
+def packed(slices: Columns) -> Columns:
+    """Differences compress several times better than starts."""
+    return {key: values for key, values in slices.items() if key != "start_ns"} | {
+        "start_step_ns": np.diff(slices["start_ns"], prepend=0),
+        "unfinished": slices["unfinished"].astype(np.int8),
+    }

@@ -1,0 +1,98 @@
+"""The dashboards in a logdir's folder `itt-dashboards`."""
+
+import hashlib
+import os
+import re
+import secrets
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from tb_itt_plugin.model.dashboards import MAX_BYTES, Dashboard, dashboard_file, parse_dashboard
+from tb_itt_plugin.model.notices import InputError
+
+FOLDER = "itt-dashboards"
+MOST_DASHBOARDS = 1000
+_NAME = re.compile(r"\w[\w .()+-]{0,79}")
+
+
+class ConflictError(Exception):
+    """Saving would replace what someone else has saved."""
+
+
+class Dashboards:
+    def __init__(self, logdir: Path) -> None:
+        self._folder = logdir / FOLDER
+
+    def listed(self) -> list[dict[str, str]]:
+        entries = []
+        for name in self._names():
+            try:
+                entries.append({"name": name, "title": self.read(name)["dashboard"].title})
+            except InputError:  # Opening it tells why.
+                entries.append({"name": name, "title": ""})
+        return entries
+
+    def read(self, name: str) -> dict[str, Any]:
+        content = self._content(name) if name in self._names() else None
+        if content is None:
+            raise InputError(
+                f"There is no dashboard named “{name}” in {FOLDER}/. It may have been moved or deleted."
+            )
+        try:
+            return {"dashboard": parse_dashboard(content), "revision": _revision(content)}
+        except InputError as error:
+            raise InputError(f"{FOLDER}/{name}.json: {error}") from error
+
+    def save(self, name: str, dashboard: Dashboard, replaces: str | None) -> str:
+        """`replaces` is the revision that was edited, or None for a new dashboard. Gives the new revision."""
+        if not _NAME.fullmatch(name):
+            raise InputError(
+                "A dashboard's name is up to 80 letters, digits, spaces and .()+-_, and starts with no sign."
+            )
+        content, draft = dashboard_file(dashboard), self._folder / f".{secrets.token_hex(8)}.new"
+        parse_dashboard(content)  # Indented, it may have passed the limit.
+        try:
+            self._folder.mkdir(exist_ok=True)
+            with FileLock(self._folder / ".lock", timeout=10):
+                stored = self._content(name)
+                if stored is not None and _revision(stored) != replaces:
+                    raise ConflictError(
+                        f"“{name}” has been saved by someone else{' since you opened it' if replaces else ''}. "
+                        "Save yours under another name, or discard your changes to see theirs."
+                    )
+                if stored is None and len(self._names()) >= MOST_DASHBOARDS:
+                    raise InputError(
+                        f"{FOLDER}/ holds {MOST_DASHBOARDS:,} dashboards, the limit. Remove some."
+                    )
+                try:
+                    with draft.open("xb") as file:
+                        file.write(content)
+                        file.flush()
+                        os.fsync(file.fileno())
+                    draft.replace(self._folder / f"{name}.json")
+                finally:
+                    draft.unlink(missing_ok=True)
+        except (OSError, Timeout) as error:
+            raise InputError(
+                f"{FOLDER}/ cannot be written ({error.strerror or error}). Download the file instead."
+            ) from error
+        return _revision(content)
+
+    def _names(self) -> list[str]:
+        return sorted(path.stem for path in self._folder.glob("*.json") if path.is_file())
+
+    def _content(self, name: str) -> bytes | None:
+        path = self._folder / f"{name}.json"
+        if not path.is_file():
+            return None
+        try:
+            with path.open("rb") as file:
+                return file.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise InputError(f"{FOLDER}/{path.name} cannot be read: {error.strerror}.") from error
+
+
+def _revision(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
