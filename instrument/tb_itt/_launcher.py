@@ -49,7 +49,9 @@ def redirected(run: Path, options: Options) -> tuple[Path, Options]:
     if _VARIABLE not in os.environ:
         return run, options
     told = json.loads(os.environ[_VARIABLE])
-    given = {key: tuple(value) if key == "events" else value for key, value in told["options"].items()}
+    given: dict[str, Any] = {
+        key: tuple(value) if key == "events" else value for key, value in told["options"].items()
+    }
     return Path(told["run"]), dataclasses.replace(options, **given)
 
 

@@ -52,4 +52,9 @@ def follow_threads(session: "Session", patches: Patches) -> None:
                 tell_of(thread)
     earlier_hook = threading.getprofile()
     threading.setprofile(thread_started)
-    patches.on_undo(lambda: threading.getprofile() is thread_started and threading.setprofile(earlier_hook))
+
+    def restore_hook() -> None:
+        if threading.getprofile() is thread_started:
+            threading.setprofile(earlier_hook)
+
+    patches.on_undo(restore_hook)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 # Shares of `max_bytes`. The collector itself stops detail at 90%.
-_THIN_FROM = 0.4
+_THIN_FROM = 0.3
 _DETAIL_UP_TO = 0.8
 _PLAIN_STEP_BYTES = 160
 # With room for k more steps after n, the next is 3n/k away. The room then lasts about k³/6 times as long as

@@ -74,7 +74,7 @@ class TorchOps:
         was_flagged = getattr(profiler, "_is_profiler_enabled", False)
         emitter = profiler.emit_itt().__enter__()
         if self._thread.follows:
-            profiler._is_profiler_enabled = was_flagged
+            vars(profiler)["_is_profiler_enabled"] = was_flagged
         return emitter
 
     def _other_profiler_emits(self) -> bool:

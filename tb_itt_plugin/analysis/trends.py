@@ -140,7 +140,8 @@ def _call_series(
 ) -> tuple[list[Series], int]:
     """An op's self time, or a module's total, in each step that has op detail."""
     steps = take(steps, steps["has_ops"] & steps["has_calls"])
-    is_shown = "NOT echoes AND (role IN ('op', 'primitive', 'kernel', 'task', 'scope') OR role = 'module' AND outermost)"
+    is_shown = """NOT echoes AND (
+        role IN ('op', 'primitive', 'kernel', 'task', 'scope') OR role = 'module' AND outermost)"""
     time_ns = "CASE WHEN role IN ('module', 'scope') THEN total_ns ELSE self_ns END"
     names = selection.records(
         f"""SELECT name, domain, min(role) AS role, list(DISTINCT node) AS nodes FROM named_calls

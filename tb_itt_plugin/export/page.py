@@ -1,9 +1,10 @@
 """The frontend and a report's contents as one file."""
 
 import base64
-import gzip
 import hashlib
 from importlib.resources import files
+
+import pyarrow as pa
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -14,10 +15,15 @@ style-src 'unsafe-inline'; img-src data: blob:">
 <title>tb-itt report</title>
 <link rel="icon" href="data:,">
 <noscript>This report needs JavaScript. It needs no network.</noscript>
-<script type="application/gzip" id="tb-itt-report">{contents}</script>
+<script type="application/zstd" id="tb-itt-report">{contents}</script>
 <script type="module">{script}</script>
 </html>
 """
+
+
+def compressed(contents: bytes, level: int) -> bytes:
+    """Answers repeat each other's rows, further apart than gzip looks."""
+    return bytes(pa.Codec("zstd", level).compress(contents, asbytes=True))
 
 
 def html(contents: bytes) -> bytes:
@@ -25,6 +31,6 @@ def html(contents: bytes) -> bytes:
     script = files("tb_itt_plugin").joinpath("static/index.js").read_text(encoding="utf-8")
     return _PAGE.format(
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        contents=base64.b64encode(gzip.compress(contents, 6, mtime=0)).decode(),
+        contents=base64.b64encode(compressed(contents, 12)).decode(),
         script=script,
     ).encode()

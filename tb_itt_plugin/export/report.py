@@ -1,6 +1,5 @@
 """Chooses what goes into a report, the most wanted first, until its size is used up."""
 
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -151,13 +150,13 @@ class _Report:
     def _add(self, questions: Iterable[Question]) -> bool:
         """All or none, so that a view is never half there."""
         fresh = {}
-        for question in {ask(each.name, self._normal(dict(each.keys))) for each in questions}:
+        for question in sorted({ask(each.name, self._normal(dict(each.keys))) for each in questions}):
             if question not in self._answers and question not in self._failed:
                 try:
                     fresh[question] = self._answer(question)
                 except InputError:  # Such as runs with nothing to compare.
                     self._failed.add(question)
-        if not self._spend(sum(_size([question, answer]) for question, answer in fresh.items())):
+        if not self._spend(_size(list(fresh.items()))):
             return False
         self._answers |= fresh
         for question, answer in fresh.items():
@@ -185,10 +184,8 @@ class _Report:
             raise self._too_small(None)
         if count <= _ALL_SLICES_UP_TO:
             self._add_span(key, timeline.whole)
-        if not timeline.has(timeline.whole) and self._spend(
-            _slices_size(coarse := timeline.coarse(timeline.whole))
-        ):
-            timeline.add(coarse)
+        if not timeline.has(timeline.whole):
+            self._add_coarse(timeline, timeline.whole)
 
     def _add_link(self, link: Keys) -> None:
         if link.get("run") not in self._launches:
@@ -241,7 +238,12 @@ class _Report:
             timeline.add(slices, span)
             return
         self._left_out[what] += 1
-        if self._room_bytes > 1e5 and self._spend(_slices_size(slices := timeline.coarse(span))):
+        if self._room_bytes > 1e5:
+            self._add_coarse(timeline, span)
+
+    def _add_coarse(self, timeline: ExportedTimeline, span: Span) -> None:
+        slices = timeline.coarse(span)
+        if self._spend(_slices_size(slices)):
             timeline.add(slices)
 
     def _notices(self) -> list[Notice]:
@@ -262,10 +264,7 @@ class _Report:
         return notices
 
     def _contents(self, notices: list[Notice]) -> Any:
-        # Answers of a kind are alike, and compress better side by side.
-        answers = [
-            [question.name, dict(question.keys), answer] for question, answer in sorted(self._answers.items())
-        ]
+        answers = [[question.name, dict(question.keys), answer] for question, answer in self._answers.items()]
         contents = {
             "runs": [{"name": name, "launch": launch} for name, launch in self._launches.items()],
             "answers": answers,
@@ -291,7 +290,7 @@ def _trend_runs(link: Keys) -> list[Keys]:
 
 
 def _size(value: object) -> int:
-    return len(zlib.compress(to_json(value), 3))
+    return len(page.compressed(to_json(value), 3))
 
 
 def _slices_size(slices: Any) -> int:

@@ -1,20 +1,31 @@
 """The captures of one launch as one set of tables: SQL for the small ones, arrays for the slices."""
 
+import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import duckdb
 import numpy as np
 import pyarrow as pa
+from cachetools import LRUCache, cached
 
 from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.store.placement import Numbering, PlacedCapture, Placement
 
 Parameters = Mapping[str, Any]
 
+_Result = tuple[list[str], list[tuple[Any, ...]]]
+
 _DECODED_CHUNKS = 8
+# The tables never change, and the views of a selection ask much the same. One budget, in cells, serves all runs.
+RESULTS: LRUCache[Any, _Result] = LRUCache(1_000_000, lambda result: 50 + len(result[0]) * len(result[1]))
+
+
+@cached(RESULTS, key=lambda *arguments: arguments[:-1], condition=threading.Condition())
+def _remembered(identity: object, sql: str, parameters: str, execute: Callable[[], _Result]) -> _Result:
+    return execute()
 
 
 class Database:
@@ -26,6 +37,7 @@ class Database:
                 "enable_external_access": False,
             }
         )
+        self._identity = object()
         self._chunks: list[tuple[PlacedCapture, int]] = []
         self.chunk = lru_cache(_DECODED_CHUNKS)(self._read_chunk)
 
@@ -52,19 +64,25 @@ class Database:
         self._connection.execute(sql)
 
     def rows(self, sql: str, parameters: Parameters | None = None) -> list[tuple[Any, ...]]:
-        with self._connection.cursor() as cursor:
-            return cursor.execute(sql, _used(sql, parameters)).fetchall()
+        return list(self._fetch(sql, parameters)[1])
 
     def records(self, sql: str, parameters: Parameters | None = None) -> list[dict[str, Any]]:
-        with self._connection.cursor() as cursor:
-            rows = cursor.execute(sql, _used(sql, parameters)).fetchall()
-            names = [column[0] for column in cursor.description]
+        names, rows = self._fetch(sql, parameters)
         return [dict(zip(names, row, strict=True)) for row in rows]
 
     def columns(self, sql: str, parameters: Parameters | None = None) -> Columns:
         """A column of numbers with nulls comes as floats with NaN; one of text, as objects with None."""
         with self._connection.cursor() as cursor:
             return _numpy(cursor.sql(sql, params=_used(sql, parameters)).to_arrow_table())
+
+    def _fetch(self, sql: str, parameters: Parameters | None) -> _Result:
+        used = _used(sql, parameters)
+        return _remembered(self._identity, sql, repr(used), lambda: self._execute(sql, used))
+
+    def _execute(self, sql: str, parameters: Parameters) -> _Result:
+        with self._connection.cursor() as cursor:
+            rows = cursor.execute(sql, parameters).fetchall()
+            return [column[0] for column in cursor.description], rows
 
     def _read_chunk(self, chunk: int) -> Columns:
         capture, own_number = self._chunks[chunk]

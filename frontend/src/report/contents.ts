@@ -1,5 +1,6 @@
 /** What an exported report holds. `tb_itt_plugin/export/report.py` writes it. */
 
+import { decompress } from "fzstd";
 import type { CounterTile, Dashboard, Named, Notice, Span } from "../api/types";
 
 export interface ExportedTimeline {
@@ -32,5 +33,5 @@ export interface Contents {
 
 export async function readContents(element: Element): Promise<Contents> {
   const packed = Uint8Array.from(atob(element.textContent ?? ""), (letter) => letter.charCodeAt(0));
-  return new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  return JSON.parse(new TextDecoder().decode(decompress(packed)));
 }

@@ -43,7 +43,7 @@ def resolve(folder: Path, code: Code, offsets: Iterable[int], *, is_loaded: bool
     with elf.open_library(code.name, code.detail, is_loaded) as library:
         if library is None:
             return None
-        places = {}
+        places: dict[int, Place] = {}
         for start, size, symbol in library.functions_near(ordered):
             own = ordered[bisect_left(ordered, start) : bisect_left(ordered, start + size)]
             works = instructions.works_before(library.read(start, own[-1]), start, own)

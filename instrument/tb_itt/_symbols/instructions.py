@@ -5,6 +5,7 @@ The widths are "scalar", "128", "256", "512" and "amx". What is not floating-poi
 
 import functools
 import re
+from typing import Any
 
 from iced_x86 import Decoder, Instruction, Mnemonic, OpKind, RegisterExt
 
@@ -45,7 +46,7 @@ def work_of(instruction: Instruction) -> str:
 
 
 @functools.lru_cache(maxsize=65_536)
-def _work(mnemonic: int, registers: tuple[int, ...]) -> str:
+def _work(mnemonic: int, registers: tuple[Any, ...]) -> str:
     name = _MNEMONICS[mnemonic]
     kind = "move" if _MOVE.match(name) else "arithmetic"
     widths = (

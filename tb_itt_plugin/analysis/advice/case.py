@@ -68,7 +68,8 @@ class Case:
     def calls(self) -> list[Record]:
         """Of the stepping threads, by call path. Times are scaled to a mean step, since those with ops are slower."""
         [(timed_steps, timed_ns, all_steps, all_ns)] = self.selection.rows(
-            f"""SELECT count(*) FILTER (NOT is_described), sum(total_ns) FILTER (NOT is_described), count(*), sum(total_ns)
+            f"""SELECT count(*) FILTER (NOT is_described), sum(total_ns) FILTER (NOT is_described),
+                count(*), sum(total_ns)
             FROM named_steps WHERE has_ops AND {SELECTED}"""
         )
         if not all_steps:
