@@ -1,5 +1,6 @@
 """CPU time, kinds of instruction and hardware events for tables' rows, from samples."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
@@ -56,6 +57,8 @@ class Sampler:
             self.whole.add(record)
         infos = selection.run.shown.infos
         self._events = {event for info in infos for event in info.sampled_events}
+        cpus = [info.setup.get("Usable CPUs") for info in infos]
+        self._most_cores = max((count for count in cpus if isinstance(count, int)), default=math.inf)
         self._interval_s = None
         if any(info.sample_period_ns for info in infos) and self.whole.samples.get(CPU_NS):
             self._interval_s = self.whole.weights[CPU_NS] / self.whole.samples[CPU_NS] / 1e9
@@ -71,6 +74,9 @@ class Sampler:
             sampled.weights |= {event: 0 for event in self._events if event not in sampled.weights}
             sampled.fill(row, wall_s)
             row.metrics |= _work_shares(sampled, self._interval_s)
+            # By chance a row can draw more samples than the machine had time for.
+            if wall_s and row.cpu_s and row.cpu_s > wall_s * self._most_cores:
+                row.cpu_s, row.metrics["cores_used"] = wall_s * self._most_cores, float(self._most_cores)
             return
         cpu_s = sampled.weights[CPU_NS] / 1e9 if sampled else 0
         # Few samples in a long time are a measurement too: the cores were idle.
