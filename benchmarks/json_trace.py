@@ -1,26 +1,17 @@
-"""From a torch.profiler trace to its op table: tb-itt beside torch-tb-profiler.
+"""From a torch.profiler trace to its op table, beside torch-tb-profiler, and at 2 GB."""
 
-    python -m benchmarks.json_trace [--events 1000000] [--repeats 3] [--trace FILE]
-
-The two take turns, each time in a fresh process, and tb-itt with an empty cache. Start-up is included. Both find
-the trace in the operating system's file cache. Exits with 1 if a target is missed.
-"""
-
-import argparse
-import statistics
+import re
 import subprocess
 import sys
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.processes import Finished, call, python, tb_itt
+from benchmarks.ratios import Ratio
 
-PEER = "torch-tb-profiler==0.4.3"
-TARGET_SPEED_UP = 20
-TARGET_MEMORY_SHARE = 0.25
-FIGURES = (("wall_s", "Wall time, s", 1), ("cpu_s", "CPU time, s", 1), ("peak_bytes", "Peak memory, MB", 1e6))
+_PEER = "torch-tb-profiler==0.4.3"
 # torch-tb-profiler merges an op that calls its namesake, which these never do.
-COMPARED_OPS = ("aten::addmm", "aten::sigmoid_", "aten::tanh")
+_COMPARED_OPS = ("aten::addmm", "aten::sigmoid_", "aten::tanh")
 
 # What its loader's worker does. Calling that directly spares it the pickling of the result to its parent.
 _THEIRS = """
@@ -33,90 +24,44 @@ print(json.dumps({"rows": [{"name": row["name"], "count": row["calls"]} for row 
 """
 
 
-def record(path: str, events: int) -> None:
-    """Trains an LSTM cell on one thread until about that many ops have run."""
-    import torch
-
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    cell, inputs = torch.nn.LSTMCell(32, 32), torch.randn(16, 8, 32)
-    optimizer = torch.optim.SGD(cell.parameters(), lr=0.01)
-
-    def step() -> None:
-        with torch.profiler.record_function("train_step"):
-            optimizer.zero_grad()
-            state = cell(inputs[0])
-            for row in inputs[1:]:
-                state = cell(row, state)
-            state[0].sum().backward()
-            optimizer.step()
-
-    activities = [torch.profiler.ProfilerActivity.CPU]
-    with torch.profiler.profile(activities=activities) as one_step:
-        step()
-    with torch.profiler.profile(activities=activities) as profiler:
-        for _ in range(-(-events // len(one_step.events() or ()))):
-            step()
-    profiler.export_chrome_trace(path)
-
-
-def calls(finished: Finished) -> dict[str, int]:
-    return {row["name"]: row["count"] for row in finished.answer["rows"]}
-
-
-def compare(trace: Path, repeats: int, scratch: Path) -> list[tuple[Finished, Finished]]:
+def measure(scratch: Path, size: float) -> Iterator[Ratio]:
+    trace, peer, events = scratch / "worker.pt.trace.json", scratch / "peer", round(1_000_000 * size)
+    call("benchmarks.workloads:export_trace", "LSTM cell", events, trace)
     # Installed apart, since it would add its tab to every TensorBoard of this environment.
-    peer = scratch / "peer"
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", str(peer), PEER],
-        check=True,
-    )
-    pairs = []
-    for repeat in range(repeats):
-        ours = tb_itt("top", trace, "--by", "op", "--format", "json", cache=scratch / f"cache-{repeat}")
-        theirs = python("-c", _THEIRS, trace, scratch, PYTHONPATH=peer)
-        if differing := [op for op in COMPARED_OPS if calls(ours).get(op) != calls(theirs).get(op)]:
-            sys.exit(f"The two tables disagree on the calls of {', '.join(differing)}.")
-        print(f"Repeat {repeat + 1}: {ours.wall_s:.2f} s and {theirs.wall_s:.2f} s", file=sys.stderr)
-        pairs.append((ours, theirs))
-    return pairs
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", peer, _PEER], check=True)
+
+    def ours(path: Path, turn: int) -> Finished:
+        return tb_itt("top", path, "--by", "op", "--format", "json", cache=scratch / f"cache-{turn}")
+
+    pairs = [(ours(trace, turn), python("-c", _THEIRS, trace, scratch, PYTHONPATH=peer)) for turn in range(2)]
+    if any(_calls(own) != _calls(theirs) for own, theirs in pairs):
+        sys.exit("The two tables disagree on the number of calls.")
+    what = f"JSON trace of {events:,} events to its op table: torch-tb-profiler / tb-itt"
+    yield Ratio(what, "s", [(theirs.wall_s, own.wall_s) for own, theirs in pairs], at_least=20)
+    peaks = [(own.peak_bytes, theirs.peak_bytes) for own, theirs in pairs]
+    yield Ratio("Its peak memory: tb-itt / torch-tb-profiler", "bytes", peaks, at_most=0.25)
+
+    large, repeats = scratch / "large.json", int(2e9 * size / trace.stat().st_size) + 1
+    call(repeat_on_threads, trace, large, repeats)
+    own, small = ours(large, 0), pairs[-1][0]
+    if _calls(own) != [count * repeats for count in _calls(small)]:
+        sys.exit("The large trace's calls are not those of the trace that it repeats.")
+    what = f"That trace {repeats} times over, {large.stat().st_size / 1e9:.1f} GB / once"
+    yield Ratio(what, "s", [(own.wall_s, small.wall_s)])
+    yield Ratio("Its peak memory / that for once", "bytes", [(own.peak_bytes, small.peak_bytes)])
 
 
-def report(pairs: list[tuple[Finished, Finished]]) -> bool:
-    """Tells whether the targets are met."""
-    print(f"{'Median':<16}{'tb-itt':>10}{'torch-tb-profiler':>20}   Ratio (lowest to highest)")
-    medians = {}
-    for field, heading, scale in FIGURES:
-        ours, theirs = ([getattr(pair[side], field) / scale for pair in pairs] for side in (0, 1))
-        ratios = [their / our for our, their in zip(ours, theirs, strict=True)]
-        medians[field] = statistics.median(ratios)
-        print(
-            f"{heading:<16}{statistics.median(ours):>10.2f}{statistics.median(theirs):>20.2f}   "
-            f"{medians[field]:.1f} ({min(ratios):.1f} to {max(ratios):.1f})"
-        )
-    targets = {
-        f"{TARGET_SPEED_UP} times faster": min(medians["wall_s"], medians["cpu_s"]) >= TARGET_SPEED_UP,
-        f"{TARGET_MEMORY_SHARE:.0%} of the memory": 1 / medians["peak_bytes"] <= TARGET_MEMORY_SHARE,
-    }
-    for target, met in targets.items():
-        print(f"Target at one million events, {target}: {'met' if met else 'MISSED'}")
-    return all(targets.values())
+def repeat_on_threads(trace: str, target: str, repeats: int) -> None:
+    text = Path(trace).read_bytes()
+    first = text.index(b"[", text.index(b'"traceEvents"')) + 1
+    last = text.rindex(b"]")
+    with Path(target).open("wb") as file:
+        file.write(text[:last])
+        for repeat in range(1, repeats):
+            file.write(b"," + re.sub(rb'"tid": (?=\d)', b'"tid": %d000' % repeat, text[first:last]))
+        file.write(text[last:])
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--events", type=int, default=1_000_000, help="how many ops to record")
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--trace", type=Path, help="keep the trace here, and reuse it if it exists")
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        trace = args.trace or Path(folder, "worker.pt.trace.json")
-        if not trace.exists():
-            call("benchmarks.json_trace:record", trace, args.events)
-        pairs = compare(trace, args.repeats, Path(folder))
-        print(f"{sum(calls(pairs[0][0]).values()):,} ops in {trace.stat().st_size / 1e6:,.0f} MB of JSON")
-    return 0 if report(pairs) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def _calls(finished: Finished) -> list[int]:
+    counts = {row["name"]: row["count"] for row in finished.answer["rows"]}
+    return [counts[op] for op in _COMPARED_OPS]

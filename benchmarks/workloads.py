@@ -2,6 +2,9 @@
 
 import tb_itt  # isort: skip
 
+import ctypes
+import os
+import struct
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -52,18 +55,39 @@ def training_step(kind: str) -> tuple[nn.Module, Step]:
 
 
 @contextmanager
-def _profiled(mode: str, model: nn.Module, step: Step) -> Iterator[Step]:
+def _bare_timer() -> Iterator[None]:
+    """The kernel's CPU clock at 1,000 Hz with no one reading it: the least that any sampler costs."""
+    software, size, cpu_clock, period_ns, user_only, perf_event_open = 1, 128, 0, 10**6, 0b1100000, 298
+    attributes = struct.pack("IIQQ16xQ80x", software, size, cpu_clock, period_ns, user_only)
+    descriptor = ctypes.CDLL(None).syscall(perf_event_open, attributes, 0, -1, -1, 0)
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _profiled(mode: str, model: nn.Module, step: Step) -> Iterator[Callable[[int], None]]:
+    """Gives what runs a number of steps."""
+
+    def plain(count: int) -> None:
+        for _ in range(count):
+            step()
+
     if mode == "plain":
-        yield step
+        yield plain
+    elif mode == "timer":
+        with _bare_timer():
+            yield plain
     elif mode == "torch":
         with torch.profiler.profile(record_shapes=True):
-            yield step
+            yield plain
     else:
         options: dict[str, Any] = {"unsampled": {"sample_hz": 0}, "every 50": {"every": 50}}.get(mode, {})
         with tempfile.TemporaryDirectory() as run, tb_itt.profile(run, model=model, **options) as prof:
 
-            def recorded() -> None:
-                for _ in prof.steps([0], "train"):
+            def recorded(count: int) -> None:
+                for _ in prof.steps(range(count), "train"):
                     step()
 
             yield recorded
@@ -77,11 +101,9 @@ def step_times(kind: str, modes: list[str], rounds: int, steps: int) -> dict[str
         for mode in modes[:: 1 if turn % 2 else -1]:
             with _profiled(mode, model, step) as profiled:
                 # A phase's first steps are the ones that learn its shapes.
-                for _ in range(3):
-                    profiled()
+                profiled(3)
                 start_s = time.process_time()
-                for _ in range(steps):
-                    profiled()
+                profiled(steps)
                 times[mode].append((time.process_time() - start_s) / steps)
     return times
 
@@ -102,6 +124,27 @@ def record(kind: str, ops: int, run: str, epochs: int = 1) -> float:
                 step()
         end_s = time.perf_counter()
     return time.perf_counter() - end_s
+
+
+def record_varied(ops: int, run: str, names: int, slow: bool = False) -> None:
+    """One epoch of the LSTM cell, among scopes of many names."""
+    model, step = training_step("LSTM cell")
+    steps = _steps_for(ops, step)
+    with tb_itt.profile(run, model=model) as prof:
+        for _ in prof.epochs(1):
+            for number in prof.steps(steps, "train"):
+                step()
+                for name in range(number, names, len(steps)):
+                    with tb_itt.scope(f"shard {name}"):
+                        time.sleep(1e-4 * slow)
+
+
+def record_short_steps(steps: int, run: str) -> None:
+    row = torch.ones(8)
+    with tb_itt.profile(run) as prof:
+        for _ in prof.epochs(100):
+            for _ in prof.steps(range(steps // 100), "train"):
+                row.cos().sum()
 
 
 def torch_table(kind: str, ops: int) -> tuple[float, dict[str, int]]:

@@ -82,7 +82,9 @@ class Journal:
             self.append("setup", facts=changed)
 
     def close(self, end_ns: int) -> None:
-        self.append("end", time_ns=end_ns)
+        # By this a viewer knows a copy that lacks a whole file.
+        files = sum(len(names) for _, _, names in os.walk(self.folder))
+        self.append("end", time_ns=end_ns, files=files)
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

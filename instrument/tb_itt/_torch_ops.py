@@ -16,6 +16,21 @@ class _ThreadState(threading.local):
     follows = False
 
 
+class _AtThreadEnd:
+    """torch prints a warning if a thread ends while it emits."""
+
+    _of_thread = threading.local()
+
+    def __init__(self, torch: Any) -> None:
+        self._torch, self._ident, self._get_ident = torch, threading.get_ident(), threading.get_ident
+        self._of_thread.guard = self
+
+    def __del__(self) -> None:
+        # After a fork, and at exit, another thread clears this one's variables.
+        if self._get_ident() == self._ident and self._torch._C._autograd._profiler_enabled():
+            self._torch._C._autograd._disable_profiler()
+
+
 class TorchOps:
     """torch allows one profiler on a thread, and raises at the second.
 
@@ -52,6 +67,7 @@ class TorchOps:
     def follow(self) -> None:
         """This thread emits until it ends. No other can stop it."""
         self._thread.follows = True
+        _AtThreadEnd(self._torch)
         self._followers = [*filter(threading.Thread.is_alive, self._followers), threading.current_thread()]
         self._start()
 

@@ -6,11 +6,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tb_itt_plugin import importers, logdir
+from tb_itt_plugin import importers, logdir, remote
 from tb_itt_plugin.analysis.run import Run, RunFolder
 from tb_itt_plugin.analysis.selection import Selection
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.sources import Progress, Source, file_fingerprint
+from tb_itt_plugin.model.sources import Progress, Source, file_fingerprint, is_url
 from tb_itt_plugin.store.cache import CacheDamagedError
 
 _KEYS = ("epoch", "phase", "rank", "launch")
@@ -60,7 +60,7 @@ def sources_at(path: Path) -> list[Source]:
 def parse_selection(text: str) -> tuple[Path, dict[str, Any]]:
     path, at, narrowing = text.rpartition("@")
     if not at or "=" not in narrowing or os.path.lexists(text):
-        return Path(text).expanduser(), {}
+        return _local(text), {}
     keys: dict[str, Any] = {}
     for pair in narrowing.split(","):
         key, _, value = (part.strip() for part in pair.partition("="))
@@ -73,4 +73,8 @@ def parse_selection(text: str) -> tuple[Path, dict[str, Any]]:
         if key != "phase" and not re.fullmatch(r"-?\d{1,18}", value):
             raise InputError(f"The {key} must be a whole number, not '{value}'.")
         keys[key] = value if key == "phase" else int(value)
-    return Path(path).expanduser(), keys
+    return _local(path), keys
+
+
+def _local(location: str) -> Path:
+    return remote.fetch_run(location) if is_url(location) else Path(location).expanduser()

@@ -9,7 +9,7 @@ from importlib import import_module
 from tb_itt_plugin.cli.terminal import printable
 from tb_itt_plugin.model.notices import InputError
 
-COMMANDS = ("run", "import_", "top", "diff", "export", "doctor")
+COMMANDS = ("run", "import_", "top", "diff", "export", "ingest", "doctor")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

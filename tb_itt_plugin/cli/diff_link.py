@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 from tb_itt_plugin import importers, logdir
 from tb_itt_plugin.analysis.paths import parse_selection
 from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.model.sources import is_url
 
 
 class ProofLink(NamedTuple):
@@ -17,6 +18,8 @@ class ProofLink(NamedTuple):
 
 def proof_link(first: tuple[str, Selection], second: tuple[str, Selection]) -> ProofLink | None:
     """Takes selections with the text that named them. None unless the tab has each as a run of its own."""
+    if is_url(first[0]) or is_url(second[0]):
+        return None
     folders = [Path(os.path.abspath(parse_selection(text)[0])) for text, _ in (first, second)]  # noqa: PTH100
     if not all(folder.is_dir() and not importers.recognise(folder) for folder in folders):
         return None

@@ -1,5 +1,6 @@
 """A file or folder that an importer recognised, and what can be told of it without reading it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,10 @@ class Source:
     identity: str | None = None
     # Files of one series, such as one worker's traces, follow one another in time.
     series: str | None = None
+
+
+def is_url(location: str) -> bool:
+    return bool(re.match(r"[a-zA-Z][0-9a-zA-Z.+-]*://", location))
 
 
 def file_fingerprint(*paths: Path) -> str:

@@ -14,7 +14,7 @@ from tb_itt_plugin.model.notices import InputError
 
 FOLDER = "itt-dashboards"
 MOST_DASHBOARDS = 1000
-_NAME = re.compile(r"\w[\w .()+-]{0,79}")
+_NAME = re.compile(r"\w[\w .()+-]{0,59}")
 
 
 class ConflictError(Exception):
@@ -22,8 +22,8 @@ class ConflictError(Exception):
 
 
 class Dashboards:
-    def __init__(self, logdir: Path) -> None:
-        self._folder = logdir / FOLDER
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
 
     def listed(self) -> list[dict[str, str]]:
         entries = []
@@ -49,7 +49,7 @@ class Dashboards:
         """`replaces` is the revision that was edited, or None for a new dashboard. Gives the new revision."""
         if not _NAME.fullmatch(name):
             raise InputError(
-                "A dashboard's name is up to 80 letters, digits, spaces and .()+-_, and starts with no sign."
+                "A dashboard's name is up to 60 letters, digits, spaces and .()+-_, and starts with no sign."
             )
         content, draft = dashboard_file(dashboard), self._folder / f".{secrets.token_hex(8)}.new"
         parse_dashboard(content)  # Indented, it may have passed the limit.

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -9,6 +10,7 @@ import msgspec
 from tensorboard.backend.http_util import Respond
 from werkzeug import Request, Response
 
+from tb_itt_plugin import remote
 from tb_itt_plugin.analysis.run import RunFolder
 from tb_itt_plugin.api import request as api
 from tb_itt_plugin.api.encoding import to_json
@@ -44,8 +46,16 @@ class Routes:
         self._scanner = scanner
         self._library = Library(scanner)
         self._answers = Answers()
-        self._dashboards = Dashboards(scanner.roots[0][1])
-        self._may_save = bool(getattr(context.flags, "itt_allow_save", False))
+        self._logdir = scanner.roots[0][1]
+        self._may_save = bool(getattr(context.flags, "itt_allow_save", False)) and isinstance(
+            self._logdir, Path
+        )
+
+    @property
+    def _dashboards(self) -> Dashboards:
+        if isinstance(self._logdir, Path):
+            return Dashboards(self._logdir / FOLDER)
+        return Dashboards(remote.fetch_folder(f"{self._logdir.rstrip('/')}/{FOLDER}"))
 
     def respond(self, request: Request) -> Response:
         name = request.path.rpartition("/v1/")[2]
@@ -85,7 +95,9 @@ class Routes:
             )
         if name == "dashboard" and request.method == "POST":
             if not self._may_save:
-                raise _ForbiddenError("Saving is off. Start TensorBoard with --itt_allow_save to turn it on.")
+                raise _ForbiddenError(
+                    "Saving is off. It takes --itt_allow_save, and a logdir that is a folder."
+                )
             dashboard = parse_dashboard(_posted(request))
             return to_json(
                 {

@@ -18,9 +18,9 @@ def link_to(url, **keys):
 class Tab:
     """The ITT tab in one browser. `page` is TensorBoard's, and `frame` ours inside it."""
 
-    def __init__(self, page: Page):
+    def __init__(self, page: Page, in_tensorboard=True):
         self.page = page
-        self.frame = page.frame_locator("iframe[src*='name=itt']")
+        self.frame = page.frame_locator("iframe[src*='name=itt']") if in_tensorboard else page
 
     def role(self, role, name=None):
         """A name given as text must match in full."""

@@ -2,40 +2,14 @@ import shutil
 import subprocess
 import sys
 import threading
-from types import SimpleNamespace
 
 import pytest
-from werkzeug.test import Client
 
 from tb_itt_plugin import importers
-from tb_itt_plugin.entry_point import IttLoader
+from tests.core.server import Server
 from tests.core.synthetic import write_trace
 
 ADD = [("aten::add", 0, 5)]
-
-
-class Server:
-    def __init__(self, logdir="", spec=""):
-        flags = SimpleNamespace(logdir_spec=spec, itt_allow_save=False)
-        self.plugin = IttLoader().load(SimpleNamespace(logdir=str(logdir), flags=flags, data_provider=None))
-        self._client = Client(self.plugin.get_plugin_apps()["/v1/*"])
-
-    def ask_once(self, name, **parameters):
-        return self._client.get(f"/data/plugin/itt/v1/{name}", query_string=parameters)
-
-    def ask(self, name, **parameters):
-        while (response := self.ask_once(name, **parameters)).status_code == 202:
-            pass
-        return response
-
-    def runs(self):
-        while (answer := self.ask("runs").json)["scanning"]:
-            pass
-        return [run["name"] for run in answer["runs"]]
-
-    def names(self, run):
-        self.ask("run", run=run)
-        return [row["name"] for row in self.ask("table", run=run).json["rows"]]
 
 
 def test_loading_the_plugin_imports_nothing_heavy():

@@ -128,6 +128,18 @@ def test_any_one_file_can_be_lost(run, pattern, damage):
     assert codes(run) or pattern == "control"
 
 
+@pytest.mark.parametrize("pattern", ["control", "labels", "*.side", "*.tasks"])
+def test_a_file_that_is_missing_altogether_is_noticed(run, pattern):
+    file_of(run, pattern).unlink()
+    assert "files-missing" in codes(run)
+
+
+def test_a_journal_cut_between_lines_is_noticed(run):
+    path = file_of(run, "journal")
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-1]))
+    assert codes(run) == {"damaged-files"}
+
+
 def test_a_newer_format_is_refused_by_its_version(run):
     text = b'{"type":"start","format":"tb-itt capture","version":2,"anything":"else"}'
     file_of(run, "journal").write_bytes(b"%08x %s\n" % (zlib.crc32(text), text))

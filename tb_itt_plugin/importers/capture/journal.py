@@ -35,6 +35,7 @@ class _Entry(msgspec.Struct):
     type: str
     version: int = VERSION
     time_ns: int = 0
+    files: int = 0
     facts: dict[str, Fact] = {}
     private: dict[str, str] = {}
     code: str = ""
@@ -49,6 +50,7 @@ class Journal:
     version: int = VERSION
     start: Start | None = None
     end_ns: int | None = None
+    files: int = 0
     setup: dict[str, Fact] = field(default_factory=dict)
     private: dict[str, str] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
@@ -110,6 +112,6 @@ def _apply(line: dict[str, Any], journal: Journal) -> None:
     elif entry.type == "rank" and journal.start:
         journal.start.rank = entry.rank
     elif entry.type == "end":
-        journal.end_ns = entry.time_ns
+        journal.end_ns, journal.files = entry.time_ns, entry.files
     elif entry.type == "notice" and all(notice.code != entry.code for notice in journal.notices):
         journal.notices.append(Notice(entry.code, entry.text, entry.severity))

@@ -14,6 +14,7 @@ _COPY_AGAIN = "If this is a copy, copy the capture again."
 class Losses:
     damaged_records: int = 0
     missing_records: int = 0
+    missing_files: int = 0
     nameless_records: int = 0
     damaged_files: set[str] = field(default_factory=set)
     unmatched_ends: int = 0
@@ -36,6 +37,12 @@ class Losses:
                 "cut-short",
                 f"Files were cut short, and their last {self.missing_records:,} records are missing. "
                 f"{_COPY_AGAIN}",
+            ),
+            (
+                self.missing_files,
+                "files-missing",
+                f"{self.missing_files:,} of the capture's files are missing, and with them perhaps whole "
+                f"threads or workers. {_COPY_AGAIN}",
             ),
             (
                 self.nameless_records,

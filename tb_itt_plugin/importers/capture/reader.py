@@ -46,8 +46,10 @@ def read_capture(capture: Path, progress: Progress) -> Recording:
         progress(checked_records / task_records)
 
     reading = Reading(capture, start, journal.sampling, recording, advance)
-    if journal.start is None or journal.damaged_lines:
+    lost_its_end = status is Status.CLOSED and journal.end_ns is None and not (control and control.problems)
+    if journal.start is None or journal.damaged_lines or lost_its_end:
         reading.losses.damaged_files.add("journal")
+    reading.losses.missing_files = max(0, journal.files - sum(path.is_file() for path in capture.rglob("*")))
     for folder, own in files.items():
         ProcessReader(reading, folder, own).read()
     recording.labels = list(reading.label_numbers)

@@ -1,0 +1,28 @@
+"""Synthetic training traces with seeded noise, in which a test plants what it likes."""
+
+import random
+
+from tests.core.synthetic import write_trace
+
+OPS_US = {"aten::mm": 4000, "aten::add": 1500, "aten::relu": 1000, "aten::sum": 1200, "aten::mul": 900}
+
+
+def training_trace(path, *, seed=0, epochs=4, steps=12, speed=1.0, wait_us=None, extra_us=None):
+    """`wait_us(epoch)` is the loader's time, and `extra_us(epoch)` maps ops to time that is added to them."""
+    noise = random.Random(seed)
+    tasks, now = [], 0
+    for epoch in range(epochs):
+        epoch_start = now
+        for _ in range(steps):
+            wait = round((wait_us(epoch) if wait_us else 100) * noise.uniform(0.97, 1.03))
+            tasks.append(("train_data_wait", now, now + wait))
+            step_start = now = now + wait
+            extra = extra_us(epoch) if extra_us else {}
+            for name in OPS_US | extra:
+                length = round((OPS_US.get(name, 0) + extra.get(name, 0)) * speed * noise.uniform(0.97, 1.03))
+                tasks.append((name, now + 5, now + 5 + length))
+                now += 10 + length
+            tasks.append(("train_step", step_start, now))
+        tasks.append((f"epoch_{epoch}", epoch_start, now))
+        now += 1
+    return write_trace(path, tasks)
