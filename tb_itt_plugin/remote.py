@@ -20,20 +20,8 @@ _END_BYTES = 128 * 1024
 _TRANSFERS = 8
 # Looking into a file costs a request, and a logdir can hold thousands of these.
 _NEVER_PROFILES = {
-    *(
-        ".bin",
-        ".ckpt",
-        ".distcp",
-        ".h5",
-        ".keras",
-        ".npy",
-        ".npz",
-        ".onnx",
-        ".parquet",
-        ".pkl",
-        ".pt",
-        ".pth",
-    ),
+    *(".bin", ".ckpt", ".distcp", ".h5", ".keras", ".npy", ".npz", ".onnx", ".parquet"),
+    *(".pkl", ".pt", ".pth"),
     *(".safetensors", ".jpeg", ".jpg", ".mp4", ".png", ".wav", ".py", ".tar", ".yaml", ".yml", ".zip"),
 }
 
@@ -158,9 +146,9 @@ def _stamp(info: dict[str, Any]) -> int:
 
 @functools.lru_cache(100_000)
 def _is_profile(file_system: Any, key: PurePosixPath, size: int, stamp: int) -> bool:
-    ends = file_system.cat_file(str(key), 0, min(size, _END_BYTES)) if size else b""
+    ends = file_system.cat_file(str(key), start=0, end=min(size, _END_BYTES)) if size else b""
     if size > _END_BYTES:
-        ends += file_system.cat_file(str(key), max(_END_BYTES, (size - _END_BYTES) // 4 * 4), size)
+        ends += file_system.cat_file(str(key), start=max(_END_BYTES, (size - _END_BYTES) // 4 * 4), end=size)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, key.name).write_bytes(ends)
         return importers.recognise(Path(folder, key.name)) is not None

@@ -10,7 +10,7 @@
 
 struct capture {
     /* Always mapped, and all zero while no capture is open. */
-    struct control *control;
+    struct control *_Atomic control;
     /* Changes with every capture and fork, so that each thread and label can tell that its state is stale. */
     _Atomic uint32_t generation;
     _Atomic bool paused;
@@ -19,7 +19,7 @@ struct capture {
     _Atomic uint64_t disk_bytes;
     _Atomic uint64_t written_bytes; /* By streams that have been closed. */
     _Atomic uint64_t gaps;          /* Grows when detail was wanted and not recorded. */
-    bool is_worker;
+    _Atomic bool is_worker;
 };
 
 extern struct capture capture;

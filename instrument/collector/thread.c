@@ -22,6 +22,7 @@ static void close_stream(struct stream *stream, bool in_this_capture) {
     stream_abandon(stream);
 }
 
+/* Needs the lock, since another thread may be adding up what all have written. */
 static void close_streams(struct thread *thread) {
     bool in_this_capture = thread->generation == capture.generation;
     if (in_this_capture) capture.written_bytes += written_bytes(thread);
@@ -34,8 +35,8 @@ static void on_thread_exit(void *state) {
     capture_lock();
     while (*link != thread) link = &(*link)->next;
     *link = thread->next;
-    capture_unlock();
     close_streams(thread);
+    capture_unlock();
     this_thread = NULL;
     free(thread->open);
     free(thread);
@@ -60,12 +61,14 @@ struct thread *thread_renew(void) {
         capture_fail(ENOMEM);
         return NULL;
     }
+    capture_lock();
     close_streams(thread);
+    thread->generation = capture.generation;
+    capture_unlock();
     for (size_t i = 0; i < thread->open_count; i++) thread->open[i].fate = SKIPPED;
     thread->depth = 0;
     thread->last_wait.fate = SKIPPED;
     thread->awaits_description = thread->name_recorded = false;
-    thread->generation = capture.generation;
     return thread;
 }
 

@@ -19,12 +19,12 @@ _TRAIN = "train"
 
 
 class InferredSteps:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, has_optimizer: bool) -> None:
         """torch is imported."""
         self._session, self._torch = session, sys.modules["torch"]
         self._thread = threading.get_ident()
         self._model: Any = None
-        self._has_optimizer = False
+        self._has_optimizer = has_optimizer
         self._epoch: Task | None = None
         self._epochs = self._epoch_train_steps = 0
         # By the ID of a dataset, which is kept alive: the phase that its last batch turned out to have.

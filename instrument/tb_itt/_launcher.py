@@ -28,6 +28,7 @@ _STARTS_OTHERS = re.compile(r"torchrun|accelerate|deepspeed|torch\.distributed\.
 
 _own: Session | None = None  # The session that infers its steps.
 _has_given_way = False
+_has_optimizer = False  # It may be what starts the session.
 
 
 def environment_for(run: Path, given: dict[str, Any]) -> dict[str, str]:
@@ -77,6 +78,8 @@ def boot() -> None:
     patches = Patches()
 
     def on_sign(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        global _has_optimizer
+        _has_optimizer |= bool(args) and isinstance(args[0], sys.modules["torch"].optim.Optimizer)
         session = _session.current
         if not _has_given_way and (session is None or session.is_worker) and not _is_loader_worker():
             _start()
@@ -105,7 +108,9 @@ def _start() -> None:
     os.environ[_STARTED_VARIABLE] = "1"
     run, options = redirected(Path(), Options())
     session = _own = Session(run, options, open_backend(run, options))
-    session.patches.when_imported("torch", lambda: session.on_closing.append(InferredSteps(session).finish))
+    session.patches.when_imported(
+        "torch", lambda: session.on_closing.append(InferredSteps(session, _has_optimizer).finish)
+    )
     # A child of multiprocessing runs no exit handlers but these.
     if utilities := sys.modules.get("multiprocessing.util"):
         utilities.Finalize(None, _finish, exitpriority=0)

@@ -54,7 +54,7 @@ def test_a_saved_dashboard_reaches_another_browser_and_survives_a_restart(
     colleague.role("textbox", "Notes on the panel").first.fill("theirs")
     author.role("button", "Down").first.click()
     author.role("button", "Save").click()
-    author.wait_until(lambda: "draft" not in author.keys())
+    author.wait_until(lambda: "draft" not in author.keys())  # noqa: SIM118
     colleague.role("button", "Save").click()
     expect(colleague.frame.get_by_text(re.compile("saved by someone else"))).to_be_visible()
 

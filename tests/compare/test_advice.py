@@ -11,7 +11,7 @@ pytestmark = pytest.mark.alone
 
 PROGRAM = """
 cpus = sorted(os.sched_getaffinity(0))
-batches, seen = range(24), []
+batches, seen = [one] * 24, []
 {setup}
 def step():
     {step}

@@ -13,13 +13,13 @@ class Server:
         self.plugin = IttLoader().load(SimpleNamespace(logdir=str(logdir), flags=flags, data_provider=None))
         self._client = Client(self.plugin.get_plugin_apps()["/v1/*"])
 
-    def ask_once(self, name, **parameters):
+    def ask_once(self, name, /, **parameters):
         return self._client.get(f"/data/plugin/itt/v1/{name}", query_string=parameters)
 
     def post(self, name, parameters, **request):
         return self._client.post(f"/data/plugin/itt/v1/{name}", query_string=parameters, **request)
 
-    def ask(self, name, **parameters):
+    def ask(self, name, /, **parameters):
         while (response := self.ask_once(name, **parameters)).status_code == 202:
             pass
         return response

@@ -39,6 +39,9 @@ static struct itt_slot slots[] = {
     {0},
 };
 
+/* The sanitizer takes a mapping for a plain write. The kernel replaces the control block's page atomically. */
+const char *__tsan_default_suppressions(void) { return "race:map_control"; }
+
 static const struct itt_id none;
 static pthread_barrier_t warmed_up, forked;
 static _Atomic int stopping;

@@ -62,7 +62,7 @@ def test_a_delay_on_one_rank_names_that_rank_and_the_module(delayed):
 
 
 def test_even_ranks_have_no_straggler(tmp_path):
-    even = program("rank", MARKED_LOOP)
+    even = program('int(os.environ["RANK"])', MARKED_LOOP)
     assert rank_balance(open_selection(train_ranks(tmp_path, even))).straggler is None
 
 

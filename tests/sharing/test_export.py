@@ -70,9 +70,9 @@ def test_a_chrome_trace_is_json_without_private_words_and_can_be_narrowed(run, t
 
 def test_a_report_keeps_to_its_size_and_says_what_it_left_out(tmp_path):
     trace = training_trace(tmp_path / "trace.json", epochs=60)
-    done = export(trace, "--max-size", "350kB", to=tmp_path / "report.html")
+    done = export(trace, "--max-size", "450kB", to=tmp_path / "report.html")
 
-    assert (tmp_path / "report.html").stat().st_size <= 350_000
+    assert (tmp_path / "report.html").stat().st_size <= 450_000
     [notice] = [
         own for own in json.loads(decoded(tmp_path / "report.html"))["notices"] if "cut" in own["code"]
     ]
