@@ -14,7 +14,7 @@ def pin_two_panels(tab):
     figure = tab.role("region", "Train step").locator(".figure").inner_text()
     tab.role("button", "Pin Train step to the dashboard").click()
     tab.show("Ops")
-    tab.role("searchbox", "Filter by name").fill("addmm")
+    tab.role("searchbox", "Filter by name").fill("aten::addmm")
     tab.role("button", "Pin Ops to the dashboard").click()
     tab.wait_until(lambda: tab.keys().get("draft", "").count('"panel"') == 2)
     tab.show("Dashboard")

@@ -105,7 +105,7 @@ def test_without_figures_it_says_how_to_get_them(open_hardware):
 
 def test_a_counter_leads_to_its_track(open_hardware):
     tab = open_hardware("bins")
-    counter = tab.role("region", "Counters").get_by_role("button")
+    counter = tab.role("region", "Counters").get_by_role("button", name="Bandwidth")
     expect(counter).to_contain_text("2.25 to 4.50 GB/s")
     expect(counter.locator("path")).to_have_attribute("d", re.compile(r"^M0 100V50H50.*V0H100"))
     counter.click()

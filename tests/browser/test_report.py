@@ -26,9 +26,10 @@ VIEWS = {
     "timeline": {"view": "timeline"},
     "dashboard": {"view": "dashboard"},
 }
-# With the time on each canvas. A dashboard's list and file name are the server's.
+# With the time on each canvas. A dashboard's list and file name are the server's, and the set-up is partly private.
 FIGURES = """view => [
-    ...[...view.querySelectorAll(".panel, .timeline-pane")].map(panel => panel.innerText),
+    ...[...view.querySelectorAll(".panel, .timeline-pane")]
+        .map(panel => panel.innerText).filter(text => !text.startsWith("Machine and settings")),
     ...[...view.querySelectorAll("textarea")].map(notes => notes.value),
     ...[...view.querySelectorAll("canvas")].map(canvas => ({...canvas.dataset})),
 ]"""
@@ -99,7 +100,7 @@ def open_report(new_page, path, **keys):
 def test_a_link_and_a_report_give_the_same_figures_as_the_tab(exported, new_page, name):
     path, views = exported
     keys, original, linked = views[name]
-    keys = {key: value for key, value in keys.items() if key != "dashboard"}
+    keys = keys | {"dashboard": "report"}
 
     assert any(character.isdigit() for character in str(original))
     assert linked == original
