@@ -7,7 +7,6 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,10 +14,11 @@ from pathlib import Path
 
 from benchmarks.slowdowns import plants
 from benchmarks.slowdowns.cases import LEAST_SLOWDOWN, Case
-from benchmarks.slowdowns.trainer import EPOCHS, Trainer
+from benchmarks.slowdowns.trainer import EPOCHS, Batches, Trainer
 
 _SIZING_ROUNDS = 4
-_TURNS = 3
+_SIZING_TURNS = 3
+_TURNS = 7
 _SPIN = "print(flush=True)\nimport os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(10**6))"
 
 
@@ -40,39 +40,44 @@ def _record(case: Case, amount: int, run: Path) -> None:
             for epoch in prof.epochs(EPOCHS):
                 if case.plant and epoch == case.first_epoch:
                     getattr(plants, case.plant)(trainer, case.block, amount)
-                trainer.epoch(prof)
+                trainer.epoch(prof.steps)
 
 
 def _size(case: Case) -> int:
     """The amount that gives about the wanted slowdown. Some plants have one size only."""
     amount = 1
     for _ in range(_SIZING_ROUNDS):
-        case.slowdown = _slowdown(case, amount)
-        if case.slowdown >= 0.9 * case.wanted_slowdown:
-            return amount
-        amount = math.ceil(amount * min(case.wanted_slowdown / max(case.slowdown, 0.01), 5))
-    case.slowdown = _slowdown(case, amount)
+        slowdown = _slowdown(case, amount, _SIZING_TURNS)
+        if slowdown >= 0.9 * case.wanted_slowdown:
+            break
+        amount = math.ceil(amount * min(case.wanted_slowdown / max(slowdown, 0.01), 5))
+    # Afresh, since sizing stops at the first measurement that is high enough, which may be so by chance.
+    case.slowdown = _slowdown(case, amount, _TURNS)
     return amount
 
 
-def _slowdown(case: Case, amount: int) -> float:
+def _slowdown(case: Case, amount: int, turns: int) -> float:
+    """Of an epoch without the profiler."""
     plain = Trainer(case.model, case.seed)
     ratios = []
-    with tempfile.TemporaryDirectory() as scratch, tb_itt.profile(scratch, model=plain.model) as prof:
-        for _ in range(_TURNS):
-            plain_s = _short_epoch_s(plain, prof)
-            slowed = Trainer(case.model, case.seed)
-            with slowed.cleanup, tb_itt.profile(scratch, model=slowed.model):
-                getattr(plants, case.plant or "")(slowed, case.block, amount)
-                ratios.append(_short_epoch_s(slowed, prof) / plain_s)
+    for _ in range(turns):
+        plain_s = _epoch_s(plain)
+        slowed = Trainer(case.model, case.seed)
+        with slowed.cleanup:
+            getattr(plants, case.plant or "")(slowed, case.block, amount)
+            ratios.append(_epoch_s(slowed) / plain_s)
     return statistics.median(ratios) - 1
 
 
-def _short_epoch_s(trainer: Trainer, prof: tb_itt.Profile) -> float:
-    trainer.epoch(prof, 1, 1)
+def _epoch_s(trainer: Trainer) -> float:
+    trainer.epoch(_unprofiled, 2, 1)
     start_s = time.perf_counter()
-    trainer.epoch(prof, 4, 1)
+    trainer.epoch(_unprofiled)
     return time.perf_counter() - start_s
+
+
+def _unprofiled(batches: Batches, phase: str) -> Batches:
+    return batches
 
 
 @contextmanager

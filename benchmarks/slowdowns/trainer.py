@@ -1,7 +1,7 @@
 """An ordinary training loop, with places where a slowdown can be put in."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Any
 
@@ -14,6 +14,8 @@ from benchmarks.slowdowns.models import CLASSES, MODELS, THREADS
 EPOCHS = 4
 TRAIN_STEPS = 12
 TEST_STEPS = 3
+
+Batches = Iterable[tuple[Tensor, Tensor]]
 
 
 class Trainer:
@@ -34,10 +36,13 @@ class Trainer:
         module.forward = lambda x: around(forward, x)
 
     def epoch(
-        self, prof: tb_itt.Profile, train_steps: int = TRAIN_STEPS, test_steps: int = TEST_STEPS
+        self,
+        steps: Callable[[Batches, str], Batches],
+        train_steps: int = TRAIN_STEPS,
+        test_steps: int = TEST_STEPS,
     ) -> None:
         self.model.train()
-        for inputs, labels in prof.steps(self._batches(train_steps, "loader"), "train"):
+        for inputs, labels in steps(self._batches(train_steps, "loader"), "train"):
             with tb_itt.scope("augment"):
                 self.scores.sort()
                 self._run("augment")
@@ -51,12 +56,12 @@ class Trainer:
                 self._run("log")
         self.model.eval()
         with torch.no_grad():
-            for inputs, labels in prof.steps(self._batches(test_steps, "test loader"), "test"):
+            for inputs, labels in steps(self._batches(test_steps, "test loader"), "test"):
                 (self.model(inputs).argmax(1) == labels).sum().item()
                 self._run("test")
         self._run("epoch end")
 
-    def _batches(self, count: int, place: str) -> Iterator[tuple[Tensor, Tensor]]:
+    def _batches(self, count: int, place: str) -> Batches:
         for _ in range(count):
             self._run(place)
             order = torch.randperm(len(self.inputs))

@@ -89,6 +89,7 @@ function Card({ panel, onType, onUp, onDown, onRemove }: CardProps) {
 export function DashboardView() {
   const name = dashboardName.value;
   const stored = useQuery("dashboard", name === undefined ? null : { name });
+  const saved = useQuery("dashboards", {}).data?.dashboards ?? [];
   const runs = useRuns().data?.runs.map((run) => run.name) ?? [];
   const dashboard = draft.value ?? stored.data?.dashboard ?? EMPTY;
 
@@ -139,6 +140,17 @@ export function DashboardView() {
         {panels.length === 0 && (
           <p class="empty">
             Press Pin on any chart, table, finding or stretch of the timeline, and it appears here.
+            {name === undefined &&
+              saved.map((each) => (
+                <button
+                  key={each.name}
+                  type="button"
+                  class="text-button saved"
+                  onClick={() => navigate({ dashboard: each.name, draft: undefined, revision: undefined })}
+                >
+                  Open <bdi>{each.title || each.name}</bdi>
+                </button>
+              ))}
           </p>
         )}
       </div>
