@@ -30,17 +30,19 @@ TRUTHS: dict[str, dict[str, str]] = {
     "history_leaks": {"module": "log", "name": "aten::cat"},
     "step_collects_garbage": {"phase": "train", "name": "train_step"},
     "heavier_optimizer": {"module": r"Optimizer\.step.*"},
+    "slow_test_loader": _WAIT | {"phase": "test"},
     "onednn_off": {"name": ".*conv.*"},
     "slow_test_metric": {"phase": "test", "name": "aten::median"},
     "saves_every_epoch": {"name": "between steps"},
+    "thread_holds_the_gil": {"name": "waiting for the GIL"},
 }
 # The comparison was not tuned on these. Keep it so: they are the estimate for slowdowns that nobody foresaw.
 HELD_OUT: dict[str, dict[str, str]] = {
     "block_checkpointed": _IN_BLOCK,
     "gradients_inspected": {"phase": "train", "name": "aten::histc"},
-    "thread_holds_the_gil": {"name": "outside any op|train_step"},
+    "parameters_are_averaged": {"phase": "train", "name": "aten::lerp_"},
     "block_gets_more_rows": _IN_BLOCK,
-    "slow_test_loader": _WAIT | {"phase": "test"},
+    "block_gains_dropout": _IN_BLOCK,
 }
 
 

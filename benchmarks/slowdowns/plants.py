@@ -165,3 +165,17 @@ def block_gets_more_rows(trainer: Trainer, block: str, amount: int) -> None:
 
 def slow_test_loader(trainer: Trainer, block: str, amount: int) -> None:
     trainer.extras["test loader"].append(lambda: _count(4 * amount))
+
+
+def parameters_are_averaged(trainer: Trainer, block: str, amount: int) -> None:
+    average, weights = torch.zeros(100_000 * amount), torch.ones(100_000 * amount)
+    trainer.extras["after backward"].append(lambda: average.lerp_(weights, 0.01))
+
+
+def block_gains_dropout(trainer: Trainer, block: str, amount: int) -> None:
+    def around(forward: Forward, x: Tensor) -> Tensor:
+        for _ in range(amount):
+            x = torch.nn.functional.dropout(x, 0.01)
+        return forward(x)
+
+    trainer.wrap(block, around)

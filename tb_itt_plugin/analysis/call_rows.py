@@ -21,7 +21,7 @@ def call_rows(selection: Selection, grouping: Grouping) -> dict[RowKey, Row]:
         SELECT {grouping.key}, min(role) AS role, {TOTALS},
                sum(total_ns) FILTER ({grouping.outermost}) AS total_ns,
                sum(timed_ns) / nullif(sum(timed_count), 0) AS mean_ns
-        FROM named_calls WHERE {grouping.where} AND {SELECTED} GROUP BY {KEY}
+        FROM {selection.rollup}_calls WHERE {grouping.where} AND {SELECTED} GROUP BY {KEY}
         """
     )
     rows = {key_of(record): _row(record) for record in records}
@@ -60,7 +60,7 @@ def _percentiles(selection: Selection, grouping: Grouping) -> list[dict[str, Any
         f"""
         WITH chosen AS (
             SELECT label, track, bucket, sum(count) AS count, max(max_ns) AS max_ns
-            FROM durations JOIN periods USING (period) JOIN threads USING (track) WHERE {SELECTED} GROUP BY ALL
+            FROM {selection.rollup}_durations WHERE {SELECTED} GROUP BY ALL
         ), buckets AS (
             SELECT {grouping.key}, bucket, sum(count) AS count, max(max_ns) AS max_ns
             FROM chosen JOIN labels USING (label) JOIN threads USING (track) WHERE {grouping.where} GROUP BY ALL

@@ -29,7 +29,8 @@ def add_work(selection: Selection, by: str, rows: dict[RowKey, Row]) -> None:
             bool_and(facts <> '{{}}') AS is_whole,
             arg_max(source, (total_ns, source)) FILTER (source NOT NULL) AS source,
             arg_max(implementation, (total_ns, implementation)) FILTER (implementation NOT NULL) AS implementation
-        FROM named_calls WHERE {grouping.where} AND {SELECTED} GROUP BY {KEY} HAVING bool_or(facts <> '{{}}')"""
+        FROM {selection.rollup}_calls WHERE {grouping.where} AND {SELECTED}
+        GROUP BY {KEY} HAVING bool_or(facts <> '{{}}')"""
     )
     for record in records:
         metrics = _rates(record, selection.run.roofs)
@@ -72,7 +73,8 @@ def _add_primitives(selection: Selection, by: str, rows: dict[RowKey, Row]) -> N
         f"""WITH own AS (
             SELECT node, sum(total_ns) FILTER (name = 'reorder' AND domain LIKE '%execute') AS reorder_ns,
                    sum(count) FILTER (domain LIKE '%create') AS creations
-            FROM named_calls WHERE role = 'primitive' AND outermost AND NOT echoes AND {SELECTED} GROUP BY node
+            FROM {selection.rollup}_calls
+            WHERE role = 'primitive' AND outermost AND NOT echoes AND {SELECTED} GROUP BY node
         )
         SELECT {grouping.key}, coalesce(sum(reorder_ns), 0) / 1e9 AS reorder_s,
                coalesce(sum(creations), 0)::BIGINT AS primitives_created
@@ -89,7 +91,7 @@ def _add_backward(selection: Selection, rows: dict[RowKey, Row]) -> None:
     times_s = dict(
         selection.rows(
             f"""WITH own AS (
-                SELECT module, sum(total_ns) AS total_ns FROM named_calls
+                SELECT module, sum(total_ns) AS total_ns FROM {selection.rollup}_calls
                 WHERE starts_with(name, $node) AND starts_backward AND {SELECTED} GROUP BY module
             ), within AS (
                 SELECT DISTINCT called.name AS module, caller.name AS caller

@@ -53,7 +53,9 @@ class Sampler:
 
     def __init__(self, selection: Selection) -> None:
         self.whole = Sampled()
-        for record in selection.records(f"SELECT {_SUMS} FROM named_samples WHERE {SELECTED} GROUP BY ALL"):
+        for record in selection.records(
+            f"SELECT {_SUMS} FROM {selection.rollup}_samples WHERE {SELECTED} GROUP BY ALL"
+        ):
             self.whole.add(record)
         infos = selection.run.shown.infos
         self._events = {event for info in infos for event in info.sampled_events}
@@ -112,26 +114,29 @@ def sampled_calls(selection: Selection, by: str) -> dict[RowKey, Sampled]:
     grouping = CALL_GROUPINGS[by]
     if by == "thread":
         return _gather(
-            selection, f"SELECT {grouping.key}, {_SUMS} FROM named_samples WHERE {SELECTED} GROUP BY ALL"
+            selection,
+            f"SELECT {grouping.key}, {_SUMS} FROM {selection.rollup}_samples WHERE {SELECTED} GROUP BY ALL",
         )
+    # Call paths do not tell epochs apart.
+    of_epochs = f"""UNION ALL
+        SELECT name, domain, role, facts, false, sums.* EXCLUDE (epoch)
+        FROM (SELECT epoch, {_SUMS} FROM named_samples WHERE {SELECTED} GROUP BY ALL) sums
+        JOIN (SELECT DISTINCT * EXCLUDE (label, notes) FROM labels WHERE role = 'epoch') ON number = epoch"""
     return _gather(
         selection,
         f"""
-        WITH own AS (SELECT node, epoch, {_SUMS} FROM named_samples WHERE {SELECTED} GROUP BY ALL),
+        WITH own AS (SELECT node, {_SUMS} FROM {selection.rollup}_samples WHERE {SELECTED} GROUP BY ALL),
         -- Under TensorFlow, a pool's threads run primitives that are not inside the step's task.
         charged AS (
             FROM own UNION ALL
-            SELECT own_node, epoch, {_SUMS} FROM named_samples WHERE own_node >= 0 AND NOT echoes AND {SELECTED}
-            GROUP BY ALL
+            SELECT own_node, {_SUMS} FROM {selection.rollup}_samples
+            WHERE own_node >= 0 AND NOT echoes AND {SELECTED} GROUP BY ALL
         ),
         inherited AS (
             SELECT name, domain, role, facts, false AS echoes, charged.* EXCLUDE (node)
             FROM charged JOIN lineage USING (node) JOIN paths ON paths.node = ancestor
             WHERE outermost AND role <> 'epoch'
-            UNION ALL
-            -- Call paths do not tell epochs apart.
-            SELECT name, domain, role, facts, false, own.* EXCLUDE (node)
-            FROM own JOIN (SELECT DISTINCT * EXCLUDE (label, notes) FROM labels WHERE role = 'epoch') ON number = epoch
+            {of_epochs if by == "task" else ""}
         )
         SELECT {grouping.key}, {_SUMS} FROM inherited WHERE {grouping.where} GROUP BY ALL
         """,
@@ -142,7 +147,7 @@ def sampled_wall_s(selection: Selection, by: str) -> dict[RowKey, float]:
     """Each row's time in the processes that were sampled, which loader workers are not."""
     grouping = CALL_GROUPINGS[by]
     records = selection.records(
-        f"""SELECT {grouping.key}, sum(total_ns) / 1e9 AS wall_s FROM named_calls
+        f"""SELECT {grouping.key}, sum(total_ns) / 1e9 AS wall_s FROM {selection.rollup}_calls
         WHERE is_sampled AND kind = 'thread' AND {grouping.outermost} AND {grouping.where} AND {SELECTED}
         GROUP BY {KEY}"""
     )
@@ -156,7 +161,7 @@ def sampled_functions(selection: Selection, task: str | None = None) -> dict[Row
         selection,
         f"""WITH inside AS (SELECT lineage.node FROM lineage JOIN paths ON paths.node = ancestor WHERE name = $task)
         SELECT function AS row_name, library AS row_domain, '' AS row_variant, {_SUMS}
-        FROM named_samples WHERE {SELECTED} AND ($task::TEXT IS NULL OR {inside}) GROUP BY ALL""",
+        FROM {selection.rollup}_samples WHERE {SELECTED} AND ($task::TEXT IS NULL OR {inside}) GROUP BY ALL""",
         task=task,
     )
 
@@ -166,7 +171,7 @@ def hottest_functions(selection: Selection, by: str) -> dict[RowKey, str]:
     grouping = CALL_GROUPINGS[by]
     records = selection.records(
         f"""WITH own AS (
-            SELECT node, function, sum(weight) AS weight FROM named_samples
+            SELECT node, function, sum(weight) AS weight FROM {selection.rollup}_samples
             WHERE event = '{CPU_NS}' AND NOT spin AND work IS DISTINCT FROM '{KERNEL_WORK}' AND {SELECTED} GROUP BY ALL
         ), by_row AS (
             SELECT {grouping.key}, function, sum(weight) AS weight
@@ -182,7 +187,8 @@ def main_callers(selection: Selection) -> dict[tuple[str, str], str]:
     """For each function and library, the innermost task that most of its CPU time is in."""
     rows = selection.rows(
         f"""SELECT function, library, arg_max(name, (weight, name)) FROM (
-            SELECT function, library, name, sum(weight) AS weight FROM named_samples JOIN paths USING (node)
+            SELECT function, library, name, sum(weight) AS weight
+            FROM {selection.rollup}_samples JOIN paths USING (node)
             WHERE event = '{CPU_NS}' AND {SELECTED} GROUP BY ALL
         ) GROUP BY ALL"""
     )

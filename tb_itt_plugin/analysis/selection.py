@@ -31,6 +31,11 @@ class Selection:
     def is_whole_run(self) -> bool:
         return self.epoch is None and self.phase is None and self.rank is None
 
+    @property
+    def rollup(self) -> str:
+        """What `_calls`, `_samples` and `_durations` follow in a query that does not tell epochs apart."""
+        return "summed" if self.epoch is None else "named"
+
     def rows(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
         return self.run.database.rows(sql, self._with(parameters))
 

@@ -27,14 +27,15 @@ def slices_touching(
         f"""
         SELECT * FROM long_slices WHERE {_TOUCHING}
         UNION ALL
-        SELECT * EXCLUDE (chunk) FROM coarse_slices
-        WHERE {_TOUCHING} AND chunk IN (SELECT chunk FROM chunks WHERE zoom <= $zoom)
+        SELECT * EXCLUDE (chunk, last_zoom) FROM coarse_slices
+        -- One zoom closer, since a capture's buckets are not aligned with its run's.
+        WHERE last_zoom >= $zoom - 1 AND {_TOUCHING} AND chunk IN (SELECT chunk FROM chunks WHERE zoom <= $zoom)
         """,
         window,
     )
     for (chunk,) in database.rows(
         """SELECT chunk FROM chunks WHERE zoom > $zoom AND start_ns < $end AND end_ns >= $start
-        AND chunk IN (SELECT chunk FROM calls WHERE list_contains($on_tracks::INT[], track)) ORDER BY chunk""",
+        AND chunk IN (SELECT chunk FROM chunk_tracks WHERE list_contains($on_tracks::INT[], track)) ORDER BY chunk""",
         window,
     ):
         slices = database.chunk(chunk)

@@ -48,7 +48,7 @@ def table(selection: Selection, by: str = "task") -> Table:
 
 def groupings(run: Run) -> list[str]:
     """Those that give rows."""
-    sources = {by: f"named_calls WHERE {grouping.where}" for by, grouping in CALL_GROUPINGS.items()}
+    sources = {by: f"summed_calls WHERE {grouping.where}" for by, grouping in CALL_GROUPINGS.items()}
     sources |= {"function": "sample_calls", "step": "steps", "thread": "tracks"}
     [measured] = run.database.records(
         "SELECT " + ", ".join(f'EXISTS (FROM {sql}) AS "{by}"' for by, sql in sources.items())
@@ -160,7 +160,7 @@ def _add_module_times(selection: Selection, rows: dict[RowKey, Row]) -> None:
     """A module's self time leaves out its submodules, but not its own ops."""
     own_ns = dict(
         selection.rows(
-            f"""SELECT module, sum(self_ns) FROM named_calls
+            f"""SELECT module, sum(self_ns) FROM {selection.rollup}_calls
             WHERE module NOT NULL AND (part <> 'backward' OR role = 'module') AND {SELECTED} GROUP BY module"""
         )
     )
@@ -226,7 +226,8 @@ def _slowed_notices(selection: Selection) -> list[Notice]:
 
 def _parallel_notices(selection: Selection) -> list[Notice]:
     [(threads,)] = selection.rows(
-        f"SELECT count(DISTINCT (rank, pid, tid)) FROM named_calls WHERE NOT echoes AND kind <> 'async' AND {SELECTED}"
+        f"""SELECT count(DISTINCT (rank, pid, tid)) FROM {selection.rollup}_calls
+        WHERE NOT echoes AND kind <> 'async' AND {SELECTED}"""
     )
     text = f"Times are added up over {threads} threads that may run side by side, so they can exceed the elapsed time."
     return [Notice("parallel-threads", text, "info")] if threads > 1 else []

@@ -11,7 +11,7 @@ from tb_itt_plugin.analysis.selection import SELECTED, Selection
 def call_tree(selection: Selection) -> list[TreeNode]:
     records = selection.records(
         f"""SELECT track, rank, process, thread, stem, {TOTALS}, sum(total_ns) AS total_ns
-        FROM named_calls WHERE {SELECTED} GROUP BY ALL ORDER BY track, stem"""
+        FROM {selection.rollup}_calls WHERE {SELECTED} GROUP BY ALL ORDER BY track, stem"""
     )
     if not records:
         return reports.report_tree(selection.run.reports) if selection.is_whole_run else []

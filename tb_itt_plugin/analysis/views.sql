@@ -33,6 +33,34 @@ CREATE VIEW named_samples AS
 SELECT sample_calls.*, sites.* EXCLUDE (site), threads.* EXCLUDE (track, host), epoch, phase
 FROM sample_calls JOIN sites USING (site) JOIN threads USING (track) JOIN periods USING (period);
 
+CREATE VIEW named_durations AS
+SELECT durations.*, rank, epoch, phase FROM durations JOIN periods USING (period) JOIN tracks USING (track);
+
+-- The same three over all epochs, so that a table of a whole run costs no more than one of an epoch.
+CREATE TABLE calls_of_run AS
+SELECT phase, track, node, sum(COLUMNS(['count', 'total_ns', 'self_ns', 'timed_count', 'timed_ns']))::BIGINT,
+       unnest(arg_max({max_ns: max_ns, start_ns: start_ns, depth: depth}, (timed_count > 0, max_ns, -start_ns)))
+FROM calls JOIN periods USING (period) GROUP BY phase, track, node;
+
+CREATE VIEW summed_calls AS
+SELECT calls_of_run.* REPLACE (CASE WHEN kind <> 'async' THEN self_ns END AS self_ns),
+       paths.* EXCLUDE (node, depth), threads.* EXCLUDE (track), NULL::BIGINT AS epoch
+FROM calls_of_run JOIN paths USING (node) JOIN threads USING (track);
+
+CREATE TABLE samples_of_run AS
+SELECT phase, track, host, node, own_node, site, event, sum(samples)::BIGINT AS samples, sum(weight) AS weight
+FROM sample_calls JOIN periods USING (period) GROUP BY ALL;
+
+CREATE VIEW summed_samples AS
+SELECT samples_of_run.*, sites.* EXCLUDE (site), threads.* EXCLUDE (track, host), NULL::BIGINT AS epoch
+FROM samples_of_run JOIN sites USING (site) JOIN threads USING (track);
+
+CREATE TABLE summed_durations AS
+SELECT phase, rank, track, label, bucket, sum(count)::BIGINT AS count, max(max_ns) AS max_ns, NULL::BIGINT AS epoch
+FROM named_durations GROUP BY ALL;
+
+CREATE TABLE chunk_tracks AS SELECT DISTINCT chunk, track FROM calls;
+
 CREATE TABLE named_steps AS
 WITH parts AS (SELECT step, sum(COLUMNS(* EXCLUDE step))::BIGINT FROM step_parts GROUP BY step),
 flags AS (

@@ -16,7 +16,7 @@ from tb_itt_plugin.ingest.schedule import Schedule
 from tb_itt_plugin.ingest.step_parts import split_steps, with_blocking
 from tb_itt_plugin.model.columns import Array, Columns, concatenate, length, take
 from tb_itt_plugin.model.labels import Role
-from tb_itt_plugin.model.pyramid import thin, zoom_that_leaves
+from tb_itt_plugin.model.pyramid import last_zooms, thin, zoom_that_leaves
 from tb_itt_plugin.model.recording import CUT, Edges, Recording
 from tb_itt_plugin.model.tables import COMPUTE_PARTS
 from tb_itt_plugin.store.writer import Writer
@@ -172,7 +172,8 @@ class Chunker:
         if length(own):
             zoom = zoom_that_leaves(own, length(own) // _COARSE_SHARE)
             writer.write_chunk(position.chunks, own)
-            writer.append("coarse_slices", thin(own, zoom))
+            coarse = thin(own, zoom)
+            writer.append("coarse_slices", coarse | {"last_zoom": last_zooms(coarse, zoom)})
             end_ns = (own["start_ns"] + own["duration_ns"]).max()
             writer.append_rows("chunks", [(position.chunks, int(own["start_ns"].min()), int(end_ns), zoom)])
             position.chunks += 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Columns, changes, first_maximum, length, take
+from tb_itt_plugin.model.columns import Array, Columns, changes, first_maximum, length, take
 
 # A bucket is 2**zoom nanoseconds wide.
 TILE_BUCKETS = 512
@@ -15,6 +15,20 @@ def thin(slices: Columns, zoom: int) -> Columns:
         return slices
     buckets = np.flatnonzero(changes(slices["track"], slices["depth"], slices["start_ns"] >> zoom))
     return take(slices, first_maximum(slices["duration_ns"], buckets))
+
+
+def last_zooms(slices: Columns, zoom: int) -> Array:
+    """For slices that `thin` has left at a zoom, the farthest at which it leaves each."""
+    last = np.full(length(slices), MAX_ZOOM, np.int32)
+    left = {name: slices[name] for name in ("track", "depth", "start_ns", "duration_ns")}
+    left["row"] = np.arange(len(last))
+    rows = changes(slices["track"], slices["depth"]).sum()
+    while length(left) > rows and zoom < MAX_ZOOM:
+        last[left["row"]] = zoom
+        zoom += 1
+        left = thin(left, zoom)
+    last[left["row"]] = MAX_ZOOM
+    return last
 
 
 def zoom_that_leaves(slices: Columns, count: int) -> int:

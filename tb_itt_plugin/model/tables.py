@@ -60,7 +60,8 @@ _COLUMNS = {
     # A stretch of time with one file of `slices`; `coarse_slices` stand in for them from `zoom` outwards.
     "chunks": "chunk:int32 start_ns:int64 end_ns:int64 zoom:int32",
     "slices": _SLICE,
-    "coarse_slices": _SLICE + " chunk:int32",
+    # Beyond its `last_zoom`, a longer slice hides it.
+    "coarse_slices": _SLICE + " chunk:int32 last_zoom:int32",
     # Those that outlast their chunk. In `calls`, their chunk is -1.
     "long_slices": _SLICE,
     # "Timed" calls finished, outside untimed steps. The last three columns are the slowest of them.

@@ -59,6 +59,7 @@ def test_a_thread_that_starts_in_the_profile_has_its_ops_recorded(with_torch):
         assert threading.getprofile() is None
     """)
     assert result.count("aten::cos") == 2 and not result.codes
+    assert result.stderr == ""
 
 
 def test_a_thread_that_ran_before_gets_a_notice(with_torch):

@@ -78,8 +78,8 @@ class Case:
         return self.selection.records(
             f"""SELECT node, parent, name, domain, role, module, outermost, facts, flops, bytes, kernels, source,
                 implementation, sum({count}) / $steps AS calls, sum({time_ns}) * $scale AS time_s
-            FROM named_calls WHERE track = host AND part <> 'wait' AND {SELECTED} GROUP BY ALL HAVING calls > 0
-            ORDER BY time_s DESC, node""",
+            FROM {self.selection.rollup}_calls WHERE track = host AND part <> 'wait' AND {SELECTED}
+            GROUP BY ALL HAVING calls > 0 ORDER BY time_s DESC, node""",
             steps=timed_steps or all_steps,
             scale=self.step_s / max(timed_ns if timed_steps else all_ns, 1),
         )

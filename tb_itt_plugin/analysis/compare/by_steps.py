@@ -8,6 +8,7 @@ from tb_itt_plugin.analysis.compare.crowding import own_crowding
 from tb_itt_plugin.analysis.compare.exact import Exact, facts_of, find_exact
 from tb_itt_plugin.analysis.compare.keys import STEP
 from tb_itt_plugin.analysis.compare.result import Comparison, ExactChange, PhaseChange
+from tb_itt_plugin.analysis.compare.rivals import rival_threads
 from tb_itt_plugin.analysis.compare.samples import (
     Source,
     Stratum,
@@ -145,6 +146,7 @@ def _machine(before: Source, after: Source, phases: list[Phase], main: Stratum) 
         extra_wait_s,
         machine.extra_jitter_s(main),
         crowding,
+        rival_threads(before.selection, after.selection, phases[0]),
         not any(phase.unlike for phase in phases),
     )
 

@@ -46,7 +46,7 @@ def _readings(selection: Selection, phase: str) -> dict[str, float]:
 def _batch_size(selection: Selection) -> dict[str, str]:
     """The commonest first dimension among the inputs of the ops that usually take a whole batch."""
     rows = selection.rows(
-        """SELECT facts ->> 'shapes', sum(count) FROM named_calls
+        f"""SELECT facts ->> 'shapes', sum(count) FROM {selection.rollup}_calls
         WHERE (facts ->> 'shapes') IS NOT NULL AND phase = coalesce($phase, $main) AND name IN (
             'aten::conv1d', 'aten::conv2d', 'aten::conv3d', 'aten::linear', 'aten::layer_norm', 'aten::lstm_cell',
             'aten::scaled_dot_product_attention', 'aten::cross_entropy_loss', 'aten::mse_loss'

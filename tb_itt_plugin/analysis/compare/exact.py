@@ -84,7 +84,8 @@ def facts_of(source: Source, phase: str) -> Facts:
     """Warm-up steps count here, since they may be the only ones with shapes."""
     selection = source.selection
     rows = selection.rows(
-        """SELECT DISTINCT node, facts FROM named_calls WHERE phase = $own AND NOT echoes AND facts <> '{}'
+        f"""SELECT DISTINCT node, facts FROM {selection.rollup}_calls
+        WHERE phase = $own AND NOT echoes AND facts <> '{{}}'
         AND ($epoch::BIGINT IS NULL OR epoch = $epoch) AND ($rank::BIGINT IS NULL OR rank = $rank)""",
         own=phase,
     )

@@ -17,6 +17,7 @@ _LEAST_JITTER = 0.1
 _LEAST_CROWDING = 0.08
 # Of the largest cause. Lesser ones are mostly its side effects, such as cold caches after a sleep.
 _LEAST_CAUSE = 0.04
+_MACHINE_MARGIN = 2
 
 
 @dataclass
@@ -25,6 +26,7 @@ class Machine:
     extra_core_wait_s: float  # NaN where it was not measured.
     extra_jitter_s: float
     own_crowding: Cause | None
+    rival_threads: Cause | None
     steps_are_alike: bool
 
 
@@ -33,6 +35,10 @@ def conclude(result: Comparison, machine: Machine, margin_s: float) -> None:
     causes = result.causes
     largest_s = max((abs(cause.delta_s) for cause in causes), default=0)
     causes[:] = [cause for cause in causes if abs(cause.delta_s) >= _LEAST_CAUSE * largest_s]
+    if rivals := machine.rival_threads:
+        at_equal_speed_s = (step_s + delta_s) / (machine.slowness or 1) - step_s
+        most_s = (max if rivals.delta_s > 0 else min)(delta_s, at_equal_speed_s)
+        _add_rivals(causes, rivals, most_s, step_s, margin_s)
     rest_s = delta_s - sum(cause.delta_s for cause in causes)
     own = machine.own_crowding
     if own and own.delta_s * rest_s > 0 and abs(rest_s) > max(_LEAST_CROWDING * step_s, margin_s):
@@ -58,11 +64,14 @@ def conclude(result: Comparison, machine: Machine, margin_s: float) -> None:
     # What has no cause may as well be the machine's.
     result.interval_s = interval_s(delta_s, code_s, margin_s)
 
-    # Savings too thinly spread to be found can cancel a cause, but the machine's speed cannot.
-    if abs(code_s) >= _LEAST_CHANGE * step_s > 0 and code_s * (delta_s - machine_s) > 0:
+    # Savings too thinly spread to be found can cancel a cause. The machine's speed cannot, and it is known only
+    # roughly, since large ops follow it more closely than the small ones that measure it.
+    hidden_s = machine_s * (_MACHINE_MARGIN if machine_s * code_s < 0 else 1)
+    if abs(code_s) >= _LEAST_CHANGE * step_s > 0 and code_s * (delta_s - hidden_s) > 0:
         result.verdict = "slower" if code_s > 0 else "faster"
     elif (
         machine.steps_are_alike
+        and abs(code_s) <= _LEAST_CHANGE * step_s
         and abs(delta_s) <= _UNCHANGED * step_s
         and margin_s <= _WIDEST_UNCHANGED * step_s
     ):
@@ -71,6 +80,22 @@ def conclude(result: Comparison, machine: Machine, margin_s: float) -> None:
         result.notices.append(
             Notice("inconclusive", _why_inconclusive(machine, of_machine, delta_s, margin_s))
         )
+
+
+def _add_rivals(causes: list[Cause], rivals: Cause, delta_s: float, step_s: float, margin_s: float) -> None:
+    """A wait for the GIL falls on any call, so it replaces the causes that have only their time to show."""
+    symptoms = [
+        cause
+        for cause in causes
+        if not cause.exact and cause.role != "wait" and 0 < cause.delta_s / rivals.delta_s < 1
+    ]
+    others = [cause for cause in causes if cause not in symptoms]
+    size_s = min(rivals.delta_s, delta_s - sum(cause.delta_s for cause in others), key=abs)
+    if size_s * rivals.delta_s > 0 and abs(size_s) >= _LEAST_MACHINE_CHANGE * step_s:
+        causes[:] = [
+            *others,
+            replace(rivals, delta_s=size_s, interval_s=interval_s(size_s, size_s, margin_s)),
+        ]
 
 
 def _machine_cause(machine: Machine, step_s: float, unblamed_s: float, rest_s: float) -> Cause | None:
