@@ -1,10 +1,12 @@
 """Measures speed and memory, and prints a Markdown table. Exits with 1 if a target is missed."""
 
 import argparse
+import compileall
 import sys
 import tempfile
 from collections.abc import Iterator
 from importlib import import_module
+from importlib.resources import files
 from pathlib import Path
 
 from benchmarks.ratios import Ratio, print_markdown
@@ -19,6 +21,9 @@ def main() -> int:
     args = parser.parse_args()
     if unknown := set(args.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark named {', '.join(sorted(unknown))}")
+    # As pip does for a package that is not editable.
+    for package in ("tb_itt", "tb_itt_plugin"):
+        compileall.compile_dir(str(files(package)), quiet=1)
     missed = []
 
     def ratios() -> Iterator[Ratio]:

@@ -57,5 +57,5 @@ def call(function: str | Callable[..., object], *arguments: object, **environmen
 
 
 def tb_itt(*arguments: object, cache: Path) -> Finished:
-    program = "import sys; from tb_itt_plugin.cli import main; sys.exit(main())"
+    program = "import sys; from tb_itt_plugin.cli import program; sys.exit(program())"
     return python("-c", program, *arguments, TB_ITT_CACHE_DIR=cache)

@@ -14,5 +14,5 @@ def measure(scratch: Path, size: float) -> Iterator[Ratio]:
         with tensorboard(scratch, scratch, plugin):
             return time.perf_counter() - begin_s
 
-    pairs = [(start_s("with"), start_s("without")) for _ in range(max(round(21 * size), 2))]
-    yield Ratio("TensorBoard's start: with the plugin / with no added plugin", "s", pairs, at_most=1.05)
+    pairs = [(start_s("with"), start_s("without")) for _ in range(max(round(41 * size), 2))]
+    yield Ratio("TensorBoard's start: with the plugin / without", "s", pairs, at_most=1.05)

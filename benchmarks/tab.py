@@ -16,7 +16,8 @@ import sys, types
 sys.modules["tensorboard.compat.notf"] = types.ModuleType("notf")
 if sys.argv.pop(1) == "without":
     from tensorboard import default
-    default.get_dynamic_plugins = list
+    installed = default._iter_entry_points
+    default._iter_entry_points = lambda group: [own for own in installed(group) if own.name != "itt"]
 from tensorboard.main import run_main
 run_main()
 """

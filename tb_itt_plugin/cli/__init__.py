@@ -12,6 +12,21 @@ from tb_itt_plugin.model.notices import InputError
 COMMANDS = ("run", "import_", "top", "diff", "export", "ingest", "doctor")
 
 
+class _WithoutPandas:
+    """pyarrow imports pandas wherever it can, which takes longer than reading a small run."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("This command does not use pandas.", name=name)
+
+
+def program() -> int:
+    """`main`, in a process of its own."""
+    if sys.argv[1:2] in (["top"], ["diff"]):
+        sys.meta_path.insert(0, _WithoutPandas())
+    return main()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="tb-itt", description="A profiler for training on CPUs.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

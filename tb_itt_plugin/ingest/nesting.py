@@ -88,7 +88,10 @@ def _as_if_nested(intervals: Intervals) -> tuple[Edges, Ints]:
     """The edges of intervals that come outer first, and the position of the end that pairs with each."""
     count = len(intervals.label)
     instant = intervals.end_ns == intervals.start_ns
-    begin = np.searchsorted(np.sort(intervals.end_ns[~instant]), intervals.start_ns, side="right")
+    # They are nearly in order, which only the stable sort gains by.
+    ends_ns = np.sort(intervals.end_ns, kind="stable")
+    begin = np.searchsorted(ends_ns, intervals.start_ns, side="right")
+    begin -= np.searchsorted(intervals.start_ns[instant], intervals.start_ns, side="right")
     begin += np.arange(count)
     begin[1:] += np.cumsum(instant[:-1])
     # While they are paired, begins carry their interval's number in place of its label.
@@ -96,7 +99,8 @@ def _as_if_nested(intervals: Intervals) -> tuple[Edges, Ints]:
     label[begin] = np.arange(count, dtype=np.int32)
     time_ns = np.empty(2 * count, np.int64)
     time_ns[begin] = intervals.start_ns
-    time_ns[label == END] = np.sort(intervals.end_ns)
+    time_ns[label == END] = ends_ns
+    del ends_ns
 
     end_of = np.empty(count, np.int64)
     still_open = NO_EDGES

@@ -29,7 +29,9 @@ def split_steps(time_ns: Ints, part: Array, calendar: Calendar, start_ns: int, e
     turning = changes(part)
     time_ns, part = time_ns[turning], part[turning]
     first, last = np.searchsorted(calendar.time_ns, [start_ns, end_ns])
-    cuts = np.sort(np.concatenate([time_ns, calendar.time_ns[first:last]])).clip(start_ns, end_ns)
+    cuts = np.sort(np.concatenate([time_ns, calendar.time_ns[first:last]]), kind="stable").clip(
+        start_ns, end_ns
+    )
     length_ns = np.diff(cuts, append=end_ns)
     step = calendar.at(cuts)[0]
 

@@ -43,6 +43,14 @@ def first_maximum(values: Array, starts: Ints) -> Ints:
     return greatest[np.searchsorted(greatest, starts)]
 
 
+def _order(keys: Ints, size: int) -> Ints:
+    """Of keys from 0 up to `size`, 16 bits at a time: numpy sorts those by radix, ten times faster than wider ones."""
+    order = np.argsort(keys.astype(np.uint16), kind="stable")
+    for shift in range(16, (size - 1).bit_length(), 16):
+        order = order[np.argsort((keys >> shift).astype(np.uint16)[order], kind="stable")]
+    return order
+
+
 class Groups:
     """Rows grouped by integer keys, in the keys' order. There must be at least one row."""
 
@@ -57,10 +65,7 @@ class Groups:
                 size = len(distinct)
             combined = combined * span + (key.astype(np.int64) - low)
             size *= span
-        # numpy sorts 16-bit keys by radix, several times faster than wider ones.
-        self._order = (
-            np.argsort(combined.astype(np.uint16), kind="stable") if size <= 2**16 else (np.argsort(combined))
-        )
+        self._order = _order(combined, size)
         self._starts = np.flatnonzero(changes(combined[self._order]))
         self.sizes: Ints = np.diff(self._starts, append=len(combined))
         # One row of each group, to read its keys from.

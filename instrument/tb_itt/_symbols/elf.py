@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from elftools.common.exceptions import ELFError
+from elftools.common.utils import struct_parse
 from elftools.elf.elffile import ELFFile
+from elftools.elf.segments import NoteSegment
 
 _FUNCTION_TYPES = (2, 10)  # Plain, and chosen at load time.
+_SYMBOL_TABLES = ("SHT_SYMTAB", "SHT_DYNSYM")
 _SYMBOLS_A_PIECE = 1 << 16
 _REGION_BITS = 16
 _LONGEST_SYMBOL = 16_384
@@ -26,27 +29,29 @@ class Library:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._elf: Any = ELFFile(file)
-        self._segments = [segment.header for segment in self._elf.iter_segments("PT_LOAD")]
+        self._segments = self._headers(self._elf.structs.Elf_Phdr, "e_phoff", self._elf.num_segments())
 
     @property
     def build_id(self) -> str:
-        notes = (note for segment in self._elf.iter_segments("PT_NOTE") for note in segment.iter_notes())
+        segments = (
+            NoteSegment(own, self._file, self._elf) for own in self._segments if own.p_type == "PT_NOTE"
+        )
+        notes = (note for segment in segments for note in segment.iter_notes())
         return next((note["n_desc"] for note in notes if note["n_type"] == "NT_GNU_BUILD_ID"), "")
 
     def read(self, start: int, stop: int) -> bytes:
-        for segment in self._segments:
+        for segment in (own for own in self._segments if own.p_type == "PT_LOAD"):
             if segment.p_vaddr <= start <= stop <= segment.p_vaddr + segment.p_filesz:
                 return self._bytes_at(start - segment.p_vaddr + segment.p_offset, stop - start)
         return b""
 
     def functions_near(self, offsets: Sequence[int]) -> list[Function]:
         """In order. torch has half a million symbols, too many to parse one by one, so they are sifted as words."""
-        table = next(
-            (table for kind in ("SHT_SYMTAB", "SHT_DYNSYM") for table in self._elf.iter_sections(kind)), None
-        )
+        sections = self._headers(self._elf.structs.Elf_Shdr, "e_shoff", self._elf.num_sections())
+        table = next((own for kind in _SYMBOL_TABLES for own in sections if own.sh_type == kind), None)
         if table is None or table["sh_entsize"] != 24:
             return []
-        strings = table.stringtable["sh_offset"]
+        strings = sections[table.sh_link].sh_offset
         regions = {(offset >> _REGION_BITS) - back for offset in offsets for back in (0, 1)}
         found = {}
         for at in range(0, table["sh_size"], 24 * _SYMBOLS_A_PIECE):
@@ -59,11 +64,14 @@ class Library:
             for index in compress(count(0, 3), near):
                 head, start, size = words[index : index + 3]
                 if head >> 32 & 0xF in _FUNCTION_TYPES and _holds_any(offsets, start, size):
-                    symbol = self._bytes_at(strings + (head & 0xFFFFFFFF), _LONGEST_SYMBOL).partition(b"\0")[
-                        0
-                    ]
-                    found[start] = Function(start, size, symbol.decode(errors="replace"))
+                    text = self._bytes_at(strings + (head & 0xFFFFFFFF), _LONGEST_SYMBOL)
+                    found[start] = Function(start, size, text.partition(b"\0")[0].decode(errors="replace"))
         return sorted(found.values())
+
+    def _headers(self, layout: Any, place: str, number: int) -> list[Any]:
+        """pyelftools' own iterators parse every hash table on their way, which is slow in a large library."""
+        self._file.seek(self._elf[place])
+        return [struct_parse(layout, self._file) for _ in range(number)]
 
     def _bytes_at(self, position: int, size: int) -> bytes:
         self._file.seek(position)

@@ -55,6 +55,7 @@ def _tasks(description: Description, edges: list[Label | None]) -> list[_Task]:
     positions = [position for position, _ in description.lines]
     ops = [(description.calls[call], number) for call, _, number in reversed(description.ops)]
     recorded = {label.name for label in edges if label}
+    known: dict[tuple[int, str | None], dict[str, Fact]] = {}
     for position, label in enumerate(edges, description.first_record):
         if label is None:
             del stack[max(len(stack) - 1, 1) :]
@@ -74,7 +75,10 @@ def _tasks(description: Description, edges: list[Label | None]) -> list[_Task]:
         if label.domain == TORCH_DOMAIN and ops and ops[-1][0].name == label.name:
             task.call, task.sequence_number = ops.pop()
             line = bisect_right(positions, position) - 1
-            task.facts = _input_facts(task.call, description.lines[line][1] if line >= 0 else None)
+            key = id(task.call), description.lines[line][1] if line >= 0 else None
+            if key not in known:
+                known[key] = _input_facts(task.call, key[1])
+            task.facts = known[key].copy()
     return tasks
 
 

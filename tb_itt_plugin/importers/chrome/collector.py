@@ -1,9 +1,10 @@
 """Sorts batches of events into columns. Complete events, nearly all of a big trace, go a batch at a time."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
+from operator import attrgetter
 from typing import Any, cast
 
 import msgspec
@@ -96,22 +97,20 @@ class Collector:
         return self._ranges.take()
 
     def _add_complete(self, events: list[Event], times: Times, rows: Mask) -> None:
-        keys: list[tuple[Any, ...]] = [(event.name, event.cat, event.pid, event.tid) for event in events]
+        plain_args: list[bytes] = []
         links: Sequence[Autograd]
         if isinstance(events[0], PlainEvent):
             links = [event.ids for event in cast(list[PlainEvent], events)]
         else:
             # JSON holds no NUL, so it can part the events' args while one pass takes the ids out of them all.
             args = b"\0".join([event.args for event in events])
-            keys = list(zip(keys, _IDS.sub(b"", args).split(b"\0"), strict=True))
+            plain_args = _IDS.sub(b"", args).split(b"\0")
             links = _links_in(args)
-        described = list(map(self._remembered.get, keys))
-        if None in described:
-            described = [
-                self._recall(event, key) if known is None else known
-                for known, event, key in zip(described, events, keys, strict=True)
-            ]
-        codes = np.array(described, np.int64)
+        try:
+            found = map(self._remembered.__getitem__, _keys(events, plain_args))
+            codes = np.fromiter(found, np.int64, len(events))
+        except KeyError:
+            codes = np.fromiter(map(self._recall, events, _keys(events, plain_args)), np.int64, len(events))
         ranges = Ranges(
             times.start_ns[rows],
             np.where(times.open_ended, OPEN, times.end_ns)[rows],
@@ -164,6 +163,12 @@ class Collector:
         return self.table.add(label, args_of(event)) << 32 | track
 
 
+def _keys(events: list[Event], plain_args: list[bytes]) -> Iterator[tuple[Any, ...]]:
+    """One at a time: a list of so many tuples would keep the garbage collector busy."""
+    keys = map(attrgetter("name", "cat", "pid", "tid"), events)
+    return zip(keys, plain_args, strict=True) if plain_args else keys
+
+
 def _async_group(event: Event) -> Group:
     ids = event.id2 or {"global": event.id}
     key = (event.cat, event.scope, text_of(ids.get("local", ids.get("global"))))
@@ -189,7 +194,7 @@ def _links_in(args: bytes) -> Sequence[Autograd]:
 def _sequences(links: Sequence[Autograd], count: int) -> Ints:
     if not links:
         return np.full(count, NO_SEQUENCE, np.int64)
-    codes = np.array([link.number for link in links], np.int64) * 2
+    codes = np.fromiter([link.number for link in links], np.int64, count) * 2
     numbered = codes >= 0
     codes[numbered] += np.array(
         [link.forward_thread > 0 for link in compress(links, numbered.tolist())], bool

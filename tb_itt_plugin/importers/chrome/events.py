@@ -115,7 +115,7 @@ def times_of(batch: Batch) -> Times:
 
 def _floats(values: list[Any]) -> Floats:
     try:
-        return np.array(values, np.float64)
+        return np.fromiter(values, np.float64, len(values))
     except OverflowError:
         return np.array([value and min(max(value, -_MAX_US), _MAX_US) for value in values], np.float64)
 
