@@ -4,10 +4,10 @@ import codecs
 import gzip
 import io
 import json
+import os
 import zlib
 from collections.abc import Iterator
 from itertools import chain
-from pathlib import Path
 
 from tb_itt_plugin.importers.chrome import GZIP_MAGIC, limits
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
@@ -18,8 +18,11 @@ from tb_itt_plugin.model.sources import Progress
 BLOCK_BYTES = 1 << 19
 
 
-def read_blocks(path: Path, losses: Losses, progress: Progress) -> Iterator[bytes]:
-    blocks = _stored_blocks(path, losses, progress)
+def read_blocks(
+    file: io.BufferedReader, stops: list[int], losses: Losses, progress: Progress
+) -> Iterator[bytes]:
+    """No block reaches across one of the positions in `stops`."""
+    blocks = _stored_blocks(file, stops, losses, progress)
     first = next(blocks, b"")
     encoding = json.detect_encoding(first)
     blocks = chain([first], blocks)
@@ -30,13 +33,16 @@ def read_blocks(path: Path, losses: Losses, progress: Progress) -> Iterator[byte
     return (text.encode("utf-8", errors) for text in codecs.iterdecode(blocks, encoding, errors))
 
 
-def _stored_blocks(path: Path, losses: Losses, progress: Progress) -> Iterator[bytes]:
-    size = max(path.stat().st_size, 1)
-    with path.open("rb") as file:
-        compressed = file.peek(2).startswith(GZIP_MAGIC)
-        for block in _inflate(file, losses) if compressed else iter(lambda: file.read(BLOCK_BYTES), b""):
-            progress(min(file.tell() / size, 1))
-            yield block
+def _stored_blocks(
+    file: io.BufferedReader, stops: list[int], losses: Losses, progress: Progress
+) -> Iterator[bytes]:
+    def read() -> bytes:
+        return file.read(min([BLOCK_BYTES, *(stop - file.tell() for stop in stops if stop > file.tell())]))
+
+    size = max(os.fstat(file.fileno()).st_size, 1)
+    for block in _inflate(file, losses) if file.peek(2).startswith(GZIP_MAGIC) else iter(read, b""):
+        progress(min(file.tell() / size, 1))
+        yield block
 
 
 def _inflate(file: io.BufferedReader, losses: Losses) -> Iterator[bytes]:

@@ -6,19 +6,20 @@ cut was right. Only a block that does not is walked event by event, which also f
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 import msgspec
 
 from tb_itt_plugin.importers.chrome import limits
+from tb_itt_plugin.importers.chrome.digest import Digest, digest
 from tb_itt_plugin.importers.chrome.events import Batch, decode_events
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.importers.chrome.repair import is_event, repaired, without_args
 from tb_itt_plugin.model.notices import InputError
 
 _EVENT_START = rb'\{\s*"(?:ph|name|cat|pid|tid|ts|dur|args)"\s*:'
-_BETWEEN_EVENTS = re.compile(rb"\}\s*+,?\s*+(?=" + _EVENT_START + rb")")
+BETWEEN_EVENTS = re.compile(rb"\}\s*+,?\s*+(?=" + _EVENT_START + rb")")
 _LIST_END = re.compile(rb"\}(?=\s*+,?\s*+(?:\]|\Z))")
 _CLOSING = re.compile(rb'\]\s*+(?:(?P<seen>[}\[]|,\s*+["}])|,?\s*+\Z)')
 _NEXT_EVENT = re.compile(_EVENT_START)
@@ -47,13 +48,14 @@ class EventStream:
         self._closed = False
         self._count = 0
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self, skip_ahead: Callable[[], Iterator[Digest]]) -> Iterator[Digest]:
+        """`skip_ahead` is called between events, and may give those that follow in place of their blocks."""
         must_close = self._open_list()
         while True:
             for take in (self._take_together, self._take_singly):
                 if (batch := take()) and batch.events:
                     self._count += len(batch.events)
-                    yield batch
+                    yield digest(batch)
             if self._closed or self._exhausted:
                 break
             if len(self._data) - self._position > limits.MAX_EVENT_BYTES:
@@ -61,6 +63,9 @@ class EventStream:
                     f"Event {self._count + 1:,} is longer than {limits.MAX_EVENT_BYTES >> 20} MB, the limit. "
                     "The file is probably damaged; export the trace again."
                 )
+            for read in skip_ahead() if self._position == len(self._data) else ():
+                self._count += read.events
+                yield read
             self._read_more()
         if self._closed:
             self._read_tail()
@@ -101,21 +106,8 @@ class EventStream:
         )
 
     def _take_together(self) -> Batch | None:
-        data, start = self._data, self._skip_separators()
-        for reach in (1 << 11, 1 << 16):
-            if cuts := list(_BETWEEN_EVENTS.finditer(data, max(start, len(data) - reach))):
-                break
-        else:
-            return None
-        text = b"".join((b"[", memoryview(data)[start : cuts[-1].start() + 1], b"]"))
-        try:
-            if not text.isascii():
-                text.decode()  # The decoder does not check what it skips.
-            events = decode_events(text)
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            return None
-        self._position = cuts[-1].end()
-        return Batch(events, text)
+        batch, self._position = whole_events(self._data, self._skip_separators())
+        return batch
 
     def _take_singly(self) -> Batch:
         """Stops at the end of the list, or at an event that is not all here yet."""
@@ -159,7 +151,7 @@ class EventStream:
             return None, junk_end.start()
         name = _TORCH_NAME.match(data, start)
         body = name.end() if name else start + 1
-        following = _BETWEEN_EVENTS.search(data, body)
+        following = BETWEEN_EVENTS.search(data, body)
         if not (following or self._exhausted):
             return None
         stop = following.start() + 1 if following else len(data)
@@ -207,6 +199,22 @@ class EventStream:
             self._losses.add(Loss.TRAILING)
         else:
             self.envelope += tail
+
+
+def whole_events(data: bytes, start: int) -> tuple[Batch | None, int]:
+    """All but the last from `start` on, if they are well formed, and where the rest begins."""
+    for reach in (1 << 11, 1 << 16):
+        if cuts := list(BETWEEN_EVENTS.finditer(data, max(start, len(data) - reach))):
+            break
+    else:
+        return None, start
+    text = b"".join((b"[", memoryview(data)[start : cuts[-1].start() + 1], b"]"))
+    try:
+        if not text.isascii():
+            text.decode()  # The decoder does not check what it skips.
+        return Batch(decode_events(text), text), cuts[-1].end()
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None, start
 
 
 def _value_end(data: bytes, start: int) -> tuple[int | None, bool]:

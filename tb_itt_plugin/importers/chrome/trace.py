@@ -1,5 +1,6 @@
 """Reads one trace file into a recording."""
 
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from tb_itt_plugin.importers.chrome import limits, training
 from tb_itt_plugin.importers.chrome.blocks import read_blocks
 from tb_itt_plugin.importers.chrome.collector import Collector
 from tb_itt_plugin.importers.chrome.envelope import describe
+from tb_itt_plugin.importers.chrome.helpers import Helpers
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.importers.chrome.ranges import OPEN, rows_by_track, without
 from tb_itt_plugin.importers.chrome.stream import EventStream
@@ -21,9 +23,10 @@ def read_trace(path: Path, progress: Progress) -> Recording:
     losses = Losses()
     collector = Collector(losses)
     try:
-        stream = EventStream(read_blocks(path, losses, progress), losses)
-        for batch in stream.batches():
-            collector.add(batch)
+        with path.open("rb") as file, closing(Helpers(path, file)) as helpers:
+            stream = EventStream(read_blocks(file, helpers.starts, losses, progress), losses)
+            for batch in stream.batches(helpers.skip_ahead):
+                collector.add(batch)
     except RecursionError:
         raise InputError(
             "An event's JSON is nested hundreds of levels deep, past the limit. Export it with flatter args."
