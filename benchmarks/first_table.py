@@ -14,7 +14,7 @@ _RECORD = "benchmarks.workloads:record"
 def measure(scratch: Path, size: float) -> Iterator[Ratio]:
     ops = round(1_000_000 * size)
     times, peaks, growth = [], [], []
-    for repeat in range(2):
+    for repeat in range(3):
         run = scratch / f"run-{repeat}"
         training = call(_RECORD, _KIND, ops, run)
         top = tb_itt("top", run, "--by", "op", "--format", "json", cache=scratch / "cache")

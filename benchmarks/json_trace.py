@@ -1,4 +1,4 @@
-"""From a torch.profiler trace to its op table, beside torch-tb-profiler, and at 2 GB."""
+"""From a torch.profiler trace to its op table, beside torch-tb-profiler and Perfetto, and at 2 GB."""
 
 import re
 import subprocess
@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks import perfetto
 from benchmarks.processes import Finished, call, python, tb_itt
 from benchmarks.ratios import Ratio
 
@@ -28,18 +29,27 @@ def measure(scratch: Path, size: float) -> Iterator[Ratio]:
     trace, peer, events = scratch / "worker.pt.trace.json", scratch / "peer", round(1_000_000 * size)
     call("benchmarks.workloads:export_trace", "LSTM cell", events, trace)
     # Installed apart, since it would add its tab to every TensorBoard of this environment.
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", peer, _PEER], check=True)
+    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", str(peer)]
+    subprocess.run([*install, _PEER, perfetto.PACKAGE], check=True)
 
     def ours(path: Path, turn: int) -> Finished:
         return tb_itt("top", path, "--by", "op", "--format", "json", cache=scratch / f"cache-{turn}")
 
-    pairs = [(ours(trace, turn), python("-c", _THEIRS, trace, scratch, PYTHONPATH=peer)) for turn in range(2)]
+    pairs = [(ours(trace, turn), python("-c", _THEIRS, trace, scratch, PYTHONPATH=peer)) for turn in range(3)]
     if any(_calls(own) != _calls(theirs) for own, theirs in pairs):
         sys.exit("The two tables disagree on the number of calls.")
     what = f"JSON trace of {events:,} events to its op table: torch-tb-profiler / tb-itt"
     yield Ratio(what, "s", [(theirs.wall_s, own.wall_s) for own, theirs in pairs], at_least=20)
     peaks = [(own.peak_bytes, theirs.peak_bytes) for own, theirs in pairs]
     yield Ratio("Its peak memory: tb-itt / torch-tb-profiler", "bytes", peaks, at_most=0.25)
+
+    engine_pairs = []
+    for turn in range(3, 6):
+        engine_s, table = call(perfetto.op_table, peer, trace).answer
+        if [table[op][0] for op in _COMPARED_OPS] != _calls(pairs[0][0]):
+            sys.exit("Perfetto's table disagrees on the number of calls.")
+        engine_pairs.append((engine_s, ours(trace, turn).wall_s))
+    yield Ratio("The same: Perfetto's wasm engine / tb-itt", "s", engine_pairs, at_least=1)
 
     large, repeats = scratch / "large.json", int(2e9 * size / trace.stat().st_size) + 1
     call(repeat_on_threads, trace, large, repeats)
