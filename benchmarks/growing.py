@@ -18,4 +18,4 @@ def measure(scratch: Path, size: float) -> Iterator[Ratio]:
         )
 
     pairs = [(reload_s(long, turn), reload_s(3, turn)) for turn in range(2)]
-    yield Ratio(f"Reload with 1M new slices: after {long}M / after 3M", "s", pairs, at_most=1.5)
+    yield Ratio(f"Reload with 1M new slices: after {long}M / after 3M", "s", pairs, at_most=1.1)

@@ -55,7 +55,7 @@ def query_times(large: list[str], small: list[str], rounds: int) -> dict[str, li
         return {
             "Op table": [("table", {"by": "op"})],
             "Op table of one epoch": [("table", {"by": "op", "epoch": 0})],
-            "Overview": [("overview", {})],
+            "Overview": [("overview", {}), ("advice", {}), ("ranks", {}), ("table", {"by": "op"})],
             "Comparison": [("compare", {"base_run": baseline})],
             "Timeline, whole run": _viewport(folders[run], None),
             "Timeline, an epoch": _viewport(folders[run], 1),

@@ -1,6 +1,7 @@
 """Step times by phase and epoch, and where a step's time goes."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ from tb_itt_plugin.model.tables import COMPUTE_PARTS
 
 _MAX_POINTS = 2000
 PARTS = ("wait", *COMPUTE_PARTS, "other")
+_SHOWN = "epoch, rank, number, start_ns, end_ns, has_ops, timed, total_ns, wait_ns, " + ", ".join(
+    f"{part}_ns" for part in COMPUTE_PARTS
+)
 
 
 @dataclass
@@ -35,10 +39,11 @@ def selected_steps(selection: Selection) -> Columns:
 
 
 def overview(selection: Selection) -> dict[str, Any]:
-    steps = selected_steps(selection)
     phases = []
-    for phase in selection.run.phases:
-        own = take(steps, steps["phase"] == phase)
+    for phase in [selection.phase] if selection.phase else selection.run.phases:
+        own = replace(selection, phase=phase).columns(
+            f"SELECT {_SHOWN} FROM named_steps WHERE {SELECTED} ORDER BY start_ns"
+        )
         if length(own):
             epochs = [{"epoch": epoch, **vars(step_statistics(rows))} for epoch, rows in by_epoch(own)]
             phases.append(
@@ -110,4 +115,4 @@ def _span(steps: Columns, row: int) -> Span:
 
 
 def _whole_numbers(values: Array) -> list[int | None]:
-    return [None if np.isnan(value) else int(value) for value in values.tolist()]
+    return [None if math.isnan(value) else int(value) for value in values.tolist()]

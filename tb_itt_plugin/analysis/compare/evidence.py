@@ -1,6 +1,8 @@
 """Decides whether the time of some keys changed by more than noise and the machine explain, and from when."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import median
 
 import numpy as np
 
@@ -38,7 +40,7 @@ class _Series:
 
     def during(self, epochs: Array) -> "_Series":
         """All of it, if it has none of these epochs."""
-        inside = np.isin(self.sample.steps["epoch"][self.rows], epochs)
+        inside = (self.sample.steps["epoch"][self.rows, None] == epochs).any(axis=1)
         return replace(self, time_s=self.time_s[inside], rows=self.rows[inside]) if inside.any() else self
 
     @property
@@ -82,7 +84,7 @@ class Trial:
         before, after = self._before.during(epochs), self._after.during(epochs)
         return (before, after) if self._grew else (after, before)
 
-    @property
+    @cached_property
     def _least_tolerance(self) -> float:
         if self._is_exact:
             return _EXACT_TOLERANCE
@@ -161,7 +163,7 @@ def _excess_s(quick: _Series, slow: _Series, tolerance: float) -> float:
     """By how much one epoch is slower, on the reading that is kinder to the code."""
     excesses = []
     for low_s, high_s in ((quick.time_s, slow.time_s), _at_equal_speed(quick, slow)):
-        usual_s = np.median(high_s) - np.median(low_s) * (1 + tolerance)
+        usual_s = median(high_s.tolist()) - median(low_s.tolist()) * (1 + tolerance)
         mean_s = _without_slowest(high_s).mean() - low_s.mean() * (1 + tolerance)
         excesses.append(max(usual_s, mean_s))
     return float(min(excesses))

@@ -73,7 +73,8 @@ class ProcessReader:
         reading, last_ns = self._reading, 0
         for file in self._of_kind(".tasks"):
             edges = TaskEdges(file, self._labels, reading.start.time_ns)
-            edges.check(reading.losses, self._is_worker and not reading.recording.growing, reading.advance)
+            growing = reading.recording.growing
+            edges.check(reading.losses, growing, self._is_worker and not growing, reading.advance)
             if not len(edges):
                 continue
             last_ns = max(last_ns, edges.time_at(len(edges) - 1))
