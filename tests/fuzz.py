@@ -127,6 +127,7 @@ def main():
         set(),
     )
     os.environ["TB_ITT_CACHE_DIR"] = str(folder / "cache")
+    refused = 0
     for seed in itertools.takewhile(lambda _: time.monotonic() < end_s, itertools.count(args.seed)):
         run = folder / str(seed)
         write_damaged(args.kind, run, random.Random(seed))
@@ -134,7 +135,7 @@ def main():
         try:
             (read if args.readers_only else use)(run)
         except InputError:
-            pass
+            refused += 1
         except Exception as error:
             if (place := tuple(traceback.extract_tb(error.__traceback__)[-1])) not in places:
                 places.add(place)
@@ -142,7 +143,7 @@ def main():
                 continue
         shutil.rmtree(run)
         shutil.rmtree(folder / "cache", ignore_errors=True)
-    print(f"{seed + 1 - args.seed} inputs, {len(places)} kinds of crash")
+    print(f"{seed + 1 - args.seed} inputs, {refused} refused, {len(places)} kinds of crash")
     return bool(places)
 
 
