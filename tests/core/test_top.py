@@ -1,6 +1,9 @@
 import csv
 import io
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -99,3 +102,21 @@ def test_names_stay_text(top, tmp_path):
     assert "\x1b" not in table
     assert r"\x1b[2J[bold]x" in table
     assert [row["name"] for row in rows] == ["'=1+1", *names[1:]]
+
+
+@pytest.mark.parametrize("form", ["table", "csv", "json"])
+def test_results_are_utf_8_in_any_locale(tmp_path, form):
+    trace = write_trace(tmp_path / "trace.json", [("名前", 0, 9)])
+    command = [
+        sys.executable,
+        "-c",
+        "from tb_itt_plugin.cli import program; program()",
+        "top",
+        trace,
+        "--format",
+        form,
+    ]
+
+    output = subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+
+    assert "名前".encode() in output

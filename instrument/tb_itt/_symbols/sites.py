@@ -17,7 +17,7 @@ def sites_of(folder: Path) -> Iterator[object]:
         offsets[place >> 32].add(place & 0xFFFFFFFF)
     if not offsets:
         return
-    with (folder / "labels").open(errors="replace") as labels:
+    with (folder / "labels").open(encoding="utf-8", errors="replace") as labels:
         codes = [json.loads(line[9:]) for line in labels if ',"code",' in line[:32]]
     for label, _, *fields in codes:
         # What cannot be named here is written all the same, so that no viewer tries again.
