@@ -3,8 +3,10 @@
 [ -x .venv/bin/python ] || "${PYTHON:-python3}" -m venv .venv
 . .venv/bin/activate
 
+# Python compiles the modules that are used, once. Compiling all that pip installs takes minutes.
+unset PYTHONDONTWRITEBYTECODE
 pip_install() {
-    python -m pip install --quiet --disable-pip-version-check "$@"
+    python -m pip install --quiet --disable-pip-version-check --no-compile "$@"
 }
 
 # Debian's names. Elsewhere, says what to install.
@@ -23,5 +25,7 @@ if [ "$(uname -sm)" = "Linux x86_64" ] && ! command -v cc >/dev/null; then
 fi
 
 echo "Installing into .venv"
+# Older versions take several times as long to resolve the test dependencies.
+pip_install "pip>=25.3"
 # First, so that nothing that depends on torch picks another version.
 pip_install torch==2.13.0

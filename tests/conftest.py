@@ -1,8 +1,11 @@
+import os
 from pathlib import Path
 
 import pytest
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
+
+os.environ["PYTHONPATH"] = str(Path(__file__).with_name("without_tensorflow"))
 
 
 @pytest.fixture(autouse=True)

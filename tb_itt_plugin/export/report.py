@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -38,6 +39,8 @@ _ALL_SLICES_UP_TO = 30_000
 _ROWS_WITH_FUNCTIONS = 12
 # Past this many that did not fit, nothing more of that kind is tried.
 _MISSES = 3
+# About half of an answer's time is spent in the database, outside the GIL.
+_THREADS = 3
 
 
 @dataclass
@@ -149,13 +152,18 @@ class _Report:
 
     def _add(self, questions: Iterable[Question]) -> bool:
         """All or none, so that a view is never half there."""
+        asked = {ask(each.name, self._normal(dict(each.keys))) for each in questions}
+        with ThreadPoolExecutor(_THREADS) as pool:
+            answers = {
+                question: pool.submit(self._answer, question)
+                for question in sorted(asked - self._answers.keys() - self._failed)
+            }
         fresh = {}
-        for question in sorted({ask(each.name, self._normal(dict(each.keys))) for each in questions}):
-            if question not in self._answers and question not in self._failed:
-                try:
-                    fresh[question] = self._answer(question)
-                except InputError:  # Such as runs with nothing to compare.
-                    self._failed.add(question)
+        for question, answer in answers.items():
+            try:
+                fresh[question] = answer.result()
+            except InputError:  # Such as runs with nothing to compare.
+                self._failed.add(question)
         if not self._spend(_size(list(fresh.items()))):
             return False
         self._answers |= fresh

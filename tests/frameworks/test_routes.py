@@ -114,6 +114,7 @@ def test_the_trainer_counts_optimizer_steps_and_resumes(fresh):
     assert result.steps.wait_s.notna().all()
 
 
+ON_TENSORFLOW = {"KERAS_BACKEND": "tensorflow", "PYTHONPATH": ""}
 KERAS = f"""{IMPORT}
     import keras, numpy
     from tb_itt.keras import IttCallback
@@ -129,7 +130,7 @@ KERAS = f"""{IMPORT}
 
 
 def test_keras_gives_steps_with_onednns_primitives_inside(fresh):
-    result = fresh(KERAS, TF_ENABLE_ONEDNN_OPTS="1", KERAS_BACKEND="tensorflow", DNNL_ITT_TASK_LEVEL="1")
+    result = fresh(KERAS, TF_ENABLE_ONEDNN_OPTS="1", DNNL_ITT_TASK_LEVEL="1", **ON_TENSORFLOW)
     assert result.reported[0] == pytest.approx(result.reported[1], rel=1e-6)
     assert step_counts(result.run) == {
         (e, phase): n for e in (1, 2) for phase, n in (("train", 4), ("test", 2))
@@ -142,5 +143,5 @@ def test_keras_gives_steps_with_onednns_primitives_inside(fresh):
 
 
 def test_keras_says_how_to_turn_onednn_on(fresh):
-    [warning] = fresh(KERAS, TF_ENABLE_ONEDNN_OPTS="0", KERAS_BACKEND="tensorflow").warnings
+    [warning] = fresh(KERAS, TF_ENABLE_ONEDNN_OPTS="0", **ON_TENSORFLOW).warnings
     assert "TF_ENABLE_ONEDNN_OPTS=1" in warning

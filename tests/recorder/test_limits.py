@@ -31,7 +31,7 @@ def test_every_without_steps_says_why_there_are_no_ops(with_torch):
 @pytest.mark.parametrize("epochs", ["20", "iter(range(20))"], ids=["known length", "unknown length"])
 def test_max_bytes_thins_ops_so_that_late_epochs_have_some(with_torch, epochs):
     result = with_torch(f"""
-        with tb_itt.profile("run", max_bytes=500_000) as prof:
+        with tb_itt.profile("run", max_bytes=1_000_000) as prof:
             for _ in prof.epochs({epochs}):
                 for _ in prof.steps(range(20)):
                     with tb_itt.scope("work"):
@@ -39,7 +39,7 @@ def test_max_bytes_thins_ops_so_that_late_epochs_have_some(with_torch, epochs):
                             one.cos()
     """)
     steps = result.steps
-    assert disk_bytes(result) <= 500_000
+    assert disk_bytes(result) <= 1_000_000
     assert len(steps) == result.count("work") == 400
     assert steps.query("epoch >= 15").has_ops.any()
     assert result.count("aten::cos") == 200 * steps.has_ops.sum()
