@@ -38,6 +38,10 @@ _PAN_AND_ZOOM = """async canvas => {
 }"""
 
 
+def chromium() -> str | None:
+    return shutil.which("chromium") or shutil.which("chromium-headless-shell")
+
+
 @contextmanager
 def tensorboard(logdir: Path, cache: Path, plugin: str = "with") -> Iterator[tuple[str, int]]:
     """Gives its address and process ID, once it listens."""
@@ -57,7 +61,7 @@ def frame_times(url: str, links: list[str], rounds: int) -> list[list[tuple[floa
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium())
 
         def measured(link: str) -> tuple[float, float]:
             with browser.new_page(viewport={"width": 1400, "height": 900}) as page:

@@ -67,9 +67,11 @@ def exported(browser, start_tensorboard, logdir, tmp_path_factory):
         page.goto(link)
         return Tab(page)
 
-    views = {}
+    views, tab = {}, open_tab(link_to(server.url))
+    tab.settle()
     for name, keys in VIEWS.items():
-        tab = open_tab(link_to(server.url, run="slowed", dashboard="team", **keys))
+        tab.page.evaluate("hash => location.hash = hash", link_to("", run="slowed", dashboard="team", **keys))
+        tab.expect_view(keys.get("view", "overview").title())
         if name == "timeline":
             tab.role("searchbox", "Find slices").fill("addmm")
             tab.role("button", "Next match").click()
@@ -83,7 +85,7 @@ def exported(browser, start_tensorboard, logdir, tmp_path_factory):
             with tab.page.expect_download() as download:
                 tab.role("button", "Download the report").click()
             download.value.save_as(folder / "report.html")
-        tab.page.close()
+    tab.page.close()
     server.stop()
     shutil.rmtree(folder / "logs")
     return folder / "report.html", views
