@@ -1,4 +1,4 @@
-"""Compiles the ITT collector into the wheel. Without it the viewer still installs."""
+"""Compiles the ITT collector and the trace scanner into the wheel. Without them the viewer still installs."""
 
 import os
 import platform
@@ -7,12 +7,17 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-LIBRARY = "libtb_itt_collector.so"
+# Each library's place in the checkout, and its sources.
+LIBRARIES = {
+    "instrument/tb_itt/libtb_itt_collector.so": "instrument/collector/*.c",
+    "tb_itt_plugin/importers/chrome/libtb_itt_skeletons.so": "tb_itt_plugin/importers/chrome/*.c",
+}
 FLAGS = [
     *("-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra"),
     *("-shared", "-fPIC", "-fvisibility=hidden", "-pthread"),
@@ -21,14 +26,13 @@ FLAGS = [
 ]
 
 
-def compile_collector(root: Path, library: Path) -> None:
+def compile_library(sources: Iterable[Path], library: Path) -> None:
     """Honours CC and CFLAGS. Replaces the library whole, since a running process may have it mapped."""
-    sources = sorted((root / "instrument" / "collector").glob("*.c"))
     compiler = shlex.split(os.environ.get("CC") or "cc")
     with tempfile.TemporaryDirectory(dir=library.parent) as folder:
-        built = Path(folder) / LIBRARY
+        built = Path(folder) / library.name
         flags = [*FLAGS, *shlex.split(os.environ.get("CFLAGS", ""))]
-        subprocess.run([*compiler, *flags, "-o", built, *sources], check=True)
+        subprocess.run([*compiler, *flags, "-o", built, *sorted(sources)], check=True)
         built.replace(library)
 
 
@@ -39,17 +43,20 @@ class CollectorHook(BuildHookInterface[Any]):
             return
         root = Path(self.root)
         editable = version == "editable"
-        library = (root / "instrument" / "tb_itt" if editable else Path(self._scratch.name)) / LIBRARY
-        try:
-            compile_collector(root, library)
-        except (OSError, subprocess.CalledProcessError) as error:
-            self.app.display_warning(f"Building tb-itt without its ITT collector: {error}")
-            return
-        if not editable:
-            build_data["force_include"][str(library)] = f"tb_itt/{LIBRARY}"
-            build_data["pure_python"] = False
-            # The collector uses no Python API, so one wheel serves every Python.
-            build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_")
+        for place, sources in LIBRARIES.items():
+            library = root / place if editable else Path(self._scratch.name, Path(place).name)
+            try:
+                compile_library(root.glob(sources), library)
+            except (OSError, subprocess.CalledProcessError) as error:
+                self.app.display_warning(
+                    f"Building tb-itt without its ITT collector and trace scanner: {error}"
+                )
+                return
+            if not editable:
+                build_data["force_include"][str(library)] = place.removeprefix("instrument/")
+                build_data["pure_python"] = False
+                # They use no Python API, so one wheel serves every Python.
+                build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_")
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._scratch.cleanup()
@@ -57,4 +64,5 @@ class CollectorHook(BuildHookInterface[Any]):
 
 if __name__ == "__main__":
     checkout = Path(__file__).parent
-    compile_collector(checkout, checkout / "instrument" / "tb_itt" / LIBRARY)
+    for place, sources in LIBRARIES.items():
+        compile_library(checkout.glob(sources), checkout / place)

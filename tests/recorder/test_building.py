@@ -9,6 +9,7 @@ from tests.recorder.programs import environment
 
 ROOT = Path(__file__).parents[2]
 LIBRARY = "tb_itt/libtb_itt_collector.so"
+SCANNER = "tb_itt_plugin/importers/chrome/libtb_itt_skeletons.so"
 
 
 def install_wheel(folder, **variables):
@@ -29,7 +30,7 @@ def doctor(fresh, **variables):
 def test_the_collector_builds_without_warnings_into_a_platform_wheel_that_records(tmp_path, fresh):
     name, files = install_wheel(tmp_path, CFLAGS="-Wall -Wextra -Werror")
     assert name.endswith("-py3-none-linux_x86_64.whl")
-    assert files.count(LIBRARY) == 1
+    assert [file for file in files if file.endswith(".so")] == [LIBRARY, SCANNER]
     told = doctor(fresh, PYTHONPATH=str(tmp_path / "site"))
     for subject in "Epochs, steps and scopes", "PyTorch ops and modules", "oneDNN primitives":
         assert f"yes {subject}" in told

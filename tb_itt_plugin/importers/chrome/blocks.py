@@ -14,8 +14,8 @@ from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.sources import Progress
 
-# Small enough for a block and its decoded events to stay in the CPU's cache.
-BLOCK_BYTES = 1 << 19
+# Smaller blocks decode the same kinds of event more often, and larger ones leave the CPU's cache.
+BLOCK_BYTES = 1 << 20
 
 
 def read_blocks(

@@ -19,7 +19,7 @@ INSTANT = {"i", "I", "R"}
 ASYNC_BEGIN, ASYNC_END, ASYNC_INSTANT = {"b", "S"}, {"e", "F"}, {"n", "T", "p"}
 ASYNC = ASYNC_BEGIN | ASYNC_END | ASYNC_INSTANT
 _USED = {"X", "B", "E", "C", "M"} | INSTANT | ASYNC
-_IS_USED = np.array([chr(code) in _USED for code in range(128)])
+IS_USED = np.array([chr(code) in _USED for code in range(128)])
 
 _ID = rb'"(?:%b)": ?(?:-?\d++|null),? ?' % "|".join(BOOKKEEPING).encode()
 _IDS = re.compile(rb"%b(?:%b)*+" % (_ID, _ID))
@@ -48,22 +48,26 @@ class Digest(NamedTuple):
 
 
 def digest(batch: Batch) -> Digest:
-    times, phases = times_of(batch), _phases(batch.events)
-    is_complete, used = (phases == ord("X")) & times.valid, _IS_USED[phases]
+    times, phases = times_of(batch), phases_of(batch.events)
+    is_complete, used = (phases == ord("X")) & times.valid, IS_USED[phases]
     rows = np.flatnonzero(used & ~is_complete)
     others = zip(rows.tolist(), times.start_ns[rows].tolist(), times.valid[rows].tolist(), strict=True)
-    unused = np.bincount(phases[~used])
     return Digest(
         len(batch.events),
-        _complete(list(compress(batch.events, is_complete.tolist()))) if is_complete.any() else None,
+        complete_of(list(compress(batch.events, is_complete.tolist()))) if is_complete.any() else None,
         times.start_ns[is_complete],
         np.where(times.open_ended, OPEN, times.end_ns)[is_complete],
         [(batch.events[row], time_ns if valid else None) for row, time_ns, valid in others],
-        {chr(phase): int(unused[phase]) for phase in np.flatnonzero(unused)},
+        tally(phases[~used]),
     )
 
 
-def _complete(events: list[Event]) -> Complete:
+def tally(phases: NDArray[np.uint8]) -> dict[str, int]:
+    counts = np.bincount(phases)
+    return {chr(phase): int(counts[phase]) for phase in np.flatnonzero(counts)}
+
+
+def complete_of(events: list[Event]) -> Complete:
     # Made one at a time: a list of so many tuples would keep the garbage collector busy.
     keys: Any = map(attrgetter("name", "cat", "pid", "tid"), events)
     links: Sequence[Autograd]
@@ -81,7 +85,7 @@ def _complete(events: list[Event]) -> Complete:
     return Complete(examples, numbers[first_row], _sequences(links, len(events)))
 
 
-def _phases(events: Sequence[Event]) -> NDArray[np.uint8]:
+def phases_of(events: Sequence[Event]) -> NDArray[np.uint8]:
     """Each event's letter, or "?"."""
     phases = [event.ph for event in events]
     letters = "".join(phases)

@@ -84,6 +84,14 @@ def decode_events(text: bytes) -> Sequence[Event]:
         return _decode_events(text)
 
 
+def checked_batch(events: bytes | memoryview) -> Batch:
+    """Raises msgspec.DecodeError or UnicodeDecodeError."""
+    text = b"".join((b"[", events, b"]"))
+    if not text.isascii():
+        text.decode()  # The decoder does not check what it skips.
+    return Batch(decode_events(text), text)
+
+
 def args_of(event: Event) -> dict[str, Any]:
     try:
         args = _decode_any(event.args)

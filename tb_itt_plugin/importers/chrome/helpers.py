@@ -17,13 +17,13 @@ from pathlib import Path
 from typing import IO
 
 from tb_itt_plugin.importers.chrome.blocks import BLOCK_BYTES
-from tb_itt_plugin.importers.chrome.digest import Digest, digest
+from tb_itt_plugin.importers.chrome.digest import Digest
 from tb_itt_plugin.importers.chrome.stream import BETWEEN_EVENTS, whole_events
 
-LEAST_PART_BYTES = 32 << 20
+LEAST_PART_BYTES = 64 << 20
 _MOST_PARTS = 4
 # About what the reader gets through while a helper starts.
-_HEAD_START_BYTES = 24 << 20
+_HEAD_START_BYTES = 64 << 20
 
 
 class Helpers:
@@ -83,7 +83,7 @@ def _decode(path: Path, position: int, stop: int) -> None:
             if batch is None:
                 return
             position += taken
-            pickle.dump((position, digest(batch)), sys.stdout.buffer)
+            pickle.dump((position, batch), sys.stdout.buffer)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,10 @@ import msgspec
 
 from tb_itt_plugin.importers.chrome import limits
 from tb_itt_plugin.importers.chrome.digest import Digest, digest
-from tb_itt_plugin.importers.chrome.events import Batch, decode_events
+from tb_itt_plugin.importers.chrome.events import Batch, checked_batch, decode_events
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.importers.chrome.repair import is_event, repaired, without_args
+from tb_itt_plugin.importers.chrome.skeletons import digest_by_skeletons
 from tb_itt_plugin.model.notices import InputError
 
 _EVENT_START = rb'\{\s*"(?:ph|name|cat|pid|tid|ts|dur|args)"\s*:'
@@ -53,9 +54,9 @@ class EventStream:
         must_close = self._open_list()
         while True:
             for take in (self._take_together, self._take_singly):
-                if (batch := take()) and batch.events:
-                    self._count += len(batch.events)
-                    yield digest(batch)
+                if batch := take():
+                    self._count += batch.events
+                    yield batch
             if self._closed or self._exhausted:
                 break
             if len(self._data) - self._position > limits.MAX_EVENT_BYTES:
@@ -105,11 +106,11 @@ class EventStream:
             "It is truncated or is not a Chrome trace; export the trace again."
         )
 
-    def _take_together(self) -> Batch | None:
+    def _take_together(self) -> Digest | None:
         batch, self._position = whole_events(self._data, self._skip_separators())
         return batch
 
-    def _take_singly(self) -> Batch:
+    def _take_singly(self) -> Digest | None:
         """Stops at the end of the list, or at an event that is not all here yet."""
         pieces: list[bytes] = []
         while (start := self._skip_separators()) < len(self._data):
@@ -126,7 +127,7 @@ class EventStream:
             elif piece:
                 pieces.append(piece)
         text = b"[" + b",".join(pieces) + b"]"
-        return Batch(decode_events(text), text)
+        return digest(Batch(decode_events(text), text)) if pieces else None
 
     def _take_one(self, start: int) -> tuple[bytes | None, int] | None:
         """The event as valid JSON (None if it is beyond repair), and where it ends."""
@@ -201,20 +202,19 @@ class EventStream:
             self.envelope += tail
 
 
-def whole_events(data: bytes, start: int) -> tuple[Batch | None, int]:
+def whole_events(data: bytes, start: int) -> tuple[Digest | None, int]:
     """All but the last from `start` on, if they are well formed, and where the rest begins."""
     for reach in (1 << 11, 1 << 16):
         if cuts := list(BETWEEN_EVENTS.finditer(data, max(start, len(data) - reach))):
             break
     else:
         return None, start
-    text = b"".join((b"[", memoryview(data)[start : cuts[-1].start() + 1], b"]"))
+    stop = cuts[-1].start() + 1
     try:
-        if not text.isascii():
-            text.decode()  # The decoder does not check what it skips.
-        return Batch(decode_events(text), text), cuts[-1].end()
+        batch = digest_by_skeletons(data, start, stop) or digest(checked_batch(memoryview(data)[start:stop]))
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None, start
+    return batch, cuts[-1].end()
 
 
 def _value_end(data: bytes, start: int) -> tuple[int | None, bool]:
