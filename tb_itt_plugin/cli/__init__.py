@@ -1,6 +1,7 @@
 """The `tb-itt` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -25,6 +26,8 @@ def program() -> int:
     """`main`, in a process of its own."""
     if sys.argv[1:2] in (["top"], ["diff"]):
         sys.meta_path.insert(0, _WithoutPandas())
+        # These make many objects and few cycles, and end soon.
+        gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A locale's own encoding cannot hold every name.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -76,7 +76,13 @@ def _one_after_another(intervals: Intervals) -> Edges:
 
 
 def _outer_first(intervals: Intervals) -> Ints:
-    return np.lexsort((-intervals.end_ns, intervals.start_ns))
+    # Starts are nearly in order and seldom equal, so this is much faster than sorting all by both times.
+    order = np.argsort(intervals.start_ns, kind="stable")
+    is_equal = np.diff(intervals.start_ns[order]) == 0
+    tied = np.flatnonzero(np.append(is_equal, False) | np.insert(is_equal, 0, False))
+    rows = order[tied]
+    order[tied] = rows[np.lexsort((-intervals.end_ns[rows], intervals.start_ns[rows]))]
+    return order
 
 
 def _subset(intervals: Intervals, rows: Ints) -> Intervals:
