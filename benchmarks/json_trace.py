@@ -35,7 +35,11 @@ def measure(scratch: Path, size: float) -> Iterator[Ratio]:
     def ours(path: Path, turn: int) -> Finished:
         return tb_itt("top", path, "--by", "op", "--format", "json", cache=scratch / f"cache-{turn}")
 
-    pairs = [(ours(trace, turn), python("-c", _THEIRS, trace, scratch, PYTHONPATH=peer)) for turn in range(3)]
+    pairs = []
+    for turn in range(3):
+        # Unmeasured, so that both find the trace in the page cache. Some machines empty that within a minute.
+        ours(trace, -1 - turn)
+        pairs.append((ours(trace, turn), python("-c", _THEIRS, trace, scratch, PYTHONPATH=peer)))
     if any(_calls(own) != _calls(theirs) for own, theirs in pairs):
         sys.exit("The two tables disagree on the number of calls.")
     what = f"JSON trace of {events:,} events to its op table: torch-tb-profiler / tb-itt"

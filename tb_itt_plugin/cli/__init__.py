@@ -1,6 +1,7 @@
 """The `tb-itt` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -28,6 +29,7 @@ def program() -> int:
         sys.meta_path.insert(0, _WithoutPandas())
         # These make many objects and few cycles, and end soon.
         gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A locale's own encoding cannot hold every name.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -68,7 +68,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tb_itt_plugin.analysis.advice import advice
     from tb_itt_plugin.analysis.paths import open_selection
     from tb_itt_plugin.analysis.tables import table
     from tb_itt_plugin.api.encoding import to_json
@@ -87,6 +86,8 @@ def run(args: argparse.Namespace) -> int:
         headings, cells = flat_rows(top)
         csv.writer(sys.stdout).writerows(map(_inert, row) for row in [headings, *cells])
     else:
+        from tb_itt_plugin.analysis.advice import advice
+
         _print_rows(top, found) if found else _print_summary(top)
         _print_advice(advice(selection))
     sys.stdout.flush()

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define ROOM 24
-#define FIELDS 6
+#define FIELDS 7
 
 int64_t tbitt_skeletons(const char *data, int64_t start, int64_t stop, const char *ids, void *events, int64_t room);
 

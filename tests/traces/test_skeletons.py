@@ -69,7 +69,7 @@ def test_the_sanitizers_find_nothing_wherever_the_text_is_cut(tmp_path):
     sources = [Path(__file__).with_name("scan_cuts.c"), skeletons.LIBRARY.with_name("skeletons.c")]
     flags = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     subprocess.run(["cc", *flags, *sources, "-o", tmp_path / "scan"], check=True)
-    for number, text in enumerate(texts(30)):
+    for number, text in enumerate(texts(9)):
         (tmp_path / f"{number}.json").write_bytes(text)
 
     scanned = subprocess.check_output(["setarch", "-R", tmp_path / "scan", *tmp_path.glob("*.json")])

@@ -9,12 +9,17 @@
 #include <string.h>
 
 #define SLOTS 4096
+#define MAX_SKELETONS (SLOTS / 2)
+#define MAX_HOLES 10
+#define GUESSES 4
 #define ABSENT (-1)
 #define MAX_US 4500000000000000
 #define IS(text, word) ((text).length == sizeof(word) - 1 && !memcmp((text).start, word, sizeof(word) - 1))
 
+enum field { TIME_NS, DURATION_NS, SEQUENCE, UNUSED_ID, FIELDS, NO_FIELD };
+
 struct event {
-    int64_t start, stop, skeleton, time_ns, duration_ns, sequence;
+    int64_t start, stop, skeleton, numbers[FIELDS];
 };
 
 struct text {
@@ -22,11 +27,26 @@ struct text {
     size_t length;
 };
 
+struct skeleton {
+    struct text text; /* With a 0 in each hole. */
+    int hole_count;
+    struct hole {
+        uint32_t offset;
+        enum field field;
+    } holes[MAX_HOLES];
+    /* Programs repeat themselves, so these are tried first for the next event. */
+    struct skeleton *followers[GUESSES];
+    unsigned follower_count;
+};
+
+struct table {
+    struct skeleton *slots[SLOTS], known[MAX_SKELETONS];
+    size_t count;
+    char *free, texts[];
+};
+
 struct scan {
     const char *at, *end;
-    const char *copied; /* Up to here, the event is in `skeleton`. */
-    char *skeleton;
-    const char *ids; /* Keys of args, each after its length, and then a length of 0. */
 };
 
 static bool is_digit(const struct scan *scan) { return scan->at < scan->end && *scan->at >= '0' && *scan->at <= '9'; }
@@ -41,20 +61,13 @@ static void skip_space(struct scan *scan) {
     while (take(scan, ' ') || take(scan, '\n') || take(scan, '\r') || take(scan, '\t')) {}
 }
 
-static void copy(struct scan *scan) {
-    memcpy(scan->skeleton, scan->copied, (size_t)(scan->at - scan->copied));
-    scan->skeleton += scan->at - scan->copied;
-}
-
 /* A whole number, or microseconds as nanoseconds. Any other spelling is left to the caller's decoder. */
-static bool take_out(struct scan *scan, bool is_time, int64_t *result) {
-    copy(scan);
-    *scan->skeleton++ = '0';
+static inline bool take_number(struct scan *scan, enum field field, struct event *event) {
     const char *first = scan->at;
     int64_t value = 0;
     while (is_digit(scan) && scan->at - first < 18) value = value * 10 + (*scan->at++ - '0');
-    if (*first == '0' && scan->at - first > 1) return false;
-    if (is_time) {
+    if (scan->at == first || (*first == '0' && scan->at - first > 1)) return false;
+    if (field == TIME_NS || field == DURATION_NS) {
         if (value >= MAX_US) return false;
         value *= 1000;
         if (take(scan, '.')) {
@@ -62,15 +75,8 @@ static bool take_out(struct scan *scan, bool is_time, int64_t *result) {
             for (int unit = 100; unit && is_digit(scan); unit /= 10) value += unit * (*scan->at++ - '0');
         }
     }
-    *result = value;
-    scan->copied = scan->at;
+    event->numbers[field] = value;
     return !is_digit(scan) && !take(scan, '.') && !take(scan, 'e') && !take(scan, 'E');
-}
-
-static bool is_id(const char *ids, struct text key) {
-    for (; *ids; ids += *ids + 1)
-        if ((size_t)*ids == key.length && !memcmp(ids + 1, key.start, key.length)) return true;
-    return false;
 }
 
 /* From after its opening quote. */
@@ -86,83 +92,125 @@ static struct text take_string(struct scan *scan) {
     return (struct text){start, 0};
 }
 
-/* From after its opening brace. */
-static bool take_event(struct scan *scan, struct event *event) {
+static enum field field_of_event(struct text key) {
+    return IS(key, "ts") ? TIME_NS : IS(key, "dur") ? DURATION_NS : IS(key, "id") ? UNUSED_ID : NO_FIELD;
+}
+
+static enum field field_of_args(struct text key, const char *ids) {
+    if (IS(key, "Sequence number")) return SEQUENCE;
+    for (; *ids; ids += *ids + 1)
+        if ((size_t)*ids == key.length && !memcmp(ids + 1, key.start, key.length)) return UNUSED_ID;
+    return NO_FIELD;
+}
+
+static void append(struct skeleton *skeleton, char *room, const char *start, size_t length) {
+    memcpy(room + skeleton->text.length, start, length);
+    skeleton->text.length += length;
+}
+
+/* Writes the skeleton's text into `room`. */
+static bool take_any(struct scan *scan, const char *ids, struct event *event, struct skeleton *skeleton, char *room) {
+    const char *copied = scan->at;
     bool in_args = false;
-    for (size_t depth = 1; scan->at < scan->end;) {
+    size_t depth = take(scan, '{');
+    if (!depth) return false;
+    while (depth && scan->at < scan->end) {
         char letter = *scan->at++;
         if (letter != '"') {
             depth += letter == '{' || letter == '[';
             depth -= letter == '}' || letter == ']';
-            if (!depth) return true;
             continue;
         }
         struct text key = take_string(scan);
         skip_space(scan);
         if (!take(scan, ':')) continue;
         skip_space(scan);
-        int64_t unused, *number = NULL;
-        bool is_time = false;
-        if (depth == 1) {
-            in_args = IS(key, "args");
-            number = IS(key, "ts") ? &event->time_ns : IS(key, "dur") ? &event->duration_ns : NULL;
-            is_time = number;
-            if (IS(key, "id")) number = &unused;
-        } else if (depth == 2 && in_args) {
-            number = IS(key, "Sequence number") ? &event->sequence : is_id(scan->ids, key) ? &unused : NULL;
-        }
-        if (number) *number = ABSENT;
-        if (number && is_digit(scan) && !take_out(scan, is_time, number)) return false;
+        if (depth == 1) in_args = IS(key, "args");
+        enum field field = depth == 1 ? field_of_event(key) : depth == 2 && in_args ? field_of_args(key, ids) : NO_FIELD;
+        if (field == NO_FIELD) continue;
+        if (field != UNUSED_ID && event->numbers[field] != ABSENT) return false; /* A repeated key. */
+        if (!is_digit(scan)) continue;
+        append(skeleton, room, copied, (size_t)(scan->at - copied));
+        if (skeleton->hole_count == MAX_HOLES || !take_number(scan, field, event)) return false;
+        skeleton->holes[skeleton->hole_count++] = (struct hole){(uint32_t)skeleton->text.length, field};
+        append(skeleton, room, "0", 1);
+        copied = scan->at;
     }
-    return false;
+    append(skeleton, room, copied, (size_t)(scan->at - copied));
+    return !depth;
 }
 
-static size_t hash_of(struct text text) {
+/* Changes nothing unless the next event has this skeleton. */
+static bool take_as(struct scan *scan, const struct skeleton *skeleton, struct event *event) {
+    struct scan trial = *scan;
+    struct event own = *event;
+    size_t matched = 0;
+    for (int hole = 0; hole <= skeleton->hole_count; hole++) {
+        bool is_last = hole == skeleton->hole_count;
+        size_t length = (is_last ? skeleton->text.length : skeleton->holes[hole].offset) - matched;
+        if (length > (size_t)(trial.end - trial.at) || memcmp(trial.at, skeleton->text.start + matched, length))
+            return false;
+        trial.at += length;
+        matched += length + 1;
+        if (!is_last && !take_number(&trial, skeleton->holes[hole].field, &own)) return false;
+    }
+    *scan = trial;
+    *event = own;
+    return true;
+}
+
+static size_t slot_of(struct text text) {
     uint64_t hash = text.length, word;
     for (size_t at = 0; at + sizeof word <= text.length; at += sizeof word) {
         memcpy(&word, text.start + at, sizeof word);
         hash = (hash ^ word ^ hash >> 29) * 0x9E3779B97F4A7C15u;
     }
-    return (size_t)(hash >> 40);
+    return (size_t)(hash >> 40) % SLOTS;
 }
 
-/* Takes events with commas between them. Skeletons are numbered as they first occur.
+static struct skeleton *intern(struct table *table, const struct skeleton *skeleton) {
+    size_t slot = slot_of(skeleton->text);
+    for (; table->slots[slot]; slot = (slot + 1) % SLOTS) {
+        struct text known = table->slots[slot]->text;
+        if (known.length == skeleton->text.length && !memcmp(known.start, skeleton->text.start, known.length))
+            return table->slots[slot];
+    }
+    if (table->count == MAX_SKELETONS) return NULL;
+    table->free += skeleton->text.length;
+    table->known[table->count] = *skeleton;
+    return table->slots[slot] = &table->known[table->count++];
+}
+
+static struct skeleton *take_event(struct scan *scan, const char *ids, struct table *table, struct skeleton *previous,
+                                   struct event *event) {
+    for (int guess = 0; previous && guess < GUESSES && previous->followers[guess]; guess++)
+        if (take_as(scan, previous->followers[guess], event)) return previous->followers[guess];
+    struct skeleton found = {.text = {table->free, 0}};
+    struct skeleton *skeleton = take_any(scan, ids, event, &found, table->free) ? intern(table, &found) : NULL;
+    if (previous) previous->followers[previous->follower_count++ % GUESSES] = skeleton;
+    return skeleton;
+}
+
+/* Takes events with commas between them. `ids` has keys of args, each after its length, and then a length of 0.
+ * Skeletons are numbered as they first occur.
  * Gives the number of events, or -1 for anything irregular, more than `room` events, or too many skeletons. */
 __attribute__((visibility("default"))) int64_t tbitt_skeletons(const char *data, int64_t start, int64_t stop,
                                                                const char *ids, struct event *events, int64_t room) {
-    struct {
-        struct text known[SLOTS / 2];
-        uint16_t slots[SLOTS]; /* 1 more than a skeleton's number. */
-        char skeletons[];
-    } *table = malloc(sizeof *table + (size_t)(stop - start));
+    struct table *table = malloc(sizeof *table + (size_t)(stop - start));
     if (!table) return -1;
     memset(table->slots, 0, sizeof table->slots);
-    struct scan scan = {data + start, data + stop, NULL, table->skeletons, ids};
+    table->count = 0;
+    table->free = table->texts;
+    struct scan scan = {data + start, data + stop};
+    struct skeleton *skeleton = NULL;
     int64_t count = 0, result = -1;
-    for (uint16_t kinds = 0; count < room && kinds < SLOTS / 2;) {
+    while (count < room) {
         skip_space(&scan);
         struct event *event = &events[count++];
-        *event = (struct event){scan.at - data, 0, 0, ABSENT, ABSENT, ABSENT};
-        char *own = scan.skeleton;
-        scan.copied = scan.at;
-        if (!take(&scan, '{') || !take_event(&scan, event)) break;
-        copy(&scan);
+        *event = (struct event){.start = scan.at - data, .numbers = {ABSENT, ABSENT, ABSENT}};
+        if (!(skeleton = take_event(&scan, ids, table, skeleton, event))) break;
         event->stop = scan.at - data;
-
-        struct text skeleton = {own, (size_t)(scan.skeleton - own)};
-        size_t slot = hash_of(skeleton) % SLOTS;
-        for (; table->slots[slot]; slot = (slot + 1) % SLOTS) {
-            struct text known = table->known[table->slots[slot] - 1];
-            if (known.length == skeleton.length && !memcmp(known.start, own, known.length)) break;
-        }
-        if (table->slots[slot]) {
-            scan.skeleton = own;
-        } else {
-            table->known[kinds] = skeleton;
-            table->slots[slot] = ++kinds;
-        }
-        event->skeleton = table->slots[slot] - 1;
-
+        event->skeleton = skeleton - table->known;
         skip_space(&scan);
         if (scan.at == scan.end) result = count;
         if (!take(&scan, ',')) break;

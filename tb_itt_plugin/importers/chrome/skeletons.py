@@ -17,7 +17,7 @@ from tb_itt_plugin.model.recording import Ints
 LIBRARY = Path(__file__).with_name("libtb_itt_skeletons.so")
 # The thread tells a backward op from a forward one, so it stays in the skeleton.
 _IDS = b"".join(bytes([len(key)]) + key.encode() for key in BOOKKEEPING if key != "Fwd thread id")
-_FIELDS = 6
+_FIELDS = 7
 _SHORTEST_EVENT_BYTES = 32
 
 
@@ -43,7 +43,7 @@ def digest_by_skeletons(data: bytes, start: int, stop: int) -> Digest | None:
     example_phases = phases_of(examples)
     phases, is_example = example_phases[skeleton], example_phases == ord("X")
     is_complete, used = is_example[skeleton], IS_USED[phases]
-    _, _, skeleton, start_ns, duration_ns, sequence = rows[is_complete].T
+    _, _, skeleton, start_ns, duration_ns, sequence, _ = rows[is_complete].T
     if (start_ns < 0).any() or (duration_ns < 0).any():
         return None
 
