@@ -56,7 +56,9 @@ class Tab:
     def copy_link(self):
         self.page.evaluate("navigator.clipboard.writeText('')")
         self.frame.locator(".copy-link button").click()
-        return self.page.wait_for_function("navigator.clipboard.readText()").json_value()
+        # Not `wait_for_function`, to which any promise is true.
+        self.wait_until(lambda: self.page.evaluate("navigator.clipboard.readText()"))
+        return self.page.evaluate("navigator.clipboard.readText()")
 
     def keys(self):
         """The view as the address now holds it. Drags and typing reach the address a moment late."""
