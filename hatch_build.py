@@ -43,20 +43,20 @@ class CollectorHook(BuildHookInterface[Any]):
             return
         root = Path(self.root)
         editable = version == "editable"
+        built = {}
         for place, sources in LIBRARIES.items():
             library = root / place if editable else Path(self._scratch.name, Path(place).name)
             try:
                 compile_library(root.glob(sources), library)
             except (OSError, subprocess.CalledProcessError) as error:
-                self.app.display_warning(
-                    f"Building tb-itt without its ITT collector and trace scanner: {error}"
-                )
-                return
-            if not editable:
-                build_data["force_include"][str(library)] = place.removeprefix("instrument/")
-                build_data["pure_python"] = False
-                # They use no Python API, so one wheel serves every Python.
-                build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_")
+                self.app.display_warning(f"Building tb-itt without {library.name}: {error}")
+            else:
+                built[str(library)] = place.removeprefix("instrument/")
+        if built and not editable:
+            build_data["force_include"].update(built)
+            build_data["pure_python"] = False
+            # They use no Python API, so one wheel serves every Python.
+            build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_")
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._scratch.cleanup()

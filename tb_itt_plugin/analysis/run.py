@@ -139,8 +139,7 @@ class RunFolder:
 
     def _assemble(self, launch: int) -> Run:
         placements, notices = aligned(self.launches[launch].placements())
-        database = Database(placements)
-        database.define(files(__package__).joinpath("views.sql").read_text())
+        database = Database(placements, files(__package__).joinpath("views.sql").read_text())
         duration_ns = max(placement.offset_ns + placement.entry.info.duration_ns for placement in placements)
         return Run(self.name, launch, self.launches, database, duration_ns, self._notices(launch) + notices)
 

@@ -49,7 +49,7 @@ def table(selection: Selection, by: str = "task") -> Table:
 def groupings(run: Run) -> list[str]:
     """Those that give rows."""
     sources = {by: f"summed_calls WHERE {grouping.where}" for by, grouping in CALL_GROUPINGS.items()}
-    sources |= {"function": "sample_calls", "step": "steps", "thread": "tracks"}
+    sources |= {"function": "run_samples", "step": "steps", "thread": "tracks"}
     [measured] = run.database.records(
         "SELECT " + ", ".join(f'EXISTS (FROM {sql}) AS "{by}"' for by, sql in sources.items())
     )

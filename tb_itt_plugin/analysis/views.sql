@@ -1,4 +1,5 @@
 -- What queries read: the cache's tables (see model/tables.py) with their lookups joined in.
+-- Each statement runs when a query first names what it creates.
 
 CREATE TABLE paths AS
 WITH known AS (
@@ -11,18 +12,15 @@ SELECT nodes.*, known.* EXCLUDE (label), nodes.part = 'backward' AND above.part 
 FROM nodes JOIN known USING (label) LEFT JOIN nodes above ON above.node = nodes.parent;
 
 -- A worker thread of oneDNN repeats the primitive of the thread that called it. That is an echo, not another call.
-CREATE TABLE callers_of_primitives AS
-SELECT DISTINCT rank, pid FROM calls JOIN paths USING (node) JOIN tracks USING (track)
-WHERE role = 'primitive' AND parent >= 0;
-
-CREATE TABLE echo_tracks AS
-SELECT track FROM calls JOIN paths USING (node) JOIN tracks USING (track) SEMI JOIN callers_of_primitives USING (rank, pid)
-GROUP BY track HAVING bool_and(role = 'primitive');
-
 CREATE TABLE threads AS
-SELECT track, host, rank, pid, tid, kind, process, name AS thread, track IN (FROM echo_tracks) AS echoes,
-       (rank, pid) IN (SELECT (rank, pid) FROM tracks SEMI JOIN sample_calls USING (track)) AS is_sampled
-FROM tracks;
+WITH roles AS (
+    SELECT track, bool_and(role = 'primitive') AS only_primitives, bool_or(role = 'primitive' AND parent >= 0) AS is_caller
+    FROM run_calls JOIN paths USING (node) GROUP BY track
+)
+SELECT track, host, rank, pid, tid, kind, process, name AS thread,
+       coalesce(only_primitives AND bool_or(is_caller) OVER same_process, false) AS echoes,
+       bool_or(track IN (SELECT track FROM run_samples)) OVER same_process AS is_sampled
+FROM tracks LEFT JOIN roles USING (track) WINDOW same_process AS (PARTITION BY rank, pid);
 
 CREATE VIEW named_calls AS
 SELECT calls.* REPLACE (CASE WHEN kind <> 'async' THEN self_ns END AS self_ns),
@@ -37,27 +35,18 @@ CREATE VIEW named_durations AS
 SELECT durations.*, rank, epoch, phase FROM durations JOIN periods USING (period) JOIN tracks USING (track);
 
 -- The same three over all epochs, so that a table of a whole run costs no more than one of an epoch.
-CREATE TABLE calls_of_run AS
-SELECT phase, track, node, sum(COLUMNS(['count', 'total_ns', 'self_ns', 'timed_count', 'timed_ns']))::BIGINT,
-       unnest(arg_max({max_ns: max_ns, start_ns: start_ns, depth: depth}, (timed_count > 0, max_ns, -start_ns)))
-FROM calls JOIN periods USING (period) GROUP BY phase, track, node;
-
 CREATE VIEW summed_calls AS
-SELECT calls_of_run.* REPLACE (CASE WHEN kind <> 'async' THEN self_ns END AS self_ns),
-       paths.* EXCLUDE (node, depth), threads.* EXCLUDE (track), NULL::BIGINT AS epoch
-FROM calls_of_run JOIN paths USING (node) JOIN threads USING (track);
-
-CREATE TABLE samples_of_run AS
-SELECT phase, track, host, node, own_node, site, event, sum(samples)::BIGINT AS samples, sum(weight) AS weight
-FROM sample_calls JOIN periods USING (period) GROUP BY ALL;
+SELECT run_calls.* REPLACE (CASE WHEN kind <> 'async' THEN self_ns END AS self_ns),
+       paths.* EXCLUDE (node, depth), threads.* EXCLUDE (track), NULL::BIGINT AS epoch, phase
+FROM run_calls JOIN paths USING (node) JOIN threads USING (track) JOIN periods USING (period);
 
 CREATE VIEW summed_samples AS
-SELECT samples_of_run.*, sites.* EXCLUDE (site), threads.* EXCLUDE (track, host), NULL::BIGINT AS epoch
-FROM samples_of_run JOIN sites USING (site) JOIN threads USING (track);
+SELECT run_samples.*, sites.* EXCLUDE (site), threads.* EXCLUDE (track, host), NULL::BIGINT AS epoch, phase
+FROM run_samples JOIN sites USING (site) JOIN threads USING (track) JOIN periods USING (period);
 
-CREATE TABLE summed_durations AS
-SELECT phase, rank, track, label, bucket, sum(count)::BIGINT AS count, max(max_ns) AS max_ns, NULL::BIGINT AS epoch
-FROM named_durations GROUP BY ALL;
+CREATE VIEW summed_durations AS
+SELECT run_durations.*, rank, NULL::BIGINT AS epoch, phase
+FROM run_durations JOIN periods USING (period) JOIN tracks USING (track);
 
 CREATE TABLE chunk_tracks AS SELECT DISTINCT chunk, track FROM calls;
 
@@ -81,7 +70,7 @@ SELECT steps.* REPLACE (greatest(total_ns - coalesce(compile_ns, 0), 0) AS total
            NOT is_described AND compile_ns IS NULL
            OR bool_and(unfinished OR is_described OR compile_ns NOT NULL) OVER (PARTITION BY rank, phase)
        ) AS timed,
-       coalesce(parts.blocked_ns, 0) AS blocked_ns, step IN (SELECT step FROM step_calls) AS has_calls,
+       coalesce(parts.blocked_ns, 0) AS blocked_ns, coalesce(call_rows, 0) > 0 AS has_calls,
        coalesce(parts.forward_ns, 0) AS forward_ns, coalesce(parts.backward_ns, 0) AS backward_ns,
        coalesce(parts.optimizer_ns, 0) AS optimizer_ns, coalesce(parts.communication_ns, 0) AS communication_ns
 FROM steps JOIN tracks USING (track) JOIN periods USING (period) LEFT JOIN parts USING (step) LEFT JOIN flags USING (step)
@@ -91,7 +80,7 @@ ORDER BY start_ns;
 CREATE TABLE lineage AS
 WITH RECURSIVE walk (node, ancestor) AS (
     SELECT node, node FROM paths
-    WHERE role IN ('primitive', 'module') OR node IN (SELECT node FROM sample_calls UNION SELECT own_node FROM sample_calls)
+    WHERE role IN ('primitive', 'module') OR node IN (SELECT node FROM run_samples UNION SELECT own_node FROM run_samples)
     UNION ALL
     SELECT walk.node, parent FROM walk JOIN nodes ON nodes.node = ancestor WHERE parent >= 0
 )

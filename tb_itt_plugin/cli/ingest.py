@@ -1,11 +1,11 @@
 """Read every run of a logdir into the cache, so that each opens at once."""
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
 from tb_itt_plugin.cli.terminal import print_notices, progress_bar
+from tb_itt_plugin.model.cpus import usable_cpus
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.sources import Source, is_url
 
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
         outcomes = (
             ahead.on_cluster(waiting, args.scheduler)
             if args.scheduler
-            else ahead.on_processes(waiting, args.workers or _usable_cpus())
+            else ahead.on_processes(waiting, args.workers or usable_cpus())
         )
         with progress_bar(f"Ingesting {len(waiting):,} captures") as progress:
             for done, (source, failure) in enumerate(outcomes, 1):
@@ -67,7 +67,3 @@ def _sources(location: str) -> list[Source]:
         raise InputError(f"{location} holds no capture, VTune report, VTune result or trace.")
     found = (source for folder in folders for source in logdir.find_sources(folder, importers.recognise))
     return list({source.path.resolve(): source for source in found}.values())
-
-
-def _usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

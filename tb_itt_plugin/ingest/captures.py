@@ -32,15 +32,19 @@ def open_capture(source: Source, progress: Progress, earlier: Capture | None = N
         read = fraction * _READING_SHARE
         progress(read)
 
+    if not (
+        earlier and earlier.source.identity == source.identity is not None and cache.find(earlier.source)
+    ):
+        earlier = None
+    resumed = earlier.checkpoint if earlier else None
     try:
-        recording = importers.read(source, reading)
+        if resumed and resumed.read_on:
+            recording = resumed.read_on(resumed.position.time_ns, reading)
+        else:
+            recording = importers.read(source, reading)
     except OSError as error:
         raise InputError(error.strerror or str(error)) from error
 
-    # A finished recording is ingested afresh, since closing may add to its past, such as the names of functions.
-    resumable = recording.growing and earlier and earlier.source.identity == source.identity is not None
-    if not (resumable and earlier and cache.find(earlier.source)):
-        earlier = None
     with (
         cache.building(source) as scratch,
         closing(Writer(scratch, earlier.entry.folder if earlier else None)) as writer,
@@ -49,7 +53,8 @@ def open_capture(source: Source, progress: Progress, earlier: Capture | None = N
             recording,
             writer,
             lambda fraction: progress(read + fraction * (1 - read)),
-            earlier.checkpoint if earlier else None,
+            # A finished recording is ingested afresh, since closing may add to its past, such as functions' names.
+            resumed if recording.growing else None,
         )
         entry = cache.publish(source, scratch, info, writer.flush())
     # If another viewer's entry won, its files are not the ones that the checkpoint names.

@@ -1,28 +1,27 @@
 """The second pass: one stretch of time after another, all threads together, into slices and rollups."""
 
 from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from tb_itt_plugin.ingest import rollups
 from tb_itt_plugin.ingest.call_tree import CallTree
+from tb_itt_plugin.ingest.chunk_tables import ChunkTables, chunk_tables, step_parts
 from tb_itt_plugin.ingest.lane_state import LaneState, Running, advance
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
 from tb_itt_plugin.ingest.node_kinds import NodeKinds
+from tb_itt_plugin.ingest.run_sums import RunSums
 from tb_itt_plugin.ingest.samples import attribute
 from tb_itt_plugin.ingest.schedule import Schedule
 from tb_itt_plugin.ingest.step_parts import split_steps, with_blocking
-from tb_itt_plugin.model.columns import Array, Columns, concatenate, length, take
+from tb_itt_plugin.model.columns import Columns, concatenate, length
 from tb_itt_plugin.model.labels import Role
-from tb_itt_plugin.model.pyramid import last_zooms, thin, zoom_that_leaves
 from tb_itt_plugin.model.recording import CUT, Edges, Recording
-from tb_itt_plugin.model.tables import COMPUTE_PARTS
 from tb_itt_plugin.store.writer import Writer
 
 CHUNK_EDGES = 1 << 19
-_COARSE_SHARE = 64
 _MOST_COLLECTIVES = 300
 _NOTHING_RUNNING = Running(np.array([-1]), np.array([-1], np.int32))
 
@@ -40,13 +39,14 @@ class Position:
     track_ids: dict[str, int] = field(default_factory=dict)
     track_slices: Counter[int] = field(default_factory=Counter)
     track_rows: Counter[int] = field(default_factory=Counter)
+    sums: RunSums = field(default_factory=RunSums)
 
     def copy(self) -> "Position":
         # Nothing inside the dictionaries is ever changed in place.
         dictionaries: dict[str, Any] = {
             name: value.copy() for name, value in vars(self).items() if isinstance(value, dict)
         }
-        return replace(self, **dictionaries)
+        return replace(self, **dictionaries, sums=self.sums.copy())
 
     def of(self, lane: Lane) -> LaneState:
         return self.lanes.get(lane.key, LaneState())
@@ -67,11 +67,13 @@ class Chunker:
         self._schedule = schedule
         self._position = position
         self._writer = writer
+        self._background = ThreadPoolExecutor(1)
+        self._summing: Future[ChunkTables] | None = None
         self._boundaries = schedule.boundaries()
         self._spins = np.array([site.spin for site in recording.sites], bool)
         self._kinds = NodeKinds(tree, schedule.certainty.get(Role.EPOCH))
         # One entry for each step, and one for the step -1.
-        self._untimed = np.zeros(len(schedule.steps) + 1, bool)
+        self._untimed = np.zeros(schedule.first_step + len(schedule.steps) + 1, bool)
         for readings in recording.step_readings:
             if readings.key == "untimed":
                 self._untimed[schedule.steps_of(readings)[readings.value > 0]] = True
@@ -148,9 +150,24 @@ class Chunker:
         position.unfinished += int(slices["unfinished"].sum())
         return slices
 
+    def wait(self) -> None:
+        """Until the position and the writer have all of the last chunk."""
+        if self._summing is None:
+            return
+        (slices, tables), self._summing = self._summing.result(), None
+        position = self._position
+        for table, rows in tables.items():
+            self._append(table, rows)
+        position.step_call_rows += length(rows) if (rows := tables["step_calls"]) else 0
+        if slices:
+            self._writer.write_chunk(position.chunks, slices)
+            position.chunks += 1
+
+    def close(self) -> None:
+        self._background.shutdown()
+
     def _write_slices(self, slices: Columns) -> None:
-        position, writer = self._position, self._writer
-        carried = slices["carried"]
+        position = self._position
         if len(position.collectives_ns) < _MOST_COLLECTIVES and self._kinds["is_collective"].any():
             ends_ns = (slices["start_ns"] + slices["duration_ns"])[
                 self._kinds["is_collective"][slices["node"]]
@@ -158,25 +175,15 @@ class Chunker:
             position.collectives_ns = (*position.collectives_ns, *np.sort(ends_ns).tolist())[
                 :_MOST_COLLECTIVES
             ]
-        slices["chunk"] = np.where(carried, -1, position.chunks).astype(np.int32)
-        writer.append("long_slices", take(slices, carried))
-        writer.append("calls", rollups.calls(slices))
-        writer.append("durations", rollups.durations(slices))
-        if step_calls := rollups.step_calls(slices, position.step_call_rows):
-            position.step_call_rows += length(step_calls)
-            writer.append("step_calls", step_calls)
-        ops = np.bincount(slices["step"][slices["is_op"]] + 1)[1:]
-        writer.append("step_parts", _step_parts(np.flatnonzero(ops), ops=ops[ops > 0]))
+        self.wait()
+        self._summing = self._background.submit(
+            chunk_tables, slices, position.chunks, position.step_call_rows
+        )
 
-        own = take(slices, ~carried) if carried.any() else slices
-        if length(own):
-            zoom = zoom_that_leaves(own, length(own) // _COARSE_SHARE)
-            writer.write_chunk(position.chunks, own)
-            coarse = thin(own, zoom)
-            writer.append("coarse_slices", coarse | {"last_zoom": last_zooms(coarse, zoom)})
-            end_ns = (own["start_ns"] + own["duration_ns"]).max()
-            writer.append_rows("chunks", [(position.chunks, int(own["start_ns"].min()), int(end_ns), zoom)])
-            position.chunks += 1
+    def _append(self, table: str, rows: Columns | None) -> None:
+        self._writer.append(table, rows)
+        if rows:
+            self._position.sums.add(table, rows, self._schedule.periods)
 
     def _write_step_parts(self, lane: Lane, running: dict[str, Running], cut_ns: int) -> None:
         own, tracks = running.get(lane.track.key, _NOTHING_RUNNING), self._lanes.tracks
@@ -187,7 +194,7 @@ class Chunker:
         if parts := split_steps(
             time_ns, part, self._schedule.calendar(lane.track), self._position.time_ns, cut_ns
         ):
-            self._writer.append("step_parts", _step_parts(**parts))
+            self._writer.append("step_parts", step_parts(**parts))
 
     def _write_samples(self, lane: Lane, running: dict[str, Running], cut_ns: int) -> None:
         track, track_ids = lane.track, self._position.track_ids
@@ -202,14 +209,9 @@ class Chunker:
             self._spins,
         ):
             tracks = {"track": track_ids[track.key], "host": track_ids[host.key]}
-            self._writer.append(
+            self._append(
                 table, columns | {name: np.full(length(columns), id_) for name, id_ in tracks.items()}
             )
-
-
-def _step_parts(step: Array, **known: Array) -> Columns:
-    names = ("ops", "blocked_ns", *(f"{part}_ns" for part in COMPUTE_PARTS))
-    return {"step": step, **dict.fromkeys(names, np.zeros(len(step), np.int64)), **known}
 
 
 def _closed(still_open: Edges, piece: Edges, end_ns: int) -> Edges:

@@ -1,7 +1,7 @@
 """A first pass that finds epochs, steps and waits, so that the second knows where every slice belongs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,12 @@ class LandmarkScan:
     def copy(self) -> "LandmarkScan":
         return LandmarkScan(self._lanes.copy())
 
+    def forget(self, is_done: Callable[[Landmark], bool]) -> None:
+        self._lanes = {
+            key: replace(own, found=[mark for mark in own.found if not is_done(mark)])
+            for key, own in self._lanes.items()
+        }
+
     def scan(
         self, lanes: Lanes, tree: CallTree, end_ns: int, advance: Callable[[int], None]
     ) -> list[Landmark]:
@@ -72,9 +78,11 @@ def _scan_lane(
     still_open, found, size = scanned.still_open, scanned.found.copy(), len(lane.stream)
     for start in range(scanned.position, size, _PIECE):
         stop = min(start + _PIECE, size)
-        paired = pair(still_open, lanes.read(lane, start, stop))
+        piece = lanes.read(lane, start, stop)
+        # END and CUT index from the back.
+        is_landmark = np.array([*(meaning.role in LANDMARKS for meaning in tree.meanings), False, False])
+        paired = pair(still_open, piece, is_landmark)
         time_ns, label = paired.edges
-        is_landmark = np.array([meaning.role in LANDMARKS for meaning in tree.meanings], bool)
         rows = np.flatnonzero(is_landmark[label[paired.begin]] & ~paired.open)
         begin = paired.begin[rows]
         found += map(

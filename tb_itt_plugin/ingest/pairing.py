@@ -44,14 +44,15 @@ class Paired:
         return np.searchsorted(key, key - stride) - 1
 
 
-def pair(still_open: Edges, piece: Edges) -> Paired:
+def pair(still_open: Edges, piece: Edges, wanted: Mask | None = None) -> Paired:
+    """With `wanted`, which END and CUT must index too, slices below all of those labels are given only if open."""
     time_ns = np.concatenate([still_open.time_ns, piece.time_ns])
     label = np.concatenate([still_open.label, piece.label])
     depth_after = np.cumsum(np.where(label >= 0, 1, -1))
     stray_ends = -int(depth_after.min(initial=0))
     if stray_ends:
         floor = np.minimum(np.minimum.accumulate(depth_after), 0)
-        kept = np.diff(floor, prepend=0) == 0
+        kept = np.flatnonzero(np.diff(floor, prepend=0) == 0)
         time_ns, label, depth_after = time_ns[kept], label[kept], (depth_after - floor)[kept]
     if depth_after.max(initial=0) > MAX_DEPTH:
         raise InputError(f"Tasks nest more than {MAX_DEPTH:,} deep. Some that begin probably never end.")
@@ -59,6 +60,10 @@ def pair(still_open: Edges, piece: Edges) -> Paired:
     # On one level, begins and ends take turns, so sorting by level puts each end right after its begin.
     begins = label >= 0
     level = depth_after - begins
+    if wanted is not None:
+        deepest = level[wanted[label]].max(initial=-1)
+        kept = np.flatnonzero((level <= deepest) | (level < np.minimum.accumulate(depth_after[::-1])[::-1]))
+        time_ns, label, begins, level = time_ns[kept], label[kept], begins[kept], level[kept]
     order = np.argsort(level.astype(np.uint16), kind="stable")
     is_begin = np.append(begins[order], True)
     at = np.flatnonzero(is_begin[:-1])

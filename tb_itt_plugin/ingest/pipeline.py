@@ -1,6 +1,7 @@
 """Runs both passes over a recording, and writes the tables that describe it as a whole."""
 
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,14 +9,12 @@ from tb_itt_plugin.ingest.call_tree import CallTree
 from tb_itt_plugin.ingest.chunks import CHUNK_EDGES, Chunker, Position
 from tb_itt_plugin.ingest.landmarks import LandmarkScan
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
-from tb_itt_plugin.ingest.roles import Certainty
-from tb_itt_plugin.ingest.schedule import Periods, Schedule
-from tb_itt_plugin.model.labels import Role
+from tb_itt_plugin.ingest.schedule import Past, Periods, Schedule
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.recording import Recording
+from tb_itt_plugin.model.recording import ReadOn, Recording
 from tb_itt_plugin.model.sources import Progress
 from tb_itt_plugin.model.tables import CaptureInfo
-from tb_itt_plugin.store.writer import Writer
+from tb_itt_plugin.store.writer import Writer, Written
 
 # Samples reach a growing capture in batches, so its last moments may still gain some.
 _SETTLING_NS = 2 * 10**9
@@ -30,17 +29,17 @@ class Checkpoint:
     scan: LandmarkScan = field(default_factory=LandmarkScan)
     periods: Periods = field(default_factory=dict)
     position: Position = field(default_factory=Position)
-    certainty: dict[Role, Certainty] = field(default_factory=dict)
-    files: tuple[str, ...] = ()
+    past: Past = field(default_factory=Past)
+    written: Written = field(default_factory=Written)
+    read_on: ReadOn | None = None
 
     def copy(self) -> "Checkpoint":
-        return Checkpoint(
-            self.tree.copy(),
-            self.scan.copy(),
-            self.periods.copy(),
-            self.position.copy(),
-            self.certainty,
-            self.files,
+        return replace(
+            self,
+            tree=self.tree.copy(),
+            scan=self.scan.copy(),
+            periods=self.periods.copy(),
+            position=self.position.copy(),
         )
 
 
@@ -54,34 +53,39 @@ def ingest(
     meter = _Meter(progress, sum(len(lane.stream) - state.position.of(lane).position for lane in lanes.all))
 
     landmarks = state.scan.scan(lanes, state.tree, end_ns, lambda edges: meter.add(edges * _FIRST_PASS_SHARE))
-    schedule = Schedule(landmarks, lanes.tracks, state.periods)
-    if any(schedule.certainty[role] != certainty for role, certainty in state.certainty.items()):
+    schedule = Schedule(landmarks, lanes.tracks, state.periods, state.past)
+    if any(schedule.certainty[role] != certainty for role, certainty in state.past.certainty.items()):
         # What were taken for steps no longer are.
-        return ingest(recording, writer, progress)
-    state.certainty = schedule.certainty
-    writer.adopt(state.files)
-    chunker = Chunker(recording, lanes, state.tree, schedule, state.position, writer)
+        return ingest(
+            recording.read_on(0, lambda _: None) if recording.read_on else recording, writer, progress
+        )
+    writer.adopt(state.written)
 
-    def write_until(chosen: list[Lane], limit_ns: int, closing: bool) -> None:
+    def write_until(chosen: list[Lane], limit_ns: int, is_last: bool) -> None:
+        _write_steps(recording, schedule, state.position, limit_ns, writer)
         while state.position.time_ns < limit_ns:
             cut_ns = chunker.next_cut(chosen, limit_ns)
             meter.add(
-                chunker.write_chunk(chosen, cut_ns, closing and cut_ns == limit_ns) * (1 - _FIRST_PASS_SHARE)
+                chunker.write_chunk(chosen, cut_ns, is_last and cut_ns == limit_ns) * (1 - _FIRST_PASS_SHARE)
             )
+        chunker.wait()
 
     checkpoint = None
-    if recording.growing:
-        settled = [lane for lane in lanes.all if lane.append_only]
-        settled_ns = _settled_ns(schedule, end_ns)
-        # Settling a little at every reload would leave thousands of tiny files.
-        if chunker.edges_before(settled, settled_ns) > CHUNK_EDGES // 4:
-            write_until(settled, settled_ns, closing=False)
-        state.files = writer.flush()
-        checkpoint = state.copy()
-    write_until(lanes.all, end_ns + 1, closing=True)
+    with closing(Chunker(recording, lanes, state.tree, schedule, state.position, writer)) as chunker:
+        if recording.growing:
+            settled = [lane for lane in lanes.all if lane.append_only]
+            settled_ns = _settled_ns(schedule, end_ns)
+            # Settling a little at every reload would leave thousands of tiny files.
+            if chunker.edges_before(settled, settled_ns) > CHUNK_EDGES // 4:
+                write_until(settled, settled_ns, is_last=False)
+            state.past, state.written = schedule.past_at(state.position.time_ns), writer.settle()
+            state.scan.forget(state.past.holds)
+            checkpoint = replace(state.copy(), read_on=recording.read_on)
+        write_until(lanes.all, end_ns + 1, is_last=True)
 
     _write_lookups(recording, lanes, schedule, state, writer)
-    _write_steps(recording, schedule, state.position, writer)
+    for table, sums in state.position.sums.tables(state.periods):
+        writer.append(table, sums)
     _write_counters(recording, writer)
     info = CaptureInfo(
         format=recording.format,
@@ -146,6 +150,19 @@ def _write_lookups(
         identity = (schedule.rank(track), track.pid, track.tid, track.name, track.process, track.kind)
         tracks.append((index, host, *identity, position.track_rows[index], position.track_slices[index]))
     writer.append_rows("tracks", tracks)
+    writer.append_rows(
+        "epochs",
+        [
+            (
+                epoch.meaning.number,
+                position.track_ids[epoch.thread],
+                epoch.start_ns,
+                epoch.end_ns,
+                epoch.unfinished,
+            )
+            for epoch in schedule.epochs
+        ],
+    )
     writer.append_rows("periods", [(index, *period) for period, index in state.periods.items()])
     writer.append_rows(
         "sites",
@@ -156,28 +173,23 @@ def _write_lookups(
     )
 
 
-def _write_steps(recording: Recording, schedule: Schedule, position: Position, writer: Writer) -> None:
-    track_ids = position.track_ids
-    writer.append_rows(
-        "epochs",
-        [
-            (epoch.meaning.number, track_ids[epoch.thread], epoch.start_ns, epoch.end_ns, epoch.unfinished)
-            for epoch in schedule.epochs
-        ],
-    )
+def _write_steps(
+    recording: Recording, schedule: Schedule, position: Position, limit_ns: int, writer: Writer
+) -> None:
+    """Those that begin from the position on, and before the limit."""
     steps = []
-    for index, step in enumerate(schedule.steps):
+    for index, step in enumerate(schedule.steps, schedule.first_step):
         task = step.task
-        times = (step.start_ns, task.start_ns, task.end_ns, step.total_ns, step.wait_ns)
-        steps.append(
-            (index, track_ids[task.track], task.depth, schedule.step_period(step), *times, task.unfinished)
-        )
+        if position.time_ns <= task.start_ns < limit_ns:
+            place = (position.track_ids[task.track], task.depth, schedule.step_period(step))
+            times = (step.start_ns, task.start_ns, task.end_ns, step.total_ns, step.wait_ns)
+            steps.append((index, *place, *times, task.unfinished))
     writer.append_rows("steps", steps)
     for readings in recording.step_readings:
-        key = np.full(len(readings.value), readings.key, object)
-        writer.append(
-            "step_readings", {"step": schedule.steps_of(readings), "key": key, "value": readings.value}
-        )
+        rows = (position.time_ns <= readings.time_ns) & (readings.time_ns < limit_ns)
+        own = replace(readings, time_ns=readings.time_ns[rows], value=readings.value[rows])
+        key = np.full(len(own.value), own.key, object)
+        writer.append("step_readings", {"step": schedule.steps_of(own), "key": key, "value": own.value})
 
 
 def _write_counters(recording: Recording, writer: Writer) -> None:

@@ -1,8 +1,8 @@
 """Which epoch, phase and step each thread was in at any moment."""
 
 import heapq
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -28,14 +28,48 @@ class Calendar:
         index = np.searchsorted(self.time_ns, time_ns, side="right") - 1
         return self.step[index], self.period[index]
 
+    def followed_by(self, later: "Calendar", from_ns: int) -> "Calendar":
+        stop, start = (
+            np.searchsorted(self.time_ns, from_ns),
+            np.searchsorted(later.time_ns, from_ns, "right") - 1,
+        )
+        return Calendar(
+            np.concatenate([self.time_ns[:stop], np.maximum(later.time_ns[start:], from_ns)]),
+            np.concatenate([self.step[:stop], later.step[start:]]),
+            np.concatenate([self.period[:stop], later.period[start:]]),
+        )
+
+
+@dataclass(frozen=True)
+class Past:
+    """The first steps of a growing recording, which need not be worked out again."""
+
+    until_ns: int = 0
+    certainty: dict[Role, Certainty] = field(default_factory=dict)
+    # By thread: how many there are, when the last one ended, and a calendar that is right until then.
+    steps: Counter[str] = field(default_factory=Counter)
+    ends_ns: dict[str, int] = field(default_factory=dict)
+    calendars: dict[str, Calendar] = field(default_factory=dict)
+
+    def holds(self, mark: Landmark) -> bool:
+        is_early = mark.start_ns < self.until_ns and mark.end_ns <= self.ends_ns.get(mark.thread, -1)
+        return is_early and mark.meaning.role is not Role.EPOCH
+
 
 class Schedule:
-    def __init__(self, landmarks: list[Landmark], tracks: dict[str, Track], periods: Periods) -> None:
+    def __init__(
+        self, landmarks: list[Landmark], tracks: dict[str, Track], periods: Periods, past: Past
+    ) -> None:
+        """`steps` holds those after the past, and their numbers count on from `first_step`."""
         self._tracks = tracks
-        self._periods = periods
-        self.certainty = _greatest_certainties(landmarks)
+        self._past = past
+        self.periods = periods
+        self.first_step = past.steps.total()
+        self.certainty = _greatest_certainties(landmarks, past)
         landmarks = [
-            mark for mark in landmarks if mark.meaning.certainty >= self.certainty.get(mark.meaning.role, 0)
+            mark
+            for mark in landmarks
+            if mark.meaning.certainty >= self.certainty.get(mark.meaning.role, 0) and not past.holds(mark)
         ]
         self.epochs = [mark for mark in landmarks if mark.meaning.role is Role.EPOCH]
 
@@ -50,9 +84,8 @@ class Schedule:
 
         # A process follows its thread with the most steps or, without steps, the one with its epochs.
         self._leaders = {tracks[epoch.thread].pid: epoch.thread for epoch in self.epochs}
-        stepping = sorted(
-            (thread for thread in steps if steps[thread]), key=lambda thread: len(steps[thread])
-        )
+        counts = past.steps + Counter({thread: len(own) for thread, own in steps.items()})
+        stepping = sorted(counts, key=counts.__getitem__)
         self._leaders |= {tracks[thread].pid: thread for thread in stepping}
         self._calendars = {
             thread: self._draw_calendar(thread, by_thread[thread])
@@ -60,8 +93,19 @@ class Schedule:
         }
         self._outside = _calendar([], self.period(None, None))
 
+    def past_at(self, time_ns: int) -> Past:
+        """Takes one of the `boundaries`, or a time before all steps."""
+        tasks = [step.task for step in self.steps if step.task.start_ns < time_ns]
+        ends_ns = self._past.ends_ns | {
+            task.thread: task.end_ns for task in sorted(tasks, key=lambda task: task.end_ns)
+        }
+        steps = self._past.steps + Counter(task.thread for task in tasks)
+        return Past(
+            time_ns, self.certainty, steps, ends_ns, {thread: self._calendars[thread] for thread in steps}
+        )
+
     def period(self, epoch: int | None, phase: str | None) -> int:
-        return self._periods.setdefault((epoch, phase), len(self._periods))
+        return self.periods.setdefault((epoch, phase), len(self.periods))
 
     def host(self, track: Track) -> str | None:
         """The thread whose steps this track's slices fall into."""
@@ -110,11 +154,16 @@ class Schedule:
             for mark in marks
             if mark.meaning.role is Role.WAIT and mark.meaning.phase
         ]
-        for index, step in enumerate(self.steps):
+        for index, step in enumerate(self.steps, self.first_step):
             if step.task.thread == thread:
                 period = self.step_period(step)
                 stretches += [_Stretch(mark, 2, index, period) for mark in (*step.waits_before, step.task)]
-        return _calendar(stretches, self.period(None, None))
+        calendar, past = _calendar(stretches, self.period(None, None)), self._past
+        return (
+            past.calendars[thread].followed_by(calendar, past.ends_ns[thread])
+            if thread in past.steps
+            else calendar
+        )
 
     def step_period(self, step: Step) -> int:
         return self.period(step.epoch, step.task.meaning.phase)
@@ -148,10 +197,10 @@ def _calendar(stretches: list[_Stretch], outside_period: int) -> Calendar:
     return Calendar(np.array(times, np.int64), step, period)
 
 
-def _greatest_certainties(landmarks: list[Landmark]) -> dict[Role, Certainty]:
+def _greatest_certainties(landmarks: list[Landmark], past: Past) -> dict[Role, Certainty]:
     kinds = {
         (mark.meaning.role, mark.meaning.certainty)
         for mark in landmarks
         if mark.meaning.role is not Role.WAIT
     }
-    return dict(sorted(kinds))
+    return dict(sorted(kinds | past.certainty.items()))

@@ -1,5 +1,6 @@
 """What an importer hands to ingest. Times are int64 nanoseconds from the recording's start, never negative."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
@@ -151,6 +152,10 @@ class Roofs:
     bytes_per_s: float
 
 
+# Reads a growing source again, with a report of progress. Samples before the given time may be left out.
+ReadOn = Callable[[int, Callable[[float], None]], "Recording"]
+
+
 @dataclass
 class Recording:
     format: str  # For people: "tb-itt capture", "VTune result".
@@ -159,6 +164,7 @@ class Recording:
     end_ns: int = 0
     # Whether the recorded process is still running.
     growing: bool = False
+    read_on: ReadOn | None = None
     rank: int | None = None
     labels: list[Label] = field(default_factory=list)
     tracks: list[Track] = field(default_factory=list)

@@ -8,7 +8,7 @@ from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Report, Roofs
 
 # Raise this whenever a table, or what an importer or ingest puts in one, changes.
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
 # The columns that hold an id, and the table whose rows it counts.
 ID_COLUMNS = {
@@ -35,6 +35,15 @@ _SLICE = (
     "track:int32 depth:int32 start_ns:int64 duration_ns:int64 child_ns:int64 node:int32 period:int32 "
     "unfinished:bool"
 )
+_CALL_SUMS = (
+    "count:int64 total_ns:int64 self_ns:int64 timed_count:int64 timed_ns:int64 max_ns:int64 start_ns:int64 "
+    "depth:int32"
+)
+_DURATIONS = "period:int32 track:int32 label:int32 bucket:int32 count:int64 max_ns:int64"
+_SAMPLES = (
+    "period:int32 track:int32 host:int32 node:int32 own_node:int32 site:int32 event:string samples:int64 "
+    "weight:float64"
+)
 
 _COLUMNS = {
     # `facts` and `notes` are JSON objects; `number` is an epoch's.
@@ -52,8 +61,9 @@ _COLUMNS = {
     "steps": "step:int32 track:int32 depth:int32 period:int32 start_ns:int64 begin_ns:int64 end_ns:int64 "
     "total_ns:int64 wait_ns:int64 unfinished:bool",
     "step_readings": "step:int32 key:string value:float64",
-    # A step that spans chunks has a row in each. `blocked_ns` is the communication in which no op was running.
-    "step_parts": "step:int32 ops:int64 blocked_ns:int64 "
+    # A step that spans chunks has a row in each. `blocked_ns` is the communication in which no op was running,
+    # and `call_rows` counts the step's rows in `step_calls`.
+    "step_parts": "step:int32 ops:int64 call_rows:int64 blocked_ns:int64 "
     + " ".join(f"{part}_ns:int64" for part in COMPUTE_PARTS),
     # Kept for every step of a small run, and for evenly spread steps of a large one.
     "step_calls": "step:int32 track:int32 node:int32 count:int64 total_ns:int64 self_ns:int64",
@@ -65,14 +75,16 @@ _COLUMNS = {
     # Those that outlast their chunk. In `calls`, their chunk is -1.
     "long_slices": _SLICE,
     # "Timed" calls finished, outside untimed steps. The last three columns are the slowest of them.
-    "calls": "chunk:int32 period:int32 track:int32 node:int32 count:int64 total_ns:int64 self_ns:int64 "
-    "timed_count:int64 timed_ns:int64 max_ns:int64 start_ns:int64 depth:int32",
+    "calls": f"chunk:int32 period:int32 track:int32 node:int32 {_CALL_SUMS}",
     # Timed calls in buckets 1% wide, each with its longest call.
-    "durations": "period:int32 track:int32 label:int32 bucket:int32 count:int64 max_ns:int64",
+    "durations": _DURATIONS,
     "sites": "site:int32 function:string library:string spin:bool work:string",
     # `track` was sampled; `host` is the track that was running `node`. `own_node` is a pool worker's own.
-    "sample_calls": "period:int32 track:int32 host:int32 node:int32 own_node:int32 site:int32 event:string "
-    "samples:int64 weight:float64",
+    "sample_calls": _SAMPLES,
+    # The three rollups over all epochs. Only the phase of their period counts.
+    "run_calls": f"period:int32 track:int32 node:int32 {_CALL_SUMS}",
+    "run_durations": _DURATIONS,
+    "run_samples": _SAMPLES,
     "sample_steps": "step:int32 spin:bool event:string samples:int64 weight:float64",
     "counters": "counter:int32 rank:int32 name:string unit:string pid:int64 tid:int64",
     "counter_values": "counter:int32 time_ns:int64 value:float64",

@@ -8,11 +8,13 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import platformdirs
@@ -22,7 +24,7 @@ from tb_itt_plugin.model.sources import Source
 from tb_itt_plugin.model.tables import SCHEMA_VERSION, CaptureInfo
 
 MAX_CACHE_BYTES = 20 * 2**30
-_MANIFEST = "manifest.json"
+_MANIFEST = "manifest"
 _BUILDING = "building-"
 _ABANDONED_AFTER_S = 3600
 
@@ -31,20 +33,34 @@ class CacheDamagedError(Exception):
     """An entry lost or spoilt a file while it was open. It has been removed, and opening again rebuilds it."""
 
 
+class StoredFile(NamedTuple):
+    size: int
+    checksum: int
+    rows: int
+
+
 @dataclass
 class _Manifest:
     info: CaptureInfo
-    file_sizes: dict[str, int]
+    files: dict[str, StoredFile]
 
 
 @dataclass
 class Entry:
     folder: Path
     info: CaptureInfo
-    files: list[str]
+    files: dict[str, StoredFile]
 
-    def discard(self) -> None:
+    def read(self, name: str) -> bytes:
+        try:
+            data = (self.folder / name).read_bytes()
+            if zlib.crc32(data) == self.files[name].checksum:
+                return data
+            cause = f"{name} is not as it was written"
+        except (OSError, KeyError) as error:
+            cause = str(error)
         shutil.rmtree(self.folder, ignore_errors=True)
+        raise CacheDamagedError(f"A cache file could not be read ({cause}). It will be rebuilt.")
 
 
 def cache_folder() -> Path:
@@ -55,15 +71,18 @@ def cache_folder() -> Path:
 def find(source: Source) -> Entry | None:
     folder = _entry_folder(source)
     try:
-        manifest = msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=_Manifest)
-        if any((folder / name).stat().st_size != size for name, size in manifest.file_sizes.items()):
+        checksum, _, text = (folder / _MANIFEST).read_bytes().partition(b" ")
+        if checksum != _checksum(text):
             return None
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+        manifest = msgspec.json.decode(text, type=_Manifest)
+        if any((folder / name).stat().st_size != file.size for name, file in manifest.files.items()):
+            return None
+    except (OSError, msgspec.DecodeError):
         return None
     # Trimming goes by this time. A read-only cache still serves what it has.
     with suppress(OSError):
         os.utime(folder)
-    return Entry(folder, manifest.info, list(manifest.file_sizes))
+    return Entry(folder, manifest.info, manifest.files)
 
 
 @contextmanager
@@ -84,11 +103,9 @@ def building(source: Source) -> Iterator[Path]:
         ) from error
 
 
-def publish(source: Source, scratch: Path, info: CaptureInfo, files: Sequence[str]) -> Entry:
-    sizes = {name: (scratch / name).stat().st_size for name in files}
-    (scratch / _MANIFEST).write_bytes(
-        msgspec.json.encode(_Manifest(info, sizes), enc_hook=lambda value: value.item())
-    )
+def publish(source: Source, scratch: Path, info: CaptureInfo, files: dict[str, StoredFile]) -> Entry:
+    text = msgspec.json.encode(_Manifest(info, files), enc_hook=lambda value: value.item())
+    (scratch / _MANIFEST).write_bytes(b"%b %b" % (_checksum(text), text))
     folder = _entry_folder(source)
     if find(source) is None:
         shutil.rmtree(folder, ignore_errors=True)
@@ -100,12 +117,16 @@ def publish(source: Source, scratch: Path, info: CaptureInfo, files: Sequence[st
         raise
     with suppress(OSError):  # Another viewer is trimming too.
         _trim(folder)
-    return Entry(folder, info, list(files))
+    return Entry(folder, info, files)
 
 
 def _entry_folder(source: Source) -> Path:
     fingerprint = f"{SCHEMA_VERSION} {version('tb-itt')} {source.importer} {source.fingerprint}"
     return cache_folder() / _digest(str(source.path.resolve())) / _digest(fingerprint)
+
+
+def _checksum(text: bytes) -> bytes:
+    return b"%08x" % zlib.crc32(text)
 
 
 def _digest(text: str) -> str:

@@ -1,7 +1,7 @@
 """The captures of one launch as one set of tables: SQL for the small ones, arrays for the slices."""
 
+import re
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -12,12 +12,20 @@ import pyarrow as pa
 from cachetools import LRUCache, cached
 
 from tb_itt_plugin.model.columns import Columns
+from tb_itt_plugin.model.tables import SCHEMAS
 from tb_itt_plugin.store.placement import Numbering, PlacedCapture, Placement
 
 Parameters = Mapping[str, Any]
 
 _Result = tuple[list[str], list[tuple[Any, ...]]]
 
+_STATEMENT = re.compile(r"^CREATE (?:TABLE|VIEW) (\w+).*?;$", re.MULTILINE | re.DOTALL)
+# A thread or counter that goes on from one capture into the next has a row from each.
+_MERGED = {
+    "counters": "SELECT DISTINCT * FROM stored",
+    "tracks": """SELECT * EXCLUDE (host, rows, slices), max(host) AS host, max(rows) AS rows,
+        sum(slices)::BIGINT AS slices FROM stored GROUP BY ALL""",
+}
 _DECODED_CHUNKS = 8
 # The tables never change, and the views of a selection ask much the same. One budget, in cells, serves all runs.
 RESULTS: LRUCache[Any, _Result] = LRUCache(1_000_000, lambda result: 50 + len(result[0]) * len(result[1]))
@@ -29,7 +37,10 @@ def _remembered(identity: object, sql: str, parameters: str, execute: Callable[[
 
 
 class Database:
-    def __init__(self, placements: Sequence[Placement]) -> None:
+    """A table is made when a query first names it, so a view pays only for what it reads."""
+
+    def __init__(self, placements: Sequence[Placement], definitions: str) -> None:
+        """`definitions` has statements that each create a table or view from those before it."""
         self._connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
@@ -38,30 +49,14 @@ class Database:
             }
         )
         self._identity = object()
-        self._chunks: list[tuple[PlacedCapture, int]] = []
+        numbering = Numbering()
+        self._captures = [PlacedCapture(placement, numbering) for placement in placements]
+        self._chunks = [(capture, chunk) for capture in self._captures for chunk in range(capture.chunks)]
         self.chunk = lru_cache(_DECODED_CHUNKS)(self._read_chunk)
 
-        tables: dict[str, list[pa.Table]] = defaultdict(list)
-        numbering = Numbering()
-        for placement in placements:
-            capture = PlacedCapture(placement, numbering)
-            for name, table in capture.small_tables().items():
-                tables[name].append(table)
-            self._chunks += [(capture, chunk) for chunk in range(len(tables["chunks"][-1]))]
-        for name, pieces in tables.items():
-            self._connection.from_arrow(pa.concat_tables(pieces)).create(name)
-        # A thread or counter that goes on from one capture into the next has a row from each.
-        self.define(
-            """
-            CREATE OR REPLACE TABLE counters AS SELECT DISTINCT * FROM counters;
-            CREATE OR REPLACE TABLE tracks AS
-            SELECT * EXCLUDE (host, rows, slices), max(host) AS host, max(rows) AS rows, sum(slices)::BIGINT AS slices
-            FROM tracks GROUP BY ALL
-            """
-        )
-
-    def define(self, sql: str) -> None:
-        self._connection.execute(sql)
+        self._making = threading.RLock()
+        self._unmade: dict[str, str | None] = dict.fromkeys(SCHEMAS.keys() - {"slices"})
+        self._unmade |= {statement[1]: statement[0] for statement in _STATEMENT.finditer(definitions)}
 
     def rows(self, sql: str, parameters: Parameters | None = None) -> list[tuple[Any, ...]]:
         return list(self._fetch(sql, parameters)[1])
@@ -72,7 +67,7 @@ class Database:
 
     def columns(self, sql: str, parameters: Parameters | None = None) -> Columns:
         """A column of numbers with nulls comes as floats with NaN; one of text, as objects with None."""
-        with self._connection.cursor() as cursor:
+        with self._cursor_for(sql) as cursor:
             return _numpy(cursor.sql(sql, params=_used(sql, parameters)).to_arrow_table())
 
     def _fetch(self, sql: str, parameters: Parameters | None) -> _Result:
@@ -80,9 +75,27 @@ class Database:
         return _remembered(self._identity, sql, repr(used), lambda: self._execute(sql, used))
 
     def _execute(self, sql: str, parameters: Parameters) -> _Result:
-        with self._connection.cursor() as cursor:
+        with self._cursor_for(sql) as cursor:
             rows = cursor.execute(sql, parameters).fetchall()
             return [column[0] for column in cursor.description], rows
+
+    def _cursor_for(self, sql: str) -> duckdb.DuckDBPyConnection:
+        # A column that is named like a table costs only time.
+        for name in self._unmade.keys() & re.findall(r"\w+", sql):
+            with self._making:
+                if name in self._unmade:
+                    self._make(name, self._unmade[name])
+                    del self._unmade[name]
+        return self._connection.cursor()
+
+    def _make(self, name: str, statement: str | None) -> None:
+        if statement:
+            with self._cursor_for(statement.split(name, 1)[1]) as cursor:
+                cursor.execute(statement)
+            return
+        with self._connection.cursor() as cursor:
+            cursor.register("stored", pa.concat_tables(each.take_table(name) for each in self._captures))
+            cursor.execute(f"CREATE TABLE {name} AS {_MERGED.get(name, 'FROM stored')}")
 
     def _read_chunk(self, chunk: int) -> Columns:
         capture, own_number = self._chunks[chunk]

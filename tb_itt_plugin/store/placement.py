@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from tb_itt_plugin.model.recording import Ids
 from tb_itt_plugin.model.tables import ID_COLUMNS, MOMENT_COLUMNS
-from tb_itt_plugin.store.cache import CacheDamagedError, Entry
+from tb_itt_plugin.store.cache import Entry
 from tb_itt_plugin.store.writer import ARROW_SCHEMAS, chunk_file
 
 # One worker's trace files each hold the same threads and counters again. These columns tell that they are the same.
@@ -33,17 +33,17 @@ class Placement:
 
 @dataclass
 class Numbering:
-    """Hands out a run's ids."""
+    """Gives the run's id for each of a capture's, followed by -1 for the id -1."""
 
     _used: Counter[str] = field(default_factory=Counter)
     _known: dict[str, dict[tuple[Any, ...], int]] = field(default_factory=lambda: defaultdict(dict))
 
-    def assign(self, name: str, table: pa.Table) -> Ids:
-        """The run's id for each of the capture's, followed by -1 for the id -1."""
-        if name not in _IDENTITIES:
-            ids = np.arange(len(table)) + self._used[name]
-            self._used[name] += len(table)
-            return np.append(ids, -1).astype(np.int32)
+    def append(self, name: str, rows: int) -> Ids:
+        ids = np.arange(rows) + self._used[name]
+        self._used[name] += rows
+        return np.append(ids, -1).astype(np.int32)
+
+    def identify(self, name: str, table: pa.Table) -> Ids:
         known = self._known[name]
         repeats: Counter[tuple[Any, ...]] = Counter()
         assigned = np.full(len(table) + 1, -1, np.int32)
@@ -57,34 +57,37 @@ class Numbering:
 
 
 class PlacedCapture:
+    """Takes the bytes of all but the slices at once, so that damage shows now, and decodes them when asked."""
+
     def __init__(self, placement: Placement, numbering: Numbering) -> None:
         self._placement = placement
-        self._numbering = numbering
-        self._ids: dict[str, Ids] = {}
+        self._files: dict[str, list[bytes]] = {name: [] for name in ARROW_SCHEMAS if name != "slices"}
+        rows: Counter[str] = Counter()
+        for name, file in placement.entry.files.items():
+            table = name.partition(".")[0]
+            rows[table] += file.rows
+            if table in self._files:
+                self._files[table].append(placement.entry.read(name))
+        self.chunks = rows["chunks"]
+        self._ids = {
+            name: numbering.identify(name, self._own(name))
+            if name in _IDENTITIES
+            else numbering.append(name, rows[name])
+            for name in set(ID_COLUMNS.values())
+        }
 
-    def small_tables(self) -> dict[str, pa.Table]:
-        """All but `slices`. Call this once, before `chunk`."""
-        pieces = {name: [schema.empty_table()] for name, schema in ARROW_SCHEMAS.items() if name != "slices"}
-        for file in self._placement.entry.files:
-            if _table_of(file) in pieces:
-                pieces[_table_of(file)].append(self._read(file))
-        tables = {name: self._with_rank_and_epoch(pa.concat_tables(own)) for name, own in pieces.items()}
-        self._ids = {name: self._numbering.assign(name, tables[name]) for name in set(ID_COLUMNS.values())}
-        return {name: self._shifted(table) for name, table in tables.items()}
+    def take_table(self, name: str) -> pa.Table:
+        """Once for each."""
+        table = self._shifted(self._own(name))
+        del self._files[name]
+        return table
 
     def chunk(self, number: int) -> pa.Table:
-        return self._shifted(self._read(chunk_file(number)))
+        return self._shifted(_decoded(self._placement.entry.read(chunk_file(number))))
 
-    def _read(self, file: str) -> pa.Table:
-        entry = self._placement.entry
-        try:
-            with pq.ParquetFile(entry.folder / file, page_checksum_verification=True) as parquet:
-                return parquet.read(use_threads=False).cast(ARROW_SCHEMAS[_table_of(file)])
-        except (OSError, ValueError, pa.ArrowException) as error:
-            entry.discard()
-            raise CacheDamagedError(
-                f"A cache file could not be read ({error}). It will be rebuilt."
-            ) from error
+    def _own(self, name: str) -> pa.Table:
+        pieces = [*map(_decoded, self._files[name])] or [ARROW_SCHEMAS[name].empty_table()]
+        return self._with_rank_and_epoch(pa.concat_tables(pieces))
 
     def _with_rank_and_epoch(self, table: pa.Table) -> pa.Table:
         for name, value in (("rank", self._placement.rank), ("epoch", self._placement.epoch)):
@@ -103,5 +106,5 @@ class PlacedCapture:
         return pa.Table.from_arrays(columns, schema=table.schema)
 
 
-def _table_of(file: str) -> str:
-    return file.partition(".")[0]
+def _decoded(data: bytes) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)

@@ -1,9 +1,11 @@
 """Writes a capture's tables as Parquet files, holding only a bounded number of rows."""
 
 import os
+import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ import pyarrow.parquet as pq
 
 from tb_itt_plugin.model.columns import Columns, length
 from tb_itt_plugin.model.tables import SCHEMAS
+from tb_itt_plugin.store.cache import StoredFile
 
 ARROW_SCHEMAS = {
     table: pa.schema([(name, pa.type_for_alias(kind)) for name, kind in columns.items()])
@@ -19,6 +22,8 @@ ARROW_SCHEMAS = {
 }
 
 _BUFFERED_ROWS = 250_000
+# Fewer are written again with each reload of a growing run, which would otherwise leave thousands of tiny files.
+_LEAST_SETTLED_ROWS = 20_000
 # Default encodings take twice the room.
 _ENCODINGS = {
     "start_ns": "DELTA_BINARY_PACKED",
@@ -31,23 +36,32 @@ def chunk_file(chunk: int) -> str:
     return f"slices.{chunk}.parquet"
 
 
+@dataclass(frozen=True)
+class Written:
+    """What a writer has been given up to some moment: files, and the rows that are in none yet."""
+
+    files: Mapping[str, StoredFile] = field(default_factory=dict)
+    rows: Mapping[str, pa.Table] = field(default_factory=dict)
+
+
 class Writer:
     """Files are named `<table>.<number>.parquet`. `previous` is the folder that `adopt` takes files from."""
 
     def __init__(self, folder: Path, previous: Path | None = None) -> None:
         self._folder = folder
         self._previous = previous
-        self._files: list[str] = []
+        self._files: dict[str, StoredFile] = {}
         self._buffers: dict[str, list[pa.Table]] = defaultdict(list)
         # Compression releases the GIL, so it overlaps with the next chunk's arithmetic.
         self._background = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
 
-    def adopt(self, files: Sequence[str]) -> None:
-        for name in files:
+    def adopt(self, written: Written) -> None:
+        for name in written.files:
             assert self._previous
             os.link(self._previous / name, self._folder / name)
-        self._files += files
+        self._files |= written.files
+        self._buffers |= {table: [rows] for table, rows in written.rows.items()}
 
     def append(self, table: str, columns: Columns | None) -> None:
         if columns and length(columns):
@@ -58,14 +72,19 @@ class Writer:
             self._buffer(table, _arrow(table, list(zip(*rows, strict=True))))
 
     def write_chunk(self, chunk: int, slices: Columns) -> None:
-        self._write(chunk_file(chunk), _arrow("slices", [slices[name] for name in SCHEMAS["slices"]]))
-
-    def flush(self) -> tuple[str, ...]:
-        """Gives the names of all files so far."""
-        for table in list(self._buffers):
-            self._write_buffer(table)
+        rows = _arrow("slices", [slices[name] for name in SCHEMAS["slices"]])
         self._wait()
-        return tuple(self._files)
+        self._writing = self._background.submit(self._store, chunk_file(chunk), rows)
+
+    def settle(self) -> Written:
+        """For a later writer to adopt."""
+        self._write_buffers(_LEAST_SETTLED_ROWS)
+        rows = {table: pa.concat_tables(own).combine_chunks() for table, own in self._buffers.items()}
+        return Written(self._files.copy(), rows)
+
+    def flush(self) -> dict[str, StoredFile]:
+        self._write_buffers(0)
+        return self._files
 
     def close(self) -> None:
         self._background.shutdown()
@@ -75,23 +94,30 @@ class Writer:
         if sum(map(len, self._buffers[table])) >= _BUFFERED_ROWS:
             self._write_buffer(table)
 
-    def _write_buffer(self, table: str) -> None:
-        self._write(f"{table}.{len(self._files)}.parquet", pa.concat_tables(self._buffers.pop(table)))
-
-    def _write(self, name: str, rows: pa.Table) -> None:
+    def _write_buffers(self, least_rows: int) -> None:
+        for table, own in list(self._buffers.items()):
+            if sum(map(len, own)) >= least_rows:
+                self._write_buffer(table)
         self._wait()
-        self._files.append(name)
+
+    def _write_buffer(self, table: str) -> None:
+        self._wait()
+        name, rows = f"{table}.{len(self._files)}.parquet", pa.concat_tables(self._buffers.pop(table))
+        self._writing = self._background.submit(self._store, name, rows)
+
+    def _store(self, name: str, rows: pa.Table) -> None:
         encodings = {column: _ENCODINGS[column] for column in rows.column_names if column in _ENCODINGS}
-        self._writing = self._background.submit(
-            pq.write_table,
+        stream = pa.BufferOutputStream()
+        pq.write_table(
             rows,
-            self._folder / name,
+            stream,
             compression="zstd",
             use_dictionary=[column for column in rows.column_names if column not in encodings],
             column_encoding=encodings,
             write_statistics=False,
-            write_page_checksum=True,
         )
+        data = stream.getvalue()
+        self._files[name] = StoredFile((self._folder / name).write_bytes(data), zlib.crc32(data), len(rows))
 
     def _wait(self) -> None:
         if self._writing:

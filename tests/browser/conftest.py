@@ -6,7 +6,6 @@ expect(tab.row("Ops", "aten::convolution")).to_be_visible()
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +13,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.tab import chromium
 from tests.browser.server import TensorBoard
 from tests.browser.tab import PATIENCE_MS, Tab, link_to
 
@@ -73,11 +73,9 @@ def browser():
     """The system's Chromium, or else Playwright's own."""
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        # The shell opens a page in two thirds of the time.
-        program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-        chromium = playwright.chromium.launch(executable_path=program)
-        yield chromium
-        chromium.close()
+        launched = playwright.chromium.launch(executable_path=chromium())
+        yield launched
+        launched.close()
 
 
 @pytest.fixture

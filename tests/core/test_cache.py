@@ -19,7 +19,7 @@ def test_a_second_opening_reads_no_source_and_the_run_is_never_written(trace, mo
     assert list(trace.parent.iterdir()) == [trace]
 
 
-@pytest.mark.parametrize("pattern", ["manifest.json", "calls.*", "labels.*", "slices.*"])
+@pytest.mark.parametrize("pattern", ["manifest", "calls.*", "labels.*", "slices.*"])
 @pytest.mark.parametrize("damage", ["cut", "flipped", "deleted"])
 def test_a_damaged_cache_is_rebuilt(trace, cache_dir, pattern, damage):
     before = tb_itt_plugin.load(trace).slices()
@@ -50,5 +50,5 @@ def test_the_cache_is_bounded_and_spares_other_files(tmp_path, cache_dir, monkey
     for name in "abc":
         tb_itt_plugin.load(write_trace(tmp_path / f"{name}.json", training([1])))
 
-    assert len(list(cache_dir.rglob("manifest.json"))) == 1
+    assert len(list(cache_dir.rglob("manifest"))) == 1
     assert foreign.exists()

@@ -1,4 +1,14 @@
-from tb_itt_plugin.ingest import chunks, pipeline
+import shutil
+
+from pandas.testing import assert_frame_equal
+
+from benchmarks.processes import call
+from benchmarks.replay import replay
+from tb_itt_plugin.analysis.paths import sources_at
+from tb_itt_plugin.analysis.run import RunFolder
+from tb_itt_plugin.importers.capture.samples import SampleRecords
+from tb_itt_plugin.ingest import chunks, pipeline, run_sums, schedule
+from tb_itt_plugin.store import writer
 from tests.core.synthetic import edges_of, frames, streamed, training
 
 EDGES = edges_of(training(range(4), steps=15, step_ns=10**9))
@@ -26,3 +36,54 @@ def test_a_growing_run_reads_only_what_is_new_and_gives_the_same_as_a_fresh_read
         for ours, theirs in zip(shown, [fresh.slices(), fresh.steps(), fresh.top()], strict=True):
             assert ours.equals(theirs)
     assert min(starts) > 450
+
+
+def test_a_real_capture_is_reloaded_without_its_past_steps_and_samples(tmp_path, monkeypatch):
+    call("benchmarks.workloads:record_varied", 25_000, tmp_path / "recorded", 20)
+    monkeypatch.setattr(pipeline, "CHUNK_EDGES", 64)
+    monkeypatch.setattr(writer, "_LEAST_SETTLED_ROWS", 500)
+    monkeypatch.setattr(run_sums, "_PENDING_ROWS", 0)
+    marks, records, find_steps, add = [], [], schedule.find_steps, SampleRecords._add
+    monkeypatch.setattr(
+        schedule, "find_steps", lambda own, epochs: marks.extend(own) or find_steps(own, epochs)
+    )
+    monkeypatch.setattr(SampleRecords, "_add", lambda self, own: records.extend(own) or add(self, own))
+
+    def read(name, earlier=None):
+        marks.clear(), records.clear()
+        return RunFolder(name, sources_at(tmp_path / name), lambda _: None, earlier), len(marks), len(records)
+
+    folder = None
+    for epochs in (1, 2, 3, 5, 6):
+        replay(tmp_path / "recorded", tmp_path / "growing", epochs, closed=False)
+        folder, new_marks, new_records = read("growing", folder)
+    shutil.copytree(tmp_path / "growing", tmp_path / "copy")
+    whole, all_marks, all_records = read("copy")
+
+    assert new_records * 6 == all_records > 0
+    assert 0 < new_marks < all_marks / 2
+    resumed, fresh = frames(folder.run()), frames(whole.run())
+    assert resumed.slices().equals(fresh.slices()) and resumed.steps().equals(fresh.steps())
+    for by in ("op", "scope", "module", "shape", "function", "step"):
+        assert_frame_equal(resumed.top(by=by), fresh.top(by=by))
+    counters = (
+        "SELECT name, time_ns, value FROM counters JOIN counter_values USING (counter) WHERE unit = 'bytes'"
+    )
+    assert folder.run().database.rows(counters) == whole.run().database.rows(counters) != []
+
+
+def test_the_sums_over_a_run_are_those_of_its_epochs(folder_of, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_EDGES", 64)
+    monkeypatch.setattr(run_sums, "_PENDING_ROWS", 0)
+    database = folder_of(streamed(EDGES)).run().database
+
+    for query in (
+        """SELECT phase, node, sum(count), sum(total_ns), sum(self_ns), sum(timed_count), sum(timed_ns),
+        arg_max((max_ns, start_ns), (timed_count > 0, max_ns, -start_ns)) FROM {}_calls""",
+        "SELECT phase, label, bucket, sum(count), max(max_ns) FROM {}_durations",
+    ):
+        summed, named = (
+            database.rows(f"{query.format(kind)} GROUP BY ALL ORDER BY ALL") for kind in ("summed", "named")
+        )
+        assert summed == named != []
+    assert database.rows("SELECT count(*) < (SELECT count(*) FROM calls) / 4 FROM run_calls") == [(True,)]

@@ -81,7 +81,7 @@ def test_viewers_that_ingest_at_once_end_with_one_entry(recorded, cache_dir, tmp
         cache.publish = publish
     """
     assert [work_calls(each) for each in [viewer(recorded, together) for _ in range(3)]] == [60_000] * 3
-    assert len(list(cache_dir.rglob("manifest.json"))) == 1
+    assert len(list(cache_dir.rglob("manifest"))) == 1
 
 
 def test_a_full_cache_names_the_remedy_and_keeps_no_half_entry(recorded, cache_dir):

@@ -3,7 +3,6 @@
 import functools
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
@@ -21,8 +20,6 @@ from tb_itt_plugin.importers.capture.repair import BLOCK_RECORDS, Repair, plan_r
 from tb_itt_plugin.model.recording import CUT, END, Edges, Ints, Mask
 
 _PAGE_RECORDS = 256
-# How much of a large, growing file was whole when it was last read. All is checked again once the run has ended.
-_CHECKED: dict[tuple[Path, int], int] = {}
 
 
 class TaskEdges:
@@ -34,12 +31,13 @@ class TaskEdges:
         # Searches by time ask for the same few pages again and again.
         self._page = functools.lru_cache(maxsize=32)(self._read_page)
 
-    def check(self, losses: Losses, growing: bool, cut_at_end: bool, advance: Callable[[int], None]) -> None:
-        """Finds damage. With `cut_at_end`, tasks still open are known only up to the last record."""
+    def check(self, losses: Losses, checked: int, cut_at_end: bool, advance: Callable[[int], None]) -> int:
+        """Finds damage after the first `checked` records, and gives how many need no check the next time.
+
+        With `cut_at_end`, tasks still open are known only up to the last record.
+        """
         file, damaged, left_open, nameless = self._file, False, False, losses.nameless_records
-        key = file.path, self._origin_ns
-        checked = max(min(_CHECKED.pop(key, 0), file.count) - 1, 0) if growing else 0
-        for start in range(checked, file.count, BLOCK_RECORDS):
+        for start in range(max(min(checked, file.count) - 1, 0), file.count, BLOCK_RECORDS):
             records = file.read(start, min(start + BLOCK_RECORDS, file.count))
             is_whole, ids = whole(records, start), label_ids_of(records)
             if not is_whole.all():
@@ -47,11 +45,10 @@ class TaskEdges:
             losses.nameless_records += self._labels.count_lost(ids)
             left_open = bool(tags_of(records)[-1])
             advance(len(records))
-        if growing and not damaged and losses.nameless_records == nameless and file.count > BLOCK_RECORDS:
-            _CHECKED[key] = file.count
         if damaged or (left_open and (cut_at_end or file.missing)):
             self._repair = plan_repair(file)
             losses.damaged_records += self._repair.damaged_records
+        return 0 if damaged or losses.nameless_records > nameless else file.count
 
     def __len__(self) -> int:
         return self._repair.length

@@ -7,18 +7,30 @@ from pathlib import Path
 
 from tb_itt_plugin.importers.capture.descriptions import MARKS, describe_steps
 from tb_itt_plugin.importers.capture.edges import TaskEdges
-from tb_itt_plugin.importers.capture.journal import Sampling, Start
+from tb_itt_plugin.importers.capture.journal import Start
 from tb_itt_plugin.importers.capture.labels import ProcessLabels
 from tb_itt_plugin.importers.capture.losses import Losses
 from tb_itt_plugin.importers.capture.records import StreamFile, label_ids_of
-from tb_itt_plugin.importers.capture.samples import SampleRecords, cpu_use
+from tb_itt_plugin.importers.capture.samples import SampleRecords
 from tb_itt_plugin.importers.capture.side import SideRecords
 from tb_itt_plugin.model.labels import Label
-from tb_itt_plugin.model.recording import CPU_NS, Counter, Recording, Samples, Track, TrackKind
+from tb_itt_plugin.model.recording import Counter, Recording, Track, TrackKind
 
 # Native threads that work on their own, by the names that they give themselves.
 _INDEPENDENT = re.compile(r"gloo|nccl|ccl|tcpstore|pt_(?!main|thread_pool)|cuda|jemalloc|zmq", re.IGNORECASE)
 _LEAST_TRACKED_SHARE = 0.01
+
+
+@dataclass
+class Bookmark:
+    """How far a growing capture has been read."""
+
+    samples: SampleRecords
+    since_ns: int = 0  # Earlier samples are left out.
+    checked: dict[Path, int] = field(default_factory=dict)
+
+    def since(self, time_ns: int) -> "Bookmark":
+        return Bookmark(self.samples.since(time_ns), time_ns, self.checked.copy())
 
 
 @dataclass
@@ -27,7 +39,7 @@ class Reading:
 
     capture: Path
     start: Start
-    sampling: Sampling
+    bookmark: Bookmark
     recording: Recording
     advance: Callable[[int], None]
     losses: Losses = field(default_factory=Losses)
@@ -73,8 +85,10 @@ class ProcessReader:
         reading, last_ns = self._reading, 0
         for file in self._of_kind(".tasks"):
             edges = TaskEdges(file, self._labels, reading.start.time_ns)
-            growing = reading.recording.growing
-            edges.check(reading.losses, growing, self._is_worker and not growing, reading.advance)
+            checked, cut_at_end = reading.bookmark.checked, self._is_worker and not reading.recording.growing
+            checked[file.path] = edges.check(
+                reading.losses, checked.get(file.path, 0), cut_at_end, reading.advance
+            )
             if not len(edges):
                 continue
             last_ns = max(last_ns, edges.time_at(len(edges) - 1))
@@ -106,22 +120,23 @@ class ProcessReader:
     def _add_samples(self) -> dict[int, int]:
         """Gives the thread that started each, where that is known."""
         reading, recording = self._reading, self._reading.recording
-        records = SampleRecords(
-            self._of_kind(".samples"), self._labels, reading.sampling, reading.start.time_ns, reading.losses
-        )
-        threads, recording.sites, notices = records.resolved(reading.capture)
+        records = reading.bookmark.samples
+        records.read(self._of_kind(".samples"), reading.losses)
+        threads, recording.sites, notices = records.resolved(reading.capture, self._labels)
         recording.notices += notices
-        busiest_ns = max(map(_cpu_ns, threads.values()), default=0)
+        busiest_ns = max((use.total_ns for use in records.cpu_use.values()), default=0)
         for tid, samples in sorted(threads.items()):
             if tid not in self._threads:
-                own_name = records.names.get(tid, "")
+                own_name = (
+                    self._labels.entry(records.name_labels[tid]).name if tid in records.name_labels else ""
+                )
                 in_pool = not (self._is_pythons(tid) or _INDEPENDENT.search(own_name))
                 name = self._names.get(tid) or f"{'Pool worker' if in_pool else own_name or 'Thread'} {tid}"
                 self._threads[tid] = self._add_track(f"{tid}+sampled", tid, name, "thread")
                 self._pool += [self._threads[tid]] if in_pool else []
             self._threads[tid].samples = samples
-            if _cpu_ns(samples) >= _LEAST_TRACKED_SHARE * busiest_ns:
-                recording.counters.append(cpu_use(self._threads[tid].name, samples, self._pid, tid))
+            if (use := records.cpu_use[tid]).total_ns >= _LEAST_TRACKED_SHARE * busiest_ns:
+                recording.counters.append(use.counter(self._threads[tid].name, self._pid, tid))
         return records.creators
 
     def _is_pythons(self, tid: int) -> bool:
@@ -144,7 +159,3 @@ class ProcessReader:
             # A running thread's new file is empty for a moment.
             if not file.header_is_whole and (file.count or not reading.recording.growing):
                 reading.losses.damaged_files.add(file.path.relative_to(reading.capture).as_posix())
-
-
-def _cpu_ns(samples: Samples) -> float:
-    return float(samples.weights[CPU_NS].sum())

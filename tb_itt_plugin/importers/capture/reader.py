@@ -1,19 +1,21 @@
 """Reads a capture and its workers into one recording."""
 
+from functools import partial
 from pathlib import Path
 
 from tb_itt_plugin.importers.capture.journal import VERSION, Start, read_journal
 from tb_itt_plugin.importers.capture.losses import problem_notices, status_notices
-from tb_itt_plugin.importers.capture.process import ProcessReader, Reading
+from tb_itt_plugin.importers.capture.process import Bookmark, ProcessReader, Reading
 from tb_itt_plugin.importers.capture.records import StreamFile, open_stream, stream_paths, times_of, whole
 from tb_itt_plugin.importers.capture.repair import BLOCK_RECORDS
+from tb_itt_plugin.importers.capture.samples import SampleRecords
 from tb_itt_plugin.importers.capture.state import Status, process_folders, read_control, status_of
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.recording import Recording
 from tb_itt_plugin.model.sources import Progress
 
 
-def read_capture(capture: Path, progress: Progress) -> Recording:
+def read_capture(capture: Path, progress: Progress, earlier: Bookmark | None = None) -> Recording:
     journal, control = read_journal(capture), read_control(capture)
     if journal.version > VERSION:
         raise InputError(
@@ -45,7 +47,9 @@ def read_capture(capture: Path, progress: Progress) -> Recording:
         checked_records += records
         progress(checked_records / task_records)
 
-    reading = Reading(capture, start, journal.sampling, recording, advance)
+    # All is read and checked again once the run has ended.
+    bookmark = (recording.growing and earlier) or Bookmark(SampleRecords(journal.sampling, start.time_ns))
+    reading = Reading(capture, start, bookmark, recording, advance)
     lost_its_end = status is Status.CLOSED and journal.end_ns is None and not (control and control.problems)
     if journal.start is None or journal.damaged_lines or lost_its_end:
         reading.losses.damaged_files.add("journal")
@@ -53,11 +57,18 @@ def read_capture(capture: Path, progress: Progress) -> Recording:
     for folder, own in files.items():
         ProcessReader(reading, folder, own).read()
     recording.labels = list(reading.label_numbers)
+    recording.read_on = partial(_read_on, capture, bookmark) if recording.growing else None
 
     told = {notice.code for notice in journal.notices}
     untold = [notice for notice in problem_notices(control) if notice.code not in told] if control else []
     recording.notices[:0] = [*status_notices(status), *journal.notices, *untold, *reading.losses.notices()]
     return recording
+
+
+def _read_on(capture: Path, bookmark: Bookmark, since_ns: int, progress: Progress) -> Recording:
+    # Until something has settled, the journal may not even have named the sampled events.
+    earlier = bookmark.since(since_ns) if since_ns and since_ns >= bookmark.since_ns else None
+    return read_capture(capture, progress, earlier)
 
 
 def _start_without_journal(files: dict[Path, list[StreamFile]]) -> Start:

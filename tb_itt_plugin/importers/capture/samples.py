@@ -1,12 +1,13 @@
 """A process's sample file, by thread."""
 
+import copy
 import os
-from collections import defaultdict
 from enum import IntEnum
 from pathlib import Path
 
 import numpy as np
 
+from tb_itt_plugin.importers.capture.cpu_use import CpuUse
 from tb_itt_plugin.importers.capture.journal import Sampling
 from tb_itt_plugin.importers.capture.labels import ProcessLabels
 from tb_itt_plugin.importers.capture.losses import Losses
@@ -14,11 +15,9 @@ from tb_itt_plugin.importers.capture.records import StreamFile, Words, label_ids
 from tb_itt_plugin.importers.capture.sites import sites_at
 from tb_itt_plugin.model.columns import Columns, concatenate, take
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.recording import CPU_NS, KERNEL_WORK, Counter, Samples, Site
+from tb_itt_plugin.model.recording import CPU_NS, KERNEL_WORK, Samples, Site
 
 _BLOCK_RECORDS = 1 << 18
-_MOST_BINS = 20_000
-_SAMPLES_A_BIN = 10
 # Their places in the recording's sites are fixed.
 _KERNEL, _UNSEEN = Site("[kernel]", "Linux", work=KERNEL_WORK), Site("[not sampled]")
 
@@ -35,40 +34,55 @@ class _Kind(IntEnum):
 
 
 class SampleRecords:
-    def __init__(
-        self,
-        files: list[StreamFile],
-        labels: ProcessLabels,
-        sampling: Sampling,
-        origin_ns: int,
-        losses: Losses,
-    ) -> None:
-        self._labels, self._sampling, self._origin_ns = labels, sampling, origin_ns
-        self._pieces: dict[int, list[Columns]] = defaultdict(list)
+    """A capture's samples as far as they have been read. Nothing inside its dictionaries is changed in place."""
+
+    def __init__(self, sampling: Sampling, origin_ns: int) -> None:
+        self._sampling, self._origin_ns = sampling, origin_ns
+        self._counts: dict[Path, int] = {}
+        self._pieces: dict[int, tuple[Columns, ...]] = {}
         # In order of first appearance, so that a place keeps its number as the file grows.
         self._places: dict[int, int] = {}
-        self._gaps = 0
+        self._gaps = self._damaged = 0
         self._refusals: dict[int, int] = {}
         self._last_weight_ns = 0.0
-        self.names: dict[int, str] = {}
+        self.name_labels: dict[int, int] = {}
         self.creators: dict[int, int] = {}
+        self.cpu_use: dict[int, CpuUse] = {}
+
+    def since(self, time_ns: int) -> "SampleRecords":
+        """A copy without the samples before that time, for reading on."""
+        later = copy.copy(self)
+        vars(later).update(
+            {name: value.copy() for name, value in vars(self).items() if isinstance(value, dict)}
+        )
+        for tid, pieces in self._pieces.items():
+            columns = concatenate(pieces)
+            later._pieces[tid] = (take(columns, columns["time_ns"] >= time_ns),)
+        return later
+
+    def read(self, files: list[StreamFile], losses: Losses) -> None:
         for file in files:
-            for start in range(0, file.count, _BLOCK_RECORDS):
+            for start in range(self._counts.get(file.path, 0), file.count, _BLOCK_RECORDS):
                 # With the counts of the block's last sample.
                 records = file.read(start, min(start + _BLOCK_RECORDS + 8, file.count))
                 is_whole = whole(records, start)
-                losses.damaged_records += int((~is_whole[:_BLOCK_RECORDS]).sum()) * file.header_is_whole
+                self._damaged += int((~is_whole[:_BLOCK_RECORDS]).sum()) * file.header_is_whole
                 records[~is_whole] = 0
                 self._add(records)
+            self._counts[file.path] = file.count
+        losses.damaged_records += self._damaged
 
-    def resolved(self, capture: Path) -> tuple[dict[int, Samples], list[Site], list[Notice]]:
-        at_places, notices = sites_at(capture, self._labels, list(self._places))
+    def resolved(
+        self, capture: Path, labels: ProcessLabels
+    ) -> tuple[dict[int, Samples], list[Site], list[Notice]]:
+        at_places, notices = sites_at(capture, labels, list(self._places))
         numbers = {_KERNEL: 0, _UNSEEN: 1}
         site_of = np.array([0, 1, *(numbers.setdefault(site, len(numbers)) for site in at_places)], np.int32)
         threads = {}
-        for tid in list(self._pieces):
-            columns = concatenate(self._pieces.pop(tid))
+        for tid in self._pieces:
+            columns = concatenate(self._pieces[tid])
             columns = take(columns, np.argsort(columns["time_ns"], kind="stable"))
+            self._pieces[tid] = (columns.copy(),)
             threads[tid] = Samples(columns.pop("time_ns"), site_of[columns.pop("place")], columns)
         return threads, list(numbers) if threads else [], notices + self._notices()
 
@@ -99,11 +113,13 @@ class SampleRecords:
             columns[event] = np.where(follows, records[at, 1 + index % 2], 0).astype(np.float64)
         self._last_weight_ns = float(np.median(columns[CPU_NS][-200:]))
         for tid in np.unique(tids[rows]).tolist():
-            self._pieces[tid].append(take(columns, tids[rows] == tid))
+            own = take(columns, tids[rows] == tid)
+            self._pieces[tid] = (*self._pieces.get(tid, ()), own)
+            self.cpu_use[tid] = self.cpu_use.get(tid, CpuUse()).plus(own["time_ns"], own[CPU_NS])
 
     def _note(self, kind: int, tid: int, value: int) -> None:
         if kind == _Kind.THREAD_NAME:
-            self.names[tid] = self._labels.entry(value).name
+            self.name_labels[tid] = value
         elif kind == _Kind.CREATOR:
             self.creators[tid] = value
         elif kind == _Kind.LOST:
@@ -132,14 +148,3 @@ class SampleRecords:
             )
             notices.append(Notice("samples-thinned", text, "info"))
         return notices
-
-
-def cpu_use(name: str, samples: Samples, pid: int, tid: int) -> Counter:
-    """In bins that are wide enough to hold several samples."""
-    weight_ns = samples.weights[CPU_NS]
-    usual_ns = max(np.median(weight_ns[-200:]) * _SAMPLES_A_BIN, samples.time_ns[-1] / _MOST_BINS, 1)
-    # A power of two, so that the bins seldom move as a run grows.
-    zoom = int(np.ceil(np.log2(usual_ns)))
-    busy_pct = np.minimum(np.bincount(samples.time_ns >> zoom, weight_ns) * 100 / 2**zoom, 100).round()
-    bins = np.flatnonzero(np.diff(busy_pct, prepend=-1))
-    return Counter(f"CPU use, {name}", "%", bins << zoom, busy_pct[bins], pid, tid)

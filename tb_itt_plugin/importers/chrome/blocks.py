@@ -7,6 +7,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 from tb_itt_plugin.importers.chrome import GZIP_MAGIC, limits
@@ -18,11 +19,8 @@ from tb_itt_plugin.model.sources import Progress
 BLOCK_BYTES = 1 << 20
 
 
-def read_blocks(
-    file: io.BufferedReader, stops: list[int], losses: Losses, progress: Progress
-) -> Iterator[bytes]:
-    """No block reaches across one of the positions in `stops`."""
-    blocks = _stored_blocks(file, stops, losses, progress)
+def read_blocks(file: io.BufferedReader, losses: Losses, progress: Progress) -> Iterator[bytes]:
+    blocks = _stored_blocks(file, losses, progress)
     first = next(blocks, b"")
     encoding = json.detect_encoding(first)
     blocks = chain([first], blocks)
@@ -33,12 +31,8 @@ def read_blocks(
     return (text.encode("utf-8", errors) for text in codecs.iterdecode(blocks, encoding, errors))
 
 
-def _stored_blocks(
-    file: io.BufferedReader, stops: list[int], losses: Losses, progress: Progress
-) -> Iterator[bytes]:
-    def read() -> bytes:
-        return file.read(min([BLOCK_BYTES, *(stop - file.tell() for stop in stops if stop > file.tell())]))
-
+def _stored_blocks(file: io.BufferedReader, losses: Losses, progress: Progress) -> Iterator[bytes]:
+    read = partial(file.read, BLOCK_BYTES)
     size = max(os.fstat(file.fileno()).st_size, 1)
     for block in _inflate(file, losses) if file.peek(2).startswith(GZIP_MAGIC) else iter(read, b""):
         progress(min(file.tell() / size, 1))

@@ -1,4 +1,4 @@
-"""Boils a batch of events down to columns. It needs nothing of other batches, so any process can do it."""
+"""Boils a batch of events down to columns. It needs nothing of other batches, so any thread can do it."""
 
 import re
 from collections.abc import Sequence

@@ -33,8 +33,10 @@ def _scanner() -> Callable[..., int] | None:
 
 def digest_by_skeletons(data: bytes, start: int, stop: int) -> Digest | None:
     """The same as `digest` gives, or None where only that can tell. Raises as `checked_batch` does."""
-    scan, rows = _scanner(), np.empty(((stop - start) // _SHORTEST_EVENT_BYTES + 1, _FIELDS), np.int64)
-    if scan is None or (count := scan(data, start, stop, _IDS, rows.ctypes.data, len(rows))) < 0:
+    if (scan := _scanner()) is None:
+        return None
+    rows = np.empty(((stop - start) // _SHORTEST_EVENT_BYTES + 1, _FIELDS), np.int64)
+    if (count := scan(data, start, stop, _IDS, rows.ctypes.data, len(rows))) < 0:
         return None
     rows = rows[:count]
     skeleton = rows[:, 2]

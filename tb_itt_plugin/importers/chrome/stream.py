@@ -6,24 +6,26 @@ cut was right. Only a block that does not is walked event by event, which also f
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
-
-import msgspec
 
 from tb_itt_plugin.importers.chrome import limits
 from tb_itt_plugin.importers.chrome.digest import Digest, digest
-from tb_itt_plugin.importers.chrome.events import Batch, checked_batch, decode_events
+from tb_itt_plugin.importers.chrome.events import checked_batch
+from tb_itt_plugin.importers.chrome.lookahead import (
+    BETWEEN_EVENTS,
+    EVENT_START,
+    Piece,
+    digest_if_whole,
+    last_cut,
+)
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.importers.chrome.repair import is_event, repaired, without_args
-from tb_itt_plugin.importers.chrome.skeletons import digest_by_skeletons
 from tb_itt_plugin.model.notices import InputError
 
-_EVENT_START = rb'\{\s*"(?:ph|name|cat|pid|tid|ts|dur|args)"\s*:'
-BETWEEN_EVENTS = re.compile(rb"\}\s*+,?\s*+(?=" + _EVENT_START + rb")")
 _LIST_END = re.compile(rb"\}(?=\s*+,?\s*+(?:\]|\Z))")
 _CLOSING = re.compile(rb'\]\s*+(?:(?P<seen>[}\[]|,\s*+["}])|,?\s*+\Z)')
-_NEXT_EVENT = re.compile(_EVENT_START)
+_NEXT_EVENT = re.compile(EVENT_START)
 # Torch gives a name a line of its own. Whatever that holds, even JSON, starts no event.
 _TORCH_NAME = re.compile(rb'\{\s*"ph": "\w",\s*"cat": "\w+",\s*"name": "[^\n]*",\r?\n\s*"pid"')
 _SEPARATORS = re.compile(rb"[\s,]*")
@@ -38,10 +40,10 @@ _scan = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).raw_decod
 
 
 class EventStream:
-    def __init__(self, blocks: Iterator[bytes], losses: Losses) -> None:
+    def __init__(self, pieces: Iterator[Piece], losses: Losses) -> None:
         # The text before and after the list of events. Complete once the batches are exhausted.
         self.envelope = b""
-        self._blocks = blocks
+        self._pieces = pieces
         self._losses = losses
         self._data = b""
         self._position = 0
@@ -49,8 +51,7 @@ class EventStream:
         self._closed = False
         self._count = 0
 
-    def batches(self, skip_ahead: Callable[[], Iterator[Digest]]) -> Iterator[Digest]:
-        """`skip_ahead` is called between events, and may give those that follow in place of their blocks."""
+    def batches(self) -> Iterator[Digest]:
         must_close = self._open_list()
         while True:
             for take in (self._take_together, self._take_singly):
@@ -64,23 +65,34 @@ class EventStream:
                     f"Event {self._count + 1:,} is longer than {limits.MAX_EVENT_BYTES >> 20} MB, the limit. "
                     "The file is probably damaged; export the trace again."
                 )
-            for read in skip_ahead() if self._position == len(self._data) else ():
-                self._count += read.events
-                yield read
-            self._read_more()
+            if self._position < len(self._data):
+                self._read_more()
+            else:
+                yield from self._take_digested()
         if self._closed:
             self._read_tail()
         elif must_close or self._position < len(self._data):
             self._losses.add(Loss.TRUNCATED)
+
+    def _take_digested(self) -> Iterator[Digest]:
+        """From between two events, up to the first piece that is irregular."""
+        for piece in self._pieces:
+            batch = piece.events and piece.events.result()
+            if not batch:
+                self._data, self._position = piece.text, 0
+                return
+            self._count += batch.events
+            yield batch
+        self._exhausted = True
 
     def _read_more(self) -> None:
         """At least doubles what is pending, so that a long event is not scanned again for every block."""
         parts = [self._data[self._position :]]
         wanted = max(len(parts[0]), 1)
         while wanted > 0 and not self._exhausted:
-            block = next(self._blocks, None)
-            self._exhausted = block is None
-            parts.append(block or b"")
+            piece = next(self._pieces, None)
+            self._exhausted = piece is None
+            parts.append(piece.text if piece else b"")
             wanted -= len(parts[-1])
         self._data, self._position = b"".join(parts), 0
 
@@ -107,8 +119,13 @@ class EventStream:
         )
 
     def _take_together(self) -> Digest | None:
-        batch, self._position = whole_events(self._data, self._skip_separators())
-        return batch
+        """All but the last, if they are well formed."""
+        start = self._skip_separators()
+        cut = last_cut(self._data, start)
+        if cut and (batch := digest_if_whole(self._data, start, cut.start() + 1)):
+            self._position = cut.end()
+            return batch
+        return None
 
     def _take_singly(self) -> Digest | None:
         """Stops at the end of the list, or at an event that is not all here yet."""
@@ -126,8 +143,7 @@ class EventStream:
                 self._count_unreadable(len(pieces))
             elif piece:
                 pieces.append(piece)
-        text = b"[" + b",".join(pieces) + b"]"
-        return digest(Batch(decode_events(text), text)) if pieces else None
+        return digest(checked_batch(b",".join(pieces))) if pieces else None
 
     def _take_one(self, start: int) -> tuple[bytes | None, int] | None:
         """The event as valid JSON (None if it is beyond repair), and where it ends."""
@@ -193,28 +209,13 @@ class EventStream:
     def _read_tail(self) -> None:
         """Goes on to the file's end, because gzip keeps its checksum there."""
         tail = self._data[self._position :]
-        for block in self._blocks:
+        for piece in self._pieces:
             if len(tail) < _KEPT_TAIL_BYTES:
-                tail += block
+                tail += piece.text
         if _PHASE.search(tail):
             self._losses.add(Loss.TRAILING)
         else:
             self.envelope += tail
-
-
-def whole_events(data: bytes, start: int) -> tuple[Digest | None, int]:
-    """All but the last from `start` on, if they are well formed, and where the rest begins."""
-    for reach in (1 << 11, 1 << 16):
-        if cuts := list(BETWEEN_EVENTS.finditer(data, max(start, len(data) - reach))):
-            break
-    else:
-        return None, start
-    stop = cuts[-1].start() + 1
-    try:
-        batch = digest_by_skeletons(data, start, stop) or digest(checked_batch(memoryview(data)[start:stop]))
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return None, start
-    return batch, cuts[-1].end()
 
 
 def _value_end(data: bytes, start: int) -> tuple[int | None, bool]:

@@ -9,7 +9,7 @@ from tb_itt_plugin.importers.chrome import limits, training
 from tb_itt_plugin.importers.chrome.blocks import read_blocks
 from tb_itt_plugin.importers.chrome.collector import Collector
 from tb_itt_plugin.importers.chrome.envelope import describe
-from tb_itt_plugin.importers.chrome.helpers import Helpers
+from tb_itt_plugin.importers.chrome.lookahead import pieces_of
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.importers.chrome.ranges import OPEN, rows_by_track, without
 from tb_itt_plugin.importers.chrome.stream import EventStream
@@ -23,9 +23,9 @@ def read_trace(path: Path, progress: Progress) -> Recording:
     losses = Losses()
     collector = Collector(losses)
     try:
-        with path.open("rb") as file, closing(Helpers(path, file)) as helpers:
-            stream = EventStream(read_blocks(file, helpers.starts, losses, progress), losses)
-            for batch in stream.batches(helpers.skip_ahead):
+        with path.open("rb") as file, closing(pieces_of(read_blocks(file, losses, progress))) as pieces:
+            stream = EventStream(pieces, losses)
+            for batch in stream.batches():
                 collector.add(batch)
     except RecursionError:
         raise InputError(
