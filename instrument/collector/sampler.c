@@ -14,6 +14,8 @@
 #include "ticks.h"
 
 #define ROUND_NS 40000000
+/* Listing the threads costs more than the rest of a round. Without news of one, it is done only this seldom. */
+#define ROUNDS_A_LISTING 25
 
 struct watched {
     struct watched *next;
@@ -28,6 +30,7 @@ static struct sample_file file;
 static pthread_t thread;
 static sem_t started, stopping;
 static _Atomic int own_tid;
+static unsigned rounds_until_listing;
 
 int sampler_tid(void) { return own_tid; }
 
@@ -38,6 +41,7 @@ static void watch(int tid) {
         watched->ticker.tid = tid;
         watched->next = all_watched;
         all_watched = watched;
+        rounds_until_listing = 0; /* It may have started another before it was watched. */
         int error = perf_ring_open(&watched->ring, &file.settings, tid);
         if (error && error != ESRCH) sample_file_append(&file, SAMPLE_REFUSED, tid, now_ns(), (uint64_t)error, 0);
     }
@@ -58,26 +62,40 @@ static void write_name(struct watched *watched) {
 
 static void drain(struct watched *watched) {
     struct perf_record record;
+    if (!watched->ring.page) rounds_until_listing = 0;
     while (watched->ring.page && perf_ring_next(&watched->ring, &record)) {
+        if (record.header.type != PERF_RECORD_SAMPLE && record.header.type != PERF_RECORD_SWITCH) rounds_until_listing = 0;
         if (record.header.type == PERF_RECORD_SAMPLE && !watched->is_named) write_name(watched);
         ticker_take(&watched->ticker, &file, &record);
+    }
+}
+
+static void drop_unlisted(void) {
+    for (struct watched **link = &all_watched, *watched; (watched = *link);) {
+        if (watched->is_listed) {
+            link = &watched->next;
+        } else {
+            drain(watched);
+            *link = watched->next;
+            perf_ring_close(&watched->ring);
+            free(watched);
+        }
     }
 }
 
 static void go_round(bool is_last) {
     pthread_mutex_lock(&lock);
     code_map_refresh();
-    if (!is_last) roster_visit(watch);
-    for (struct watched **link = &all_watched, *watched; (watched = *link);) {
+    for (struct watched *watched = all_watched; watched; watched = watched->next) {
         drain(watched);
-        if (watched->is_listed && !is_last) {
-            watched->is_listed = false;
-            link = &watched->next;
-        } else {
-            *link = watched->next;
-            perf_ring_close(&watched->ring);
-            free(watched);
-        }
+        watched->is_listed = false;
+    }
+    if (is_last) {
+        drop_unlisted();
+    } else if (!all_watched || !rounds_until_listing--) {
+        rounds_until_listing = ROUNDS_A_LISTING;
+        roster_visit(watch);
+        drop_unlisted();
     }
     if (file.stream.header) stream_publish(&file.stream);
     pthread_mutex_unlock(&lock);

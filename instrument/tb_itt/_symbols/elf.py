@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import compress, count
+from itertools import compress, count, repeat
+from operator import add, ne
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -15,7 +16,6 @@ from elftools.elf.segments import NoteSegment
 _FUNCTION_TYPES = (2, 10)  # Plain, and chosen at load time.
 _SYMBOL_TABLES = ("SHT_SYMTAB", "SHT_DYNSYM")
 _SYMBOLS_A_PIECE = 1 << 16
-_REGION_BITS = 16
 _LONGEST_SYMBOL = 16_384
 
 
@@ -52,18 +52,11 @@ class Library:
         if table is None or table["sh_entsize"] != 24:
             return []
         strings = sections[table.sh_link].sh_offset
-        regions = {(offset >> _REGION_BITS) - back for offset in offsets for back in (0, 1)}
         found = {}
         for at in range(0, table["sh_size"], 24 * _SYMBOLS_A_PIECE):
             piece = self._bytes_at(table["sh_offset"] + at, min(24 * _SYMBOLS_A_PIECE, table["sh_size"] - at))
-            words = memoryview(piece[: len(piece) // 24 * 24]).cast("Q")
-            near = (
-                start >> _REGION_BITS in regions or size >> _REGION_BITS
-                for start, size in zip(words[1::3], words[2::3], strict=True)
-            )
-            for index in compress(count(0, 3), near):
-                head, start, size = words[index : index + 3]
-                if head >> 32 & 0xF in _FUNCTION_TYPES and _holds_any(offsets, start, size):
+            for head, start, size in _symbols_holding(offsets, memoryview(piece)[: len(piece) // 24 * 24]):
+                if head >> 32 & 0xF in _FUNCTION_TYPES:
                     text = self._bytes_at(strings + (head & 0xFFFFFFFF), _LONGEST_SYMBOL)
                     found[start] = Function(start, size, text.partition(b"\0")[0].decode(errors="replace"))
         return sorted(found.values())
@@ -78,9 +71,18 @@ class Library:
         return self._file.read(size)
 
 
-def _holds_any(offsets: Sequence[int], start: int, size: int) -> bool:
-    index = bisect_left(offsets, start)
-    return index < len(offsets) and offsets[index] < start + size
+def _symbols_holding(offsets: Sequence[int], table: memoryview) -> list[memoryview]:
+    """The three words of each. No Python code runs for the others."""
+    words, quarters = table.cast("Q"), table.cast("H")
+    # First by the second 16 bits of the start and of the size: those near an offset, and those that are large.
+    regions = {((offset >> 16) - back) & 0xFFFF for offset in offsets for back in (0, 1)}
+    near = compress(count(), map(regions.__contains__, quarters[5::12]))
+    rows = sorted({*near, *compress(count(), quarters[9::12])})
+    starts, sizes = (list(map(words[field::3].__getitem__, rows)) for field in (1, 2))
+    before_start, before_end = (
+        map(bisect_left, repeat(offsets), own) for own in (starts, map(add, starts, sizes))
+    )
+    return [words[3 * row : 3 * row + 3] for row in compress(rows, map(ne, before_start, before_end))]
 
 
 @contextmanager
