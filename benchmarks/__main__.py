@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.ratios import Ratio, print_markdown
 
-BENCHMARKS = ("overhead", "first_table", "json_trace", "scale", "growing", "start", "breadth")
+BENCHMARKS = ("overhead", "sampling", "first_table", "json_trace", "scale", "growing", "start", "breadth")
 
 
 def main() -> int:

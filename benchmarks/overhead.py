@@ -6,24 +6,25 @@ from pathlib import Path
 from benchmarks.processes import call
 from benchmarks.ratios import Ratio
 
-_STEPS = {"CNN": 6, "transformer": 20, "LSTM cell": 20}
+# About a tenth of a second of each.
+STEPS = {"CNN": 2, "transformer": 5, "LSTM cell": 5}
 _STEP_TIMES = "benchmarks.workloads:step_times"
 
 
 def measure(scratch: Path, size: float) -> Iterator[Ratio]:
-    rounds = max(round(50 * size), 2)
-    for kind, steps in _STEPS.items():
+    rounds = max(round(30 * size), 2)
+    for kind, steps in STEPS.items():
         # Neighbours here run back to back.
-        modes = ["torch", "ours", "unsampled", "plain", "timer"]
-        times = call(_STEP_TIMES, kind, modes, rounds, steps).answer
-        for what, first, second, at_most in (
-            ("every op / no profiler", "ours", "plain", None),
-            ("every op / torch.profiler with shapes", "ours", "torch", 1.05),
-            ("sampling on / off", "ours", "unsampled", 1.03),
-            ("the kernel's timer alone / no profiler", "timer", "plain", None),
-        ):
-            pairs = list(zip(times[first], times[second], strict=True))
-            yield Ratio(f"Step, {kind}: {what}", "s", pairs, at_most)
-    times = call(_STEP_TIMES, "LSTM cell", ["plain", "every 50"], rounds, 50).answer
-    pairs = list(zip(times["every 50"], times["plain"], strict=True))
-    yield Ratio("Step, LSTM cell: every=50 with sampling / no profiler", "s", pairs, 1.03)
+        times = call(_STEP_TIMES, kind, ["torch", "ours", "plain"], rounds, 3 * steps).answer
+        yield step_ratio(f"{kind}: every op / no profiler", times, "ours", "plain")
+        yield step_ratio(f"{kind}: every op / torch.profiler with shapes", times, "ours", "torch", 1.05)
+    modes = ["every 50", "plain", "every 50, unsampled"]
+    times = call(_STEP_TIMES, "LSTM cell", modes, 2 * rounds, 50).answer
+    yield step_ratio("LSTM cell: every=50 with sampling / no profiler", times, "every 50", "plain", 1.03)
+    yield step_ratio("LSTM cell: every=50 without it / no profiler", times, "every 50, unsampled", "plain")
+
+
+def step_ratio(
+    what: str, times: dict[str, list[float]], first: str, second: str, at_most: float | None = None
+) -> Ratio:
+    return Ratio(f"Step, {what}", "s", list(zip(times[first], times[second], strict=True)), at_most)

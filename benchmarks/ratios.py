@@ -29,7 +29,7 @@ class Ratio:
 
     def cells(self) -> list[str]:
         figures = [quantity(statistics.median(side), self.unit) for side in zip(*self.pairs, strict=True)]
-        ratio = f"{statistics.median(self.each):#.3g}".rstrip(".")
+        ratio = f"{statistics.median(self.each):#.{4 if len(self.pairs) > 100 else 3}g}".rstrip(".")
         if len(self.pairs) > 1:
             # With many pairs the extremes say more about the machine than about the program.
             low, *_, high = statistics.quantiles(self.each) if len(self.pairs) > 8 else sorted(self.each)

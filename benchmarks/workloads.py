@@ -4,19 +4,30 @@ import tb_itt  # isort: skip
 
 import ctypes
 import os
+import random
 import struct
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
 from torch import nn
 
 from demo.resnet import small_resnet
+from tb_itt import _collector
+from tb_itt._backend import Options
+from tb_itt._sampling import start_sampling
 
 Step = Callable[[], None]
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "ours": {},
+    "unsampled": {"sample_hz": 0},
+    "every 50": {"every": 50},
+    "every 50, unsampled": {"every": 50, "sample_hz": 0},
+}
 
 
 class _Unrolled(nn.Module):
@@ -67,6 +78,16 @@ def _bare_timer() -> Iterator[None]:
 
 
 @contextmanager
+def _sampler() -> Iterator[None]:
+    if not start_sampling(Options()).period_ns:
+        raise SystemExit("The kernel refuses sampling here. See `tb-itt doctor`.")
+    try:
+        yield
+    finally:
+        _collector.load().tbitt_stop_sampling()
+
+
+@contextmanager
 def _profiled(mode: str, model: nn.Module, step: Step) -> Iterator[Callable[[int], None]]:
     """Gives what runs a number of steps."""
 
@@ -76,14 +97,11 @@ def _profiled(mode: str, model: nn.Module, step: Step) -> Iterator[Callable[[int
 
     if mode == "plain":
         yield plain
-    elif mode == "timer":
-        with _bare_timer():
-            yield plain
     elif mode == "torch":
         with torch.profiler.profile(record_shapes=True):
             yield plain
     else:
-        options: dict[str, Any] = {"unsampled": {"sample_hz": 0}, "every 50": {"every": 50}}.get(mode, {})
+        options = _OPTIONS[mode]
         with tempfile.TemporaryDirectory() as run, tb_itt.profile(run, model=model, **options) as prof:
 
             def recorded(count: int) -> None:
@@ -105,6 +123,23 @@ def step_times(kind: str, modes: list[str], rounds: int, steps: int) -> dict[str
                 start_s = time.process_time()
                 profiled(steps)
                 times[mode].append((time.process_time() - start_s) / steps)
+    return times
+
+
+def sampling_times(kind: str, rounds: int, steps: int) -> dict[str, list[float]]:
+    """As `step_times`, but within one profile. A few percent show only if the turns are short and many."""
+    model, step = training_step(kind)
+    modes: dict[str, Callable[[], Any]] = {"on": _sampler, "off": nullcontext, "timer": _bare_timer}
+    times: dict[str, list[float]] = {mode: [] for mode in modes}
+    shuffler = random.Random(0)
+    with _profiled("unsampled", model, step) as profiled:
+        profiled(3)
+        for _ in range(rounds):
+            for mode in shuffler.sample(list(modes), len(modes)):
+                with modes[mode]():
+                    start_s = time.process_time()
+                    profiled(steps)
+                    times[mode].append((time.process_time() - start_s) / steps)
     return times
 
 
