@@ -76,11 +76,11 @@ def query_times(large: list[str], small: list[str], rounds: int) -> dict[str, li
 
 
 def reload_s(recorded: str, run: str, epochs: int) -> float:
-    """To show one more epoch of a growing run that already has this many."""
+    """To the op table with one more epoch, of a growing run that already has this many."""
 
     def read(earlier: RunFolder | None) -> RunFolder:
         folder = RunFolder(run, sources_at(Path(run)), lambda _: None, earlier)
-        folder.run()
+        to_json(QUERIES["table"](Request({"run": run, "by": "op"}, lambda _: folder)))
         return folder
 
     replay(recorded, run, epochs, closed=False)
