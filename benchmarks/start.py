@@ -14,5 +14,8 @@ def measure(scratch: Path, size: float) -> Iterator[Ratio]:
         with tensorboard(scratch, scratch, plugin):
             return time.perf_counter() - begin_s
 
-    pairs = [(start_s("with"), start_s("without")) for _ in range(max(round(41 * size), 2))]
+    pairs = []
+    for turn in range(max(round(60 * size), 2)):
+        times = {plugin: start_s(plugin) for plugin in ("with", "without")[:: 1 if turn % 2 else -1]}
+        pairs.append((times["with"], times["without"]))
     yield Ratio("TensorBoard's start: with the plugin / without", "s", pairs, at_most=1.05)

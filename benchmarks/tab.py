@@ -14,10 +14,9 @@ from pathlib import Path
 _PROGRAM = """
 import sys, types
 sys.modules["tensorboard.compat.notf"] = types.ModuleType("notf")
-if sys.argv.pop(1) == "without":
-    from tensorboard import default
-    installed = default._iter_entry_points
-    default._iter_entry_points = lambda group: [own for own in installed(group) if own.name != "itt"]
+from tensorboard import default
+installed, hidden = default._iter_entry_points, {"with": None, "without": "itt"}[sys.argv.pop(1)]
+default._iter_entry_points = lambda group: [own for own in installed(group) if own.name != hidden]
 from tensorboard.main import run_main
 run_main()
 """
