@@ -1,11 +1,12 @@
 """Records into a capture through our own collector."""
 
+import gc
 import os
 import sys
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import ittapi
@@ -22,6 +23,18 @@ from tb_itt._tasks import OVERHEAD_DOMAIN, Batch, Task, storable
 LATE_IMPORT_REMEDY = (
     "Put `import tb_itt  # isort: skip` above every other import, or start the program with `tb-itt run`."
 )
+
+
+@contextmanager
+def _garbage_left_alone() -> Iterator[None]:
+    """A full collection walks all of torch's objects, which takes longer than the rest of closing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def ittapi_is_heard() -> bool:
@@ -183,7 +196,7 @@ class CaptureBackend(IttBackend):
 
     def _write_sites(self) -> None:
         """If this fails, the viewer resolves them, or says that it cannot."""
-        with suppress(ImportError, OSError, ValueError):
+        with suppress(ImportError, OSError, ValueError), _garbage_left_alone():
             from tb_itt._symbols.sites import sites_of
 
             for entry in sites_of(self.capture):

@@ -27,6 +27,8 @@ def program() -> int:
     """`main`, in a process of its own."""
     if sys.argv[1:2] in (["top"], ["diff"]):
         sys.meta_path.insert(0, _WithoutPandas())
+        # Its threads would spin beside ours as numpy loads, with no matrices to multiply.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # These make many objects and few cycles, and end soon.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)

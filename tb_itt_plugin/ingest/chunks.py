@@ -158,7 +158,8 @@ class Chunker:
         position = self._position
         for table, rows in tables.items():
             self._append(table, rows)
-        position.step_call_rows += length(rows) if (rows := tables["step_calls"]) else 0
+        if step_calls := tables["step_calls"]:
+            position.step_call_rows += length(step_calls)
         if slices:
             self._writer.write_chunk(position.chunks, slices)
             position.chunks += 1

@@ -92,7 +92,11 @@ class PlacedCapture:
     def _with_rank_and_epoch(self, table: pa.Table) -> pa.Table:
         for name, value in (("rank", self._placement.rank), ("epoch", self._placement.epoch)):
             if name in table.column_names and value is not None:
-                table = table.set_column(table.column_names.index(name), name, table[name].fill_null(value))
+                # These tables are small, and `fill_null` would import all of Arrow's compute functions.
+                filled = [value if own is None else own for own in table[name].to_pylist()]
+                table = table.set_column(
+                    table.column_names.index(name), name, pa.array(filled, table[name].type)
+                )
         return table
 
     def _shifted(self, table: pa.Table) -> pa.Table:

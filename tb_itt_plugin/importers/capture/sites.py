@@ -37,12 +37,11 @@ def sites_at(capture: Path, labels: ProcessLabels, places: list[int]) -> tuple[l
         absent |= set() if found or codes[label].library.startswith("linux-vdso") else {codes[label].library}
         known |= {label << 32 | offset: place for offset, place in found.items()}
 
+    homes = {label: (code.library, code.spins) for label, code in codes.items()}
     sites = []
     for place in places:
-        code, (function, work) = codes.get(place >> 32), known.get(place, (None, None))
-        sites.append(
-            Site(function or f"[{code.library}]", code.library, code.spins, work) if code else _NOWHERE
-        )
+        home, (function, work) = homes.get(place >> 32), known.get(place, (None, None))
+        sites.append(Site(function or f"[{home[0]}]", *home, work) if home else _NOWHERE)
     text = (
         f"The profile was not closed, and this machine lacks the builds of {', '.join(sorted(absent)[:5])} that it "
         "ran, so their functions and vector widths are unknown. Open the run where it was recorded."
