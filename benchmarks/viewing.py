@@ -42,14 +42,21 @@ def _viewport(folder: RunFolder, share_of_epoch: float | None) -> Asked:
     ]
 
 
-def query_times(large: list[str], small: list[str], rounds: int) -> dict[str, list[tuple[float, float]]]:
-    """Takes a run and its baseline at each size. Nothing is remembered from one query to the next."""
-    folders = {path: open_folder(path, Path(path), None, lambda _: None)[0] for path in large + small}
+def query_times(
+    large: list[str], small: list[str], rounds: int, reopen: bool
+) -> dict[str, list[tuple[float, float]]]:
+    """Takes a run and its baseline at each size. No answer is remembered, and with `reopen` no table either."""
+    folders: dict[str, RunFolder] = {}
+
+    def folder(path: str) -> RunFolder:
+        if path not in folders:
+            folders[path] = open_folder(path, Path(path), None, lambda _: None)[0]
+        return folders[path]
 
     def ask(run: str, asked: Asked) -> None:
         for name, keys in asked:
             parameters = {"run": run} | {key: str(value) for key, value in keys.items()}
-            to_json(QUERIES[name](Request(parameters, folders.__getitem__)))
+            to_json(QUERIES[name](Request(parameters, folder)))
 
     def questions(run: str, baseline: str) -> dict[str, Asked]:
         return {
@@ -57,15 +64,18 @@ def query_times(large: list[str], small: list[str], rounds: int) -> dict[str, li
             "Op table of one epoch": [("table", {"by": "op", "epoch": 0})],
             "Overview": [("overview", {}), ("advice", {}), ("ranks", {}), ("table", {"by": "op"})],
             "Comparison": [("compare", {"base_run": baseline})],
-            "Timeline, whole run": _viewport(folders[run], None),
-            "Timeline, an epoch": _viewport(folders[run], 1),
-            "Timeline, a tenth of one": _viewport(folders[run], 0.1),
-            "Timeline, a step": _viewport(folders[run], 0.003),
+            "Timeline, whole run": _viewport(folder(run), None),
+            "Timeline, an epoch": _viewport(folder(run), 1),
+            "Timeline, a tenth of one": _viewport(folder(run), 0.1),
+            "Timeline, a step": _viewport(folder(run), 0.003),
         }
 
     def cold_s(run: str, asked: Asked) -> float:
         RESULTS.clear()
-        folders[run].run().database.chunk.cache_clear()
+        if reopen:
+            folders.clear()
+        else:
+            folder(run).run().database.chunk.cache_clear()
         return _cpu_s(lambda: ask(run, asked))
 
     at_large, at_small = questions(*large), questions(*small)
