@@ -21,7 +21,8 @@ from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.recording import CUT, Edges, Recording
 from tb_itt_plugin.store.writer import Writer
 
-CHUNK_EDGES = 1 << 19
+# Twice as many are no faster, and leave a long run's heap scattered over more than 512 MB.
+CHUNK_EDGES = 1 << 18
 _MOST_COLLECTIVES = 300
 _NOTHING_RUNNING = Running(np.array([-1]), np.array([-1], np.int32))
 

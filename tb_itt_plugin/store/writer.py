@@ -21,7 +21,7 @@ ARROW_SCHEMAS = {
     for table, columns in SCHEMAS.items()
 }
 
-_BUFFERED_ROWS = 250_000
+_BUFFERED_ROWS = 100_000
 # Fewer are written again with each reload of a growing run, which would otherwise leave thousands of tiny files.
 _LEAST_SETTLED_ROWS = 20_000
 # Default encodings take twice the room.
