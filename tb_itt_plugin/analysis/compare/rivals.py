@@ -18,6 +18,8 @@ def rival_threads(before: Selection, after: Selection, phase: Phase) -> Cause | 
     """The cause's size is their time in the interpreter, which is the most that they can have cost."""
     if not all(any(info.sample_period_ns for info in side.run.shown.infos) for side in (before, after)):
         return None
+    if not any(map(_rival_tracks, (before, after))):
+        return None
     old, new = _by_epoch(before, phase.before_name), _by_epoch(after, phase.name)
     old_s, new_s = (float(own["cpu_s"].sum() / own["steps"].sum()) for own in (old, new))
     busier = new if new_s > old_s else old
@@ -39,15 +41,25 @@ def rival_threads(before: Selection, after: Selection, phase: Phase) -> Cause | 
     )
 
 
+def _rival_tracks(selection: Selection) -> list[int]:
+    """Most runs have none, and the whole run's sums tell so without a look at each epoch."""
+    rows = selection.rows(
+        """SELECT track FROM run_samples JOIN sites USING (site) WHERE track = host AND contains(library, 'python')
+        EXCEPT SELECT track FROM steps"""
+    )
+    return [track for (track,) in rows]
+
+
 def _by_epoch(selection: Selection, phase: str) -> Columns:
     return selection.columns(
         f"""WITH rivals AS (
             SELECT epoch, thread, sum(weight) / 1e9 AS cpu_s, sum(samples) AS samples FROM named_samples
-            WHERE track = host AND track NOT IN (SELECT track FROM steps) AND event = '{CPU_NS}'
+            WHERE track = host AND list_contains($tracks::INT[], track) AND event = '{CPU_NS}'
                 AND contains(library, 'python') AND phase = $own AND {SELECTED} GROUP BY ALL
         ), own AS (SELECT epoch, count(*) AS steps FROM named_steps WHERE phase = $own AND {SELECTED} GROUP BY ALL)
         SELECT own.epoch::DOUBLE AS epoch, steps, coalesce(sum(cpu_s), 0) AS cpu_s,
                coalesce(sum(samples), 0)::BIGINT AS samples, arg_max(thread, cpu_s) AS thread
         FROM own LEFT JOIN rivals ON own.epoch IS NOT DISTINCT FROM rivals.epoch GROUP BY ALL""",
         own=phase,
+        tracks=_rival_tracks(selection),
     )

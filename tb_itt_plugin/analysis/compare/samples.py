@@ -152,9 +152,9 @@ def _tabulate(sides: list[tuple[Source, Columns, Columns]], rest: Key) -> tuple[
     """The first key is `rest`, which the caller fills with whatever the others leave."""
     times_s: dict[Key, float] = {}
     for source, _, calls in sides:
-        nodes, node = np.unique(calls["node"], return_inverse=True)
-        for own, time_s in zip(nodes.tolist(), np.bincount(node, calls["self_s"]).tolist(), strict=True):
-            times_s[source.keys.key[own]] = times_s.get(source.keys.key[own], 0) + time_s
+        by_node_s = np.bincount(calls["node"], calls["self_s"]).tolist()
+        for node in np.flatnonzero(np.bincount(calls["node"])).tolist():
+            times_s[source.keys.key[node]] = times_s.get(source.keys.key[node], 0) + by_node_s[node]
     named = sorted(times_s.keys() - {rest, WAIT}, key=lambda key: (-times_s[key], str(key)))
     keys = [rest, *named[:_MOST_KEYS]]
     columns = {key: column for column, key in enumerate(keys)}
