@@ -1,17 +1,26 @@
 """Measures speed and memory, and prints a Markdown table. Exits with 1 if a target is missed."""
 
 import argparse
-import compileall
+import os
 import sys
 import tempfile
 from collections.abc import Iterator
 from importlib import import_module
-from importlib.resources import files
 from pathlib import Path
 
+from benchmarks.processes import call, tb_itt
 from benchmarks.ratios import Ratio, print_markdown
 
 BENCHMARKS = ("overhead", "sampling", "first_table", "json_trace", "scale", "growing", "start", "breadth")
+
+
+def _leave_bytecode() -> None:
+    """pip compiles what it installs, but scripts/test does not, and every measured process would do so again."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Path(scratch, "run")
+        call("benchmarks.workloads:record", "LSTM cell", 100_000, run)
+        tb_itt("top", run, cache=Path(scratch))
 
 
 def main() -> int:
@@ -21,9 +30,7 @@ def main() -> int:
     args = parser.parse_args()
     if unknown := set(args.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark named {', '.join(sorted(unknown))}")
-    # As pip does for a package that is not editable.
-    for package in ("tb_itt", "tb_itt_plugin"):
-        compileall.compile_dir(str(files(package)), quiet=1)
+    _leave_bytecode()
     missed = []
 
     def ratios() -> Iterator[Ratio]:
