@@ -1,5 +1,6 @@
 """Reloading a run that has grown by a million slices, after a long past and after a short one."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,9 +14,9 @@ def measure(scratch: Path, size: float) -> Iterator[Ratio]:
 
     def reload_s(epochs: int, turn: int) -> float:
         run = scratch / f"{epochs}-{turn}"
-        return float(
-            call("benchmarks.viewing:reload_s", recorded, run, epochs, TB_ITT_CACHE_DIR=scratch).answer
-        )
+        reload = call("benchmarks.viewing:reload_s", recorded, run, epochs, TB_ITT_CACHE_DIR=scratch)
+        shutil.rmtree(run)
+        return float(reload.answer)
 
-    pairs = [(reload_s(long, turn), reload_s(3, turn)) for turn in range(2)]
+    pairs = [(reload_s(long, turn), reload_s(3, turn)) for turn in range(8)]
     yield Ratio(f"Reload with 1M new slices: after {long}M / after 3M", "s", pairs, at_most=1.1)
