@@ -92,7 +92,9 @@ def test_vector_work_is_told_from_scalar(kernels):
     for op in ("aten::mm", "aten::add", "aten::sub"):
         assert top.loc[op, VECTOR_WIDTHS].sum() > 60, op
     assert top.scalar_pct["aten::cumsum"] > 60
-    assert top.vector_arithmetic_pct["aten::mm"] > top.vector_move_pct["aten::mm"]
+    # How a kernel's time falls on its interleaved loads and multiplications depends on the CPU.
+    assert top.vector_arithmetic_pct["aten::mm"] > 20
+    assert top.vector_arithmetic_pct["aten::cumsum"] < 10
 
 
 def test_functions_have_short_names_and_include_generated_kernels(kernels):
