@@ -18,7 +18,7 @@ from tb_itt_plugin.ingest.schedule import Schedule
 from tb_itt_plugin.ingest.step_parts import split_steps, with_blocking
 from tb_itt_plugin.model.columns import Columns, concatenate, length
 from tb_itt_plugin.model.labels import Role
-from tb_itt_plugin.model.recording import CUT, Edges, Recording
+from tb_itt_plugin.model.recording import CUT, Edges, Recording, Track
 from tb_itt_plugin.store.writer import Writer
 
 # Twice as many are no faster, and leave a long run's heap scattered over more than 512 MB.
@@ -206,7 +206,7 @@ class Chunker:
             track.samples,
             (self._position.time_ns, cut_ns),
             running.get(host.key, _NOTHING_RUNNING),
-            _NOTHING_RUNNING if host is track else running.get(track.key, _NOTHING_RUNNING),
+            self._in_pool(track, running) or [_NOTHING_RUNNING],
             self._schedule.calendar(host),
             self._spins,
         ):
@@ -214,6 +214,17 @@ class Chunker:
             self._append(
                 table, columns | {name: np.full(length(columns), id_) for name, id_ in tracks.items()}
             )
+
+    def _in_pool(self, track: Track, running: dict[str, Running]) -> list[Running]:
+        """The threads, besides its host, whose tasks a pool worker's samples belong to."""
+        if not track.works_for:
+            return []
+        if track.slices is not None:
+            return [running.get(track.key, _NOTHING_RUNNING)]
+        if self._kinds["is_op"][running.get(track.works_for, _NOTHING_RUNNING).node].any():
+            return []
+        # Under TensorFlow the host runs no op. One pool's threads call primitives, and wait while another's compute.
+        return [own for key, own in running.items() if self._lanes.tracks[key].works_for == track.works_for]
 
 
 def _closed(still_open: Edges, piece: Edges, end_ns: int) -> Edges:

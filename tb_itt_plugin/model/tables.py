@@ -8,7 +8,7 @@ from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Report, Roofs
 
 # Raise this whenever a table, or what an importer or ingest puts in one, changes.
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 
 # The columns that hold an id, and the table whose rows it counts.
 ID_COLUMNS = {
@@ -79,7 +79,7 @@ _COLUMNS = {
     # Timed calls in buckets 1% wide, each with its longest call.
     "durations": _DURATIONS,
     "sites": "site:int32 function:string library:string spin:bool work:string",
-    # `track` was sampled; `host` is the track that was running `node`. `own_node` is a pool worker's own.
+    # `track` was sampled; `host` is the track that was running `node`. `own_node` is a task in its pool.
     "sample_calls": _SAMPLES,
     # The three rollups over all epochs. Only the phase of their period counts.
     "run_calls": f"period:int32 track:int32 node:int32 {_CALL_SUMS}",

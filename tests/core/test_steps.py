@@ -83,3 +83,30 @@ def test_a_workers_samples_go_to_the_op_that_started_the_work(folder_of):
     assert cpu_s["aten::conv2d"] == cpu_s["net"] == pytest.approx(80e-9)
     assert cpu_s["train_step"] == cpu_s["epoch_0"] == pytest.approx(120e-9)
     assert cpu_s["Optimizer.step#SGD.step"] is None
+
+
+def with_a_pool(threads, times_ns):
+    """The first thread steps, the others call primitives, and one more is only sampled."""
+    made = recording(*threads, sites=[Site("gemm")])
+    for track in made.tracks[1:]:
+        track.works_for = "1"
+    samples = Samples(np.array(times_ns), np.zeros(len(times_ns), np.int32), {CPU_NS: np.ones(len(times_ns))})
+    made.tracks.append(Track("w", 1, 9, "worker", "python", samples=samples, works_for="1"))
+    return made
+
+
+def test_a_pools_samples_go_to_the_primitives_that_wait_for_it(folder_of):
+    threads = [("train_step", 0, 1000)], [("convolution", 100, 400)], [("matmul", 300, 600)]
+    made = with_a_pool(threads, [50, 150, 250, 310, 320, 330, 340, 500, 700])
+
+    cpu_s = {row.name: row.cpu_s for row in table(Selection(folder_of(made).run())).rows}
+
+    assert cpu_s == pytest.approx({"train_step": 9e-9, "convolution": 4e-9, "matmul": 3e-9})
+
+
+def test_a_pools_samples_count_once_where_the_stepping_thread_runs_the_ops(folder_of):
+    threads = [("train_step", 0, 1000), ("aten::mm", 100, 400)], [("aten::mm", 110, 390)]
+
+    rows = table(Selection(folder_of(with_a_pool(threads, [150, 250])).run()), "op").rows
+
+    assert [(row.name, row.cpu_s) for row in rows] == [("aten::mm", pytest.approx(2e-9))]

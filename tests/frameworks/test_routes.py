@@ -139,7 +139,10 @@ def test_keras_gives_steps_with_onednns_primitives_inside(fresh):
     assert rows.query("name == 'convolution' and domain.str.endswith('execute')")["count"].sum() == 4
     if "no-sampling" not in result.codes:
         executed = result.loaded.top().query("name == 'convolution' and domain.str.endswith('execute')")
-        assert 0 < executed.cpu_s.sum() < result.top().cpu_s[["train_step", "test_step"]].sum()
+        functions = result.loaded.top("function")
+        generated_s = functions[functions.domain == "oneDNN (generated)"].cpu_s.sum()
+        steps_s = result.top().cpu_s[["train_step", "test_step"]].sum()
+        assert 0 < generated_s / 2 < executed.cpu_s.sum() < steps_s
 
 
 def test_keras_says_how_to_turn_onednn_on(fresh):
