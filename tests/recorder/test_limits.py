@@ -115,11 +115,12 @@ def test_memory_does_not_grow_with_the_number_of_ops(with_torch):
             return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
         sizes = []
         with tb_itt.profile("run") as prof:
-            for _ in prof.steps(range(10)):
+            for _ in prof.steps(range(15)):
                 for _ in range(50_000):
                     one.neg_()
                 sizes.append(resident_bytes())
-        report(sizes[-1] - sizes[0])
+        # The first steps are described, which takes and frees a few megabytes.
+        report(sizes[-1] - sizes[5])
     """)
     assert disk_bytes(result) > 16_000_000
     assert result.reported < 3_000_000
