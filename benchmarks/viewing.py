@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.replay import replay
-from tb_itt_plugin.analysis.paths import open_folder, sources_at
-from tb_itt_plugin.analysis.run import RunFolder
 from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.api.queries import QUERIES
 from tb_itt_plugin.api.request import Request
 from tb_itt_plugin.model.pyramid import TILE_BUCKETS
+from tb_itt_plugin.runs.paths import open_folder, sources_at
+from tb_itt_plugin.runs.run import RunFolder
 from tb_itt_plugin.store.database import RESULTS
 
 Asked = list[tuple[str, dict[str, Any]]]

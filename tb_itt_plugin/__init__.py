@@ -14,8 +14,8 @@ __all__ = ["compare", "load"]
 
 def load(selection: str | os.PathLike[str]) -> "LoadedRun":
     """Opens `PATH` or `PATH@epoch=2,phase=train,rank=1,launch=0`. Raises ValueError if it cannot be read."""
-    from tb_itt_plugin.analysis.paths import open_selection
     from tb_itt_plugin.api.frames import LoadedRun
+    from tb_itt_plugin.runs.paths import open_selection
 
     return LoadedRun(lambda: open_selection(selection))
 
@@ -23,8 +23,8 @@ def load(selection: str | os.PathLike[str]) -> "LoadedRun":
 def compare(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> dict[str, Any]:
     """What `tb-itt diff --format json` prints for two selections. Raises ValueError if one cannot be read."""
     from tb_itt_plugin.analysis.compare import compare
-    from tb_itt_plugin.analysis.paths import open_selection
     from tb_itt_plugin.api.compare import public_answer, with_run_notices
+    from tb_itt_plugin.runs.paths import open_selection
 
     before, after = open_selection(first), open_selection(second)
     return public_answer(with_run_notices(compare(before, after), before, after))

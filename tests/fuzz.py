@@ -20,8 +20,8 @@ from pathlib import Path
 
 import tb_itt_plugin
 from tb_itt_plugin import importers
-from tb_itt_plugin.analysis.paths import sources_at
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.runs.paths import sources_at
 from tests.reports import synthetic as reports
 from tests.traces.synthetic import annotation, complete, event, op, trace_text
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from benchmarks.slowdowns.cases import HELD_OUT, LEAST_SLOWDOWN, Case
 from tb_itt_plugin.analysis.compare import compare
-from tb_itt_plugin.analysis.paths import open_selection
 from tb_itt_plugin.api.compare import public_answer
+from tb_itt_plugin.runs.paths import open_selection
 
 _GATE_PCT = 10
 

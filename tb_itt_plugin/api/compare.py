@@ -7,8 +7,8 @@ from tb_itt_plugin.analysis.compare import compare, with_shared_phase
 from tb_itt_plugin.analysis.compare.flame import flame_frames
 from tb_itt_plugin.analysis.compare.headline import signed_seconds, told
 from tb_itt_plugin.analysis.compare.result import Comparison, plain
-from tb_itt_plugin.analysis.selection import Selection
 from tb_itt_plugin.api.request import Request
+from tb_itt_plugin.runs.selection import Selection
 
 _FIRST = "base_"
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
-from tb_itt_plugin.analysis.slices import selected_slices
-from tb_itt_plugin.analysis.tables import table
+from tb_itt_plugin.analysis.tables.table import table
+from tb_itt_plugin.analysis.timeline.slices import selected_slices
 from tb_itt_plugin.api.top import all_notices, flat_rows
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 from tb_itt_plugin.store.cache import CacheDamagedError
 
 

@@ -1,9 +1,9 @@
 """The Hardware view's queries."""
 
-from tb_itt_plugin.analysis.hardware import Hardware, hardware
-from tb_itt_plugin.analysis.hardware_trend import Trend, trend
-from tb_itt_plugin.analysis.rows import Row
-from tb_itt_plugin.analysis.tables import function_rows
+from tb_itt_plugin.analysis.hardware.figures import Hardware, hardware
+from tb_itt_plugin.analysis.hardware.trend import Trend, trend
+from tb_itt_plugin.analysis.tables.rows import Row
+from tb_itt_plugin.analysis.tables.table import function_rows
 from tb_itt_plugin.api.request import Request
 
 _HOTTEST = 10

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from tb_itt_plugin.analysis.run import Run, RunFolder
-from tb_itt_plugin.analysis.selection import Selection
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.runs.run import Run, RunFolder
+from tb_itt_plugin.runs.selection import Selection
 
 
 @dataclass(frozen=True)

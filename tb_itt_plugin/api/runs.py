@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from tb_itt_plugin.analysis import overview as step_times
-from tb_itt_plugin.analysis import tables
 from tb_itt_plugin.analysis.advice import advice
-from tb_itt_plugin.analysis.launches import Launch
-from tb_itt_plugin.analysis.ranks import Balance, rank_balance
-from tb_itt_plugin.analysis.rows import Table
-from tb_itt_plugin.analysis.tree import call_tree
-from tb_itt_plugin.analysis.trends import trends
+from tb_itt_plugin.analysis.steps import overview as step_times
+from tb_itt_plugin.analysis.steps.ranks import Balance, rank_balance
+from tb_itt_plugin.analysis.steps.trends import trends
+from tb_itt_plugin.analysis.tables import table as tables
+from tb_itt_plugin.analysis.tables.rows import Table
+from tb_itt_plugin.analysis.tables.tree import call_tree
 from tb_itt_plugin.api.request import Request
+from tb_itt_plugin.runs.launches import Launch
 
 
 def run(request: Request) -> dict[str, Any]:

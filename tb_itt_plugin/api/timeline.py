@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from tb_itt_plugin.analysis import search as searching
-from tb_itt_plugin.analysis import timeline
-from tb_itt_plugin.analysis.rows import Span, Table
-from tb_itt_plugin.analysis.slice_details import slice_details
-from tb_itt_plugin.analysis.time_range import range_table
+from tb_itt_plugin.analysis.tables.rows import Span, Table
+from tb_itt_plugin.analysis.timeline import search as searching
+from tb_itt_plugin.analysis.timeline import tiles as timeline
+from tb_itt_plugin.analysis.timeline.slice_details import slice_details
+from tb_itt_plugin.analysis.timeline.time_range import range_table
 from tb_itt_plugin.api.request import Request
 from tb_itt_plugin.model.notices import InputError
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from tb_itt_plugin.analysis.rows import Table
-from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.analysis.tables.rows import Table
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.runs.selection import Selection
 
 ROW_FIELDS = ("name", "domain", "count", "total_s", "self_s", "cpu_s")
 

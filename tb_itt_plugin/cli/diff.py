@@ -26,11 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from tb_itt_plugin.analysis.compare import compare
-    from tb_itt_plugin.analysis.paths import open_selection
     from tb_itt_plugin.api.compare import public_answer, with_run_notices
     from tb_itt_plugin.api.encoding import to_json
     from tb_itt_plugin.cli import diff_report
     from tb_itt_plugin.cli.diff_link import proof_link
+    from tb_itt_plugin.runs.paths import open_selection
 
     selections = []
     for text in (args.first, args.second):

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 from tb_itt_plugin import importers, logdir
-from tb_itt_plugin.analysis.paths import parse_selection
-from tb_itt_plugin.analysis.selection import Selection
 from tb_itt_plugin.model.sources import is_url
+from tb_itt_plugin.runs.paths import parse_selection
+from tb_itt_plugin.runs.selection import Selection
 
 
 class ProofLink(NamedTuple):

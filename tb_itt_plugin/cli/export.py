@@ -16,8 +16,8 @@ from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.quantities import quantity
 
 if TYPE_CHECKING:
-    from tb_itt_plugin.analysis.run import RunFolder
-    from tb_itt_plugin.analysis.selection import Selection
+    from tb_itt_plugin.runs.run import RunFolder
+    from tb_itt_plugin.runs.selection import Selection
 
 Opened = dict[str, tuple[Path, "RunFolder", "Selection"]]
 
@@ -59,8 +59,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _open(texts: list[str]) -> Opened:
     """Under the names that TensorBoard would give them in the folder above them all."""
-    from tb_itt_plugin.analysis.paths import open_folder, parse_selection
-    from tb_itt_plugin.analysis.selection import Selection
+    from tb_itt_plugin.runs.paths import open_folder, parse_selection
+    from tb_itt_plugin.runs.selection import Selection
 
     parsed = [(Path(os.path.abspath(path)), keys) for path, keys in map(parse_selection, texts)]  # noqa: PTH100
     root = Path(os.path.commonpath([path.parent for path, _ in parsed]))

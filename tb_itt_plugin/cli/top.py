@@ -11,7 +11,7 @@ from tb_itt_plugin.model.quantities import quantity
 
 if TYPE_CHECKING:
     from tb_itt_plugin.analysis.advice.case import Finding
-    from tb_itt_plugin.analysis.rows import Table
+    from tb_itt_plugin.analysis.tables.rows import Table
 
 _TABLE_ROWS = 25
 _TABLE_METRICS = 8
@@ -68,10 +68,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tb_itt_plugin.analysis.paths import open_selection
-    from tb_itt_plugin.analysis.tables import table
+    from tb_itt_plugin.analysis.tables.table import table
     from tb_itt_plugin.api.encoding import to_json
     from tb_itt_plugin.api.top import all_notices, flat_rows, public_rows
+    from tb_itt_plugin.runs.paths import open_selection
 
     with progress_bar(f"Reading {args.selection}") as progress:
         selection = open_selection(args.selection, progress)

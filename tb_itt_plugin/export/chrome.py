@@ -6,12 +6,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from tb_itt_plugin.analysis.selection import Selection
-from tb_itt_plugin.analysis.slices import SliceFilter
+from tb_itt_plugin.analysis.timeline.slices import SliceFilter
 from tb_itt_plugin.export.privacy import Scrubber
 from tb_itt_plugin.model.columns import take
 from tb_itt_plugin.model.labels import TORCH_DOMAIN
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.runs.selection import Selection
 
 _PIECE = 20_000
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tb_itt_plugin.analysis.rows import GROUPINGS
-from tb_itt_plugin.analysis.run import Run
+from tb_itt_plugin.analysis.tables.rows import GROUPINGS
 from tb_itt_plugin.model.labels import Role
+from tb_itt_plugin.runs.run import Run
 
 _SEGMENT = r"""[^\s/\\"'`,;:()<>|]+"""
 _HOME = re.compile(rf"(?:/home/|/Users/|[A-Za-z]:\\Users\\){_SEGMENT}|/root\b")

@@ -5,8 +5,8 @@ from contextlib import suppress
 from itertools import permutations
 from typing import NamedTuple
 
-from tb_itt_plugin.analysis import tables
-from tb_itt_plugin.analysis.run import Run
+from tb_itt_plugin.analysis.tables import table as tables
+from tb_itt_plugin.runs.run import Run
 
 Keys = dict[str, str]
 

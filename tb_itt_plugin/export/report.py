@@ -9,8 +9,7 @@ from typing import Any
 
 import msgspec
 
-from tb_itt_plugin.analysis.rows import Span
-from tb_itt_plugin.analysis.run import Run, RunFolder
+from tb_itt_plugin.analysis.tables.rows import Span
 from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.api.queries import QUERIES
 from tb_itt_plugin.api.request import Request
@@ -33,6 +32,7 @@ from tb_itt_plugin.model.dashboards import Dashboard
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.sources import Progress
+from tb_itt_plugin.runs.run import Run, RunFolder
 
 DEFAULT_BYTES = 10_000_000
 _ALL_SLICES_UP_TO = 30_000

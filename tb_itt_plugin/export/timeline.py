@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from tb_itt_plugin.analysis.rows import Span
-from tb_itt_plugin.analysis.run import Run
-from tb_itt_plugin.analysis.slice_details import told_facts
-from tb_itt_plugin.analysis.slices import slices_touching
-from tb_itt_plugin.analysis.timeline import counter_points
+from tb_itt_plugin.analysis.tables.rows import Span
+from tb_itt_plugin.analysis.timeline.slice_details import told_facts
+from tb_itt_plugin.analysis.timeline.slices import slices_touching
+from tb_itt_plugin.analysis.timeline.tiles import counter_points
 from tb_itt_plugin.model.columns import Columns, changes, concatenate, length, take
 from tb_itt_plugin.model.pyramid import thin
+from tb_itt_plugin.runs.run import Run
 
 _BUCKETS = 2048
 _MOST_SLICES_A_SPAN = 150_000

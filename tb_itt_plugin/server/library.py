@@ -6,9 +6,9 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 
 from tb_itt_plugin import importers, logdir
-from tb_itt_plugin.analysis.run import RunFolder
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.sources import Source
+from tb_itt_plugin.runs.run import RunFolder
 from tb_itt_plugin.server.scanner import Scanner
 from tb_itt_plugin.store.cache import CacheDamagedError
 

@@ -9,7 +9,7 @@ from tensorboard import plugin_util
 from tensorboard.data.provider import RunTagFilter
 from werkzeug import Request
 
-from tb_itt_plugin.analysis.run import Run
+from tb_itt_plugin.runs.run import Run
 
 _LOSS = re.compile(r"loss(?![_ ]?scale)", re.IGNORECASE)
 _MAX_POINTS = 1000

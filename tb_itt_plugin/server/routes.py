@@ -11,13 +11,13 @@ from tensorboard.backend.http_util import Respond
 from werkzeug import Request, Response
 
 from tb_itt_plugin import remote
-from tb_itt_plugin.analysis.run import RunFolder
 from tb_itt_plugin.api import request as api
 from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.api.queries import QUERIES
 from tb_itt_plugin.export.report import Order, build_report
 from tb_itt_plugin.model.dashboards import MAX_BYTES, parse_dashboard
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.runs.run import RunFolder
 from tb_itt_plugin.server.answers import Answers
 from tb_itt_plugin.server.dashboards import FOLDER, ConflictError, Dashboards
 from tb_itt_plugin.server.library import Library, NoSuchRunError, StillReadingError

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tb_itt_plugin.analysis.advice import advice
-from tb_itt_plugin.analysis.paths import open_selection
+from tb_itt_plugin.runs.paths import open_selection
 
 pytestmark = pytest.mark.alone
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 import tb_itt_plugin
-from tb_itt_plugin.analysis.paths import open_selection
-from tb_itt_plugin.analysis.trends import trends
+from tb_itt_plugin.analysis.steps.trends import trends
+from tb_itt_plugin.runs.paths import open_selection
 from tests.compare.synthetic import training_trace
 from tests.reports.synthetic import MEMORY
 from tests.traces.commands import tb_itt

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from tb_itt_plugin import importers
-from tb_itt_plugin.analysis.run import RunFolder
 from tb_itt_plugin.model.sources import Source
+from tb_itt_plugin.runs.run import RunFolder
 
 
 @pytest.fixture

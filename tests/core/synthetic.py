@@ -5,12 +5,12 @@ import json
 import numpy as np
 from hypothesis import strategies as st
 
-from tb_itt_plugin.analysis.selection import Selection
 from tb_itt_plugin.api.frames import LoadedRun
 from tb_itt_plugin.ingest.nesting import EdgesInMemory
 from tb_itt_plugin.model import labels
 from tb_itt_plugin.model.labels import Label
 from tb_itt_plugin.model.recording import END, Edges, Intervals, Recording, Track
+from tb_itt_plugin.runs.selection import Selection
 
 
 def label(name):

@@ -4,10 +4,10 @@ from pandas.testing import assert_frame_equal
 
 from benchmarks.processes import call
 from benchmarks.replay import replay
-from tb_itt_plugin.analysis.paths import sources_at
-from tb_itt_plugin.analysis.run import RunFolder
 from tb_itt_plugin.importers.capture.samples import SampleRecords
 from tb_itt_plugin.ingest import chunks, pipeline, run_sums, schedule
+from tb_itt_plugin.runs.paths import sources_at
+from tb_itt_plugin.runs.run import RunFolder
 from tb_itt_plugin.store import writer
 from tests.core.synthetic import edges_of, frames, streamed, training
 

@@ -4,15 +4,15 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tb_itt_plugin.analysis.rows import Span
-from tb_itt_plugin.analysis.search import search
-from tb_itt_plugin.analysis.selection import Selection
-from tb_itt_plugin.analysis.tables import table
-from tb_itt_plugin.analysis.time_range import range_table
-from tb_itt_plugin.analysis.timeline import tile, tile_span
-from tb_itt_plugin.analysis.tree import call_tree
+from tb_itt_plugin.analysis.tables.rows import Span
+from tb_itt_plugin.analysis.tables.table import table
+from tb_itt_plugin.analysis.tables.tree import call_tree
+from tb_itt_plugin.analysis.timeline.search import search
+from tb_itt_plugin.analysis.timeline.tiles import tile, tile_span
+from tb_itt_plugin.analysis.timeline.time_range import range_table
 from tb_itt_plugin.ingest import chunks
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.runs.selection import Selection
 from tests.core.synthetic import frames, nestings, plain_slices, recording, streamed
 
 seeded = settings(derandomize=True, max_examples=20, deadline=None, suppress_health_check=list(HealthCheck))

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 import tb_itt_plugin
-from tb_itt_plugin.analysis.paths import open_selection
+from tb_itt_plugin.runs.paths import open_selection
 from tests.core.server import Server
 from tests.recorder.programs import environment, write_program
 

@@ -9,8 +9,8 @@ import pytest
 
 import tb_itt_plugin
 from tb_itt_plugin.analysis.advice import advice
-from tb_itt_plugin.analysis.paths import open_selection
-from tb_itt_plugin.analysis.ranks import rank_balance
+from tb_itt_plugin.analysis.steps.ranks import rank_balance
+from tb_itt_plugin.runs.paths import open_selection
 from tests.frameworks.model import IMPORT, MARKED_LOOP, MODEL, PLAIN_LOOP, launch, step_counts
 from tests.recorder.journals import rewrite_journal
 from tests.recorder.programs import environment, write_program

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from tb_itt_plugin import importers
-from tb_itt_plugin.analysis import hardware_trend
-from tb_itt_plugin.analysis.hardware import MOST_ROWS, hardware
-from tb_itt_plugin.analysis.paths import open_selection
+from tb_itt_plugin.analysis.hardware import trend as hardware_trend
+from tb_itt_plugin.analysis.hardware.figures import MOST_ROWS, hardware
 from tb_itt_plugin.model.recording import CPU_NS, Samples, Site
+from tb_itt_plugin.runs.paths import open_selection
 from tests.core.synthetic import recording
 from tests.reports.synthetic import MEMORY, SUMMARY, UARCH
 

@@ -4,8 +4,8 @@ import csv
 
 import pytest
 
-from tb_itt_plugin.analysis.paths import open_selection
-from tb_itt_plugin.analysis.reports import report_tree
+from tb_itt_plugin.analysis.tables.reports import report_tree
+from tb_itt_plugin.runs.paths import open_selection
 from tests.reports.synthetic import SUMMARY, TASKS, delimited, ruled, with_cells
 
 CLEAN = delimited(TASKS)

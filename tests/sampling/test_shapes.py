@@ -1,6 +1,6 @@
 import pytest
 
-from tb_itt_plugin.analysis.paths import open_selection
+from tb_itt_plugin.runs.paths import open_selection
 
 RESNET = """
     sys.path.insert(0, {root!r})

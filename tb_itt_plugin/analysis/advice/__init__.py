@@ -2,7 +2,7 @@
 
 from tb_itt_plugin.analysis.advice import cores, ops, steps
 from tb_itt_plugin.analysis.advice.case import Case, Finding
-from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.runs.selection import Selection
 
 RULES = (
     *(steps.starved_by_loader, steps.slowing_down, steps.straggler),

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tb_itt_plugin.analysis.overview import selected_steps
-from tb_itt_plugin.analysis.rows import Span
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
+from tb_itt_plugin.analysis.steps.overview import selected_steps
+from tb_itt_plugin.analysis.tables.rows import Span
 from tb_itt_plugin.model.columns import Array, Columns, length, take
 from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 Record = dict[str, Any]
 

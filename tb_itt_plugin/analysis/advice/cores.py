@@ -3,10 +3,10 @@
 import numpy as np
 
 from tb_itt_plugin.analysis.advice.case import Case, Finding, total_s
-from tb_itt_plugin.analysis.sampled import Sampler
-from tb_itt_plugin.analysis.selection import SELECTED
+from tb_itt_plugin.analysis.tables.sampled import Sampler
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.recording import CPU_NS
+from tb_itt_plugin.runs.selection import SELECTED
 
 _THREADS = "Intra-op threads"
 # A shorter op gains little from more threads, and a longer one about this share of the ideal.

@@ -5,8 +5,8 @@ import re
 import msgspec
 
 from tb_itt_plugin.analysis.advice.case import Case, Finding, Record, costliest, total_s, whereabouts
-from tb_itt_plugin.analysis.op_work import bound_of
-from tb_itt_plugin.analysis.strides import is_strided
+from tb_itt_plugin.analysis.tables.op_work import bound_of
+from tb_itt_plugin.analysis.tables.strides import is_strided
 
 _REFERENCE_PRIMITIVE = re.compile(r"(^|:)ref(_|:|$)")
 _REFERENCE_OP = re.compile(r"aten::_?slow_conv\w*")

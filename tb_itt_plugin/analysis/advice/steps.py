@@ -3,7 +3,7 @@
 import numpy as np
 
 from tb_itt_plugin.analysis.advice.case import Case, Finding
-from tb_itt_plugin.analysis.ranks import rank_balance
+from tb_itt_plugin.analysis.steps.ranks import rank_balance
 from tb_itt_plugin.model.columns import length, take
 from tb_itt_plugin.model.quantities import quantity
 

@@ -10,8 +10,8 @@ from tb_itt_plugin.analysis.compare.keys import has_modules, keys_of, places_bac
 from tb_itt_plugin.analysis.compare.result import Comparison
 from tb_itt_plugin.analysis.compare.samples import Source
 from tb_itt_plugin.analysis.compare.steps import Phase, pair_phases
-from tb_itt_plugin.analysis.selection import Selection
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.runs.selection import Selection
 
 
 def with_shared_phase(before: Selection, after: Selection) -> tuple[Selection, Selection]:

@@ -3,13 +3,14 @@
 import hashlib
 from dataclasses import dataclass
 
-from tb_itt_plugin.analysis import reports, tables
 from tb_itt_plugin.analysis.compare.exact import CALLS
 from tb_itt_plugin.analysis.compare.result import Cause, Comparison, Difference, ExactChange, Verdict
-from tb_itt_plugin.analysis.rows import Row, Table
-from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.analysis.tables import reports
+from tb_itt_plugin.analysis.tables import table as tables
+from tb_itt_plugin.analysis.tables.rows import Row, Table
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.runs.selection import Selection
 
 _MOST_CAUSES = 20
 _MOST_EXACT_CHANGES = 200

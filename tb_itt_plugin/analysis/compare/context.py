@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
-from tb_itt_plugin.analysis import tables
 from tb_itt_plugin.analysis.compare.result import Difference
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
+from tb_itt_plugin.analysis.tables import table as tables
 from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, describe
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 
 def setup_differences(before: Selection, after: Selection) -> list[Difference]:

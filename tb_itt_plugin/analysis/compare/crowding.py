@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tb_itt_plugin.analysis.changepoint import find_changes
 from tb_itt_plugin.analysis.compare.causes import opening_epoch, typical_steps
 from tb_itt_plugin.analysis.compare.machine import extra_core_wait_s
 from tb_itt_plugin.analysis.compare.result import Cause, Difference
 from tb_itt_plugin.analysis.compare.steps import Pair
-from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.analysis.steps.changepoint import find_changes
+from tb_itt_plugin.runs.selection import Selection
 
 _THREADS = "Intra-op threads"
 _LEAST_WAIT_SHARE = 0.25

@@ -6,9 +6,9 @@ from statistics import median
 
 import numpy as np
 
-from tb_itt_plugin.analysis.changepoint import best_split, robust_spread
 from tb_itt_plugin.analysis.compare.machine import jitter, weighted_quantile
 from tb_itt_plugin.analysis.compare.samples import Sample, Stratum
+from tb_itt_plugin.analysis.steps.changepoint import best_split, robust_spread
 from tb_itt_plugin.model.columns import Array
 
 # Between two runs of one program, an op's time differs by more than its steps suggest: it gets other memory

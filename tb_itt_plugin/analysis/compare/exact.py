@@ -9,7 +9,7 @@ import numpy as np
 from tb_itt_plugin.analysis.compare.keys import Key
 from tb_itt_plugin.analysis.compare.result import Difference
 from tb_itt_plugin.analysis.compare.samples import Source, Stratum
-from tb_itt_plugin.analysis.strides import is_strided
+from tb_itt_plugin.analysis.tables.strides import is_strided
 from tb_itt_plugin.model.columns import Array
 
 CALLS = "Calls"

@@ -7,9 +7,9 @@ import numpy as np
 from tb_itt_plugin.analysis.compare.keys import has_modules, loop_nodes
 from tb_itt_plugin.analysis.compare.samples import sampled_calls
 from tb_itt_plugin.analysis.compare.steps import pair_phases
-from tb_itt_plugin.analysis.selection import Selection
-from tb_itt_plugin.analysis.tree import call_tree
+from tb_itt_plugin.analysis.tables.tree import call_tree
 from tb_itt_plugin.model.columns import Columns, length
+from tb_itt_plugin.runs.selection import Selection
 
 
 @dataclass

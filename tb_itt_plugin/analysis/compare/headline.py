@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from tb_itt_plugin.analysis.compare.result import Cause, Comparison, Phrase
-from tb_itt_plugin.analysis.selection import Selection
 from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.runs.selection import Selection
 
 _MOST_CAUSES = 3
 _LEAST_SHARE = 0.08

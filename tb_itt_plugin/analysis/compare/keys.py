@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_itt_plugin.analysis.run import Run
 from tb_itt_plugin.model.recording import Mask
+from tb_itt_plugin.runs.run import Run
 
 
 class Key(NamedTuple):

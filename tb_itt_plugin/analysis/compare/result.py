@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tb_itt_plugin.analysis.rows import Span
+from tb_itt_plugin.analysis.tables.rows import Span
 from tb_itt_plugin.model.notices import Notice
 
 Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]

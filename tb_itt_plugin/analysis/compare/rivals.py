@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from tb_itt_plugin.analysis.changepoint import find_changes
 from tb_itt_plugin.analysis.compare.causes import opening_epoch
 from tb_itt_plugin.analysis.compare.result import Cause
 from tb_itt_plugin.analysis.compare.steps import Phase
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
+from tb_itt_plugin.analysis.steps.changepoint import find_changes
 from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.model.recording import CPU_NS
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 _LEAST_SAMPLES = 10
 _LEAST_RATIO = 2

@@ -6,8 +6,8 @@ import numpy as np
 
 from tb_itt_plugin.analysis.compare.keys import BETWEEN, BLOCKED, STEP, WAIT, Key, Keys
 from tb_itt_plugin.analysis.compare.steps import Pair
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
 from tb_itt_plugin.model.columns import Array, Columns, concatenate, length, take
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 # These bound the matrices, whatever the length of a run or the number of its names.
 _MOST_STEPS = 500

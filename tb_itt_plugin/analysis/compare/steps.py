@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
 from tb_itt_plugin.model.columns import Columns, length, take
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 _MOST_WARM_UP = 5
 _WARM_UP_RATIO = 1.5

@@ -8,8 +8,8 @@ from tb_itt_plugin.analysis.compare import compare
 from tb_itt_plugin.analysis.compare.headline import told
 from tb_itt_plugin.analysis.compare.result import plain
 from tb_itt_plugin.analysis.compare.steps import steps_of
-from tb_itt_plugin.analysis.selection import Selection
 from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.runs.selection import Selection
 
 _LEAST_LATENESS = 0.1  # Of a step.
 _LEAST_SHARE_OF_STEPS = 0.7

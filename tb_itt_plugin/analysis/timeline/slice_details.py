@@ -5,13 +5,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from tb_itt_plugin.analysis.run import Run
-from tb_itt_plugin.analysis.slices import slices_touching
+from tb_itt_plugin.analysis.timeline.slices import slices_touching
 from tb_itt_plugin.model.columns import Columns, concatenate, take
 from tb_itt_plugin.model.metrics import METRICS
 from tb_itt_plugin.model.metrics.recorded import FACTS
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.runs.run import Run
 
 
 def slice_details(run: Run, track: int, depth: int, start_ns: int) -> dict[str, Any]:

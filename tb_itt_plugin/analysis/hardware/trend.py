@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tb_itt_plugin.analysis.hardware import hardware
-from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.analysis.hardware.figures import hardware
+from tb_itt_plugin.runs.selection import Selection
 
 MOST_EPOCHS = 30
 

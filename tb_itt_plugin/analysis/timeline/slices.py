@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tb_itt_plugin.analysis.run import Run
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
 from tb_itt_plugin.model.columns import Columns, concatenate, take
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.recording import Mask
+from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 # A DataFrame of this many takes about 1 GB while it is built.
 MAX_SLICES_AT_ONCE = 10_000_000

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tb_itt_plugin.analysis.report_join import disagreement, join, paired
-from tb_itt_plugin.analysis.report_tree import report_tree
-from tb_itt_plugin.analysis.rows import GROUPINGS, Row, Table
+from tb_itt_plugin.analysis.tables.report_join import disagreement, join, paired
+from tb_itt_plugin.analysis.tables.report_tree import report_tree
+from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Row, Table
 from tb_itt_plugin.ingest.roles import role_of
 from tb_itt_plugin.model.labels import TORCH_DOMAIN, Role
 from tb_itt_plugin.model.metrics import FASTEST_CLOCK_GHZ, METRICS, Column, describe

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from tb_itt_plugin import importers, logdir, remote
-from tb_itt_plugin.analysis.run import Run, RunFolder
-from tb_itt_plugin.analysis.selection import Selection
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.sources import Progress, Source, file_fingerprint, is_url
+from tb_itt_plugin.runs.run import Run, RunFolder
+from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.store.cache import CacheDamagedError
 
 _KEYS = ("epoch", "phase", "rank", "launch")

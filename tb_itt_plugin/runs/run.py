@@ -8,8 +8,6 @@ from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
-from tb_itt_plugin.analysis.clock_skew import aligned
-from tb_itt_plugin.analysis.launches import Launch, find_launches
 from tb_itt_plugin.ingest.captures import Capture, open_capture
 from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.model.labels import Fact
@@ -17,6 +15,8 @@ from tb_itt_plugin.model.metrics import TOP_DOWN_KEYS
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Report, Roofs
 from tb_itt_plugin.model.sources import Progress, Source
+from tb_itt_plugin.runs.clock_skew import aligned
+from tb_itt_plugin.runs.launches import Launch, find_launches
 from tb_itt_plugin.store.database import Database
 
 

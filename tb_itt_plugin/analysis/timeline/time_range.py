@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tb_itt_plugin.analysis.rows import Row, SliceRef, Span, Table
-from tb_itt_plugin.analysis.run import Run
-from tb_itt_plugin.analysis.slices import slices_touching
+from tb_itt_plugin.analysis.tables.rows import Row, SliceRef, Span, Table
+from tb_itt_plugin.analysis.timeline.slices import slices_touching
 from tb_itt_plugin.model.columns import Columns, Groups, concatenate, length, take
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.runs.run import Run
 
 _PLACE = ("track", "depth", "start_ns", "duration_ns")
 

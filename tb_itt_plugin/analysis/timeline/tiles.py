@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from tb_itt_plugin.analysis.rows import Span
-from tb_itt_plugin.analysis.run import Run
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
-from tb_itt_plugin.analysis.slices import slices_touching
+from tb_itt_plugin.analysis.tables.rows import Span
+from tb_itt_plugin.analysis.timeline.slices import slices_touching
 from tb_itt_plugin.model.columns import concatenate, length, take
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.pyramid import MAX_ZOOM, TILE_BUCKETS, thin
+from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 _ON_RANK = "($rank::BIGINT IS NULL OR rank = $rank)"
 # Epochs that were inferred have no task, but they have steps.

@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from tb_itt_plugin.analysis.call_rows import RowKey, key_of
-from tb_itt_plugin.analysis.groupings import CALL_GROUPINGS, KEY
-from tb_itt_plugin.analysis.rows import Row
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
+from tb_itt_plugin.analysis.tables.call_rows import RowKey, key_of
+from tb_itt_plugin.analysis.tables.groupings import CALL_GROUPINGS, KEY
+from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.model.metrics import WIDTH_KEYS, metrics_from_events
 from tb_itt_plugin.model.recording import CPU_NS, KERNEL_WORK
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 _SUMS = "event, spin, work, sum(samples)::BIGINT AS samples, sum(weight) AS weight"
 _WIDTHS = dict(zip(("scalar", "128", "256", "512", "amx"), WIDTH_KEYS, strict=True))

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tb_itt_plugin.analysis import reports, tables
-from tb_itt_plugin.analysis.hardware_checks import (
+from tb_itt_plugin.analysis.hardware.checks import (
     FEWEST_SAMPLES,
     Doubt,
     combined,
@@ -15,11 +14,13 @@ from tb_itt_plugin.analysis.hardware_checks import (
     flags_of,
     sample_counts,
 )
-from tb_itt_plugin.analysis.rows import Row, Table
-from tb_itt_plugin.analysis.selection import Selection
+from tb_itt_plugin.analysis.tables import reports
+from tb_itt_plugin.analysis.tables import table as tables
+from tb_itt_plugin.analysis.tables.rows import Row, Table
 from tb_itt_plugin.model.metrics import METRICS, TOP_DOWN_KEYS, WIDTH_KEYS, Column, describe, with_ratios
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Roofs
+from tb_itt_plugin.runs.selection import Selection
 
 MOST_ROWS = 300
 

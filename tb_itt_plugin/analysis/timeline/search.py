@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_itt_plugin.analysis.rows import SliceRef
-from tb_itt_plugin.analysis.selection import Selection
-from tb_itt_plugin.analysis.slices import SliceFilter
+from tb_itt_plugin.analysis.tables.rows import SliceRef
+from tb_itt_plugin.analysis.timeline.slices import SliceFilter
 from tb_itt_plugin.model.columns import Columns, length, take
 from tb_itt_plugin.model.recording import Mask
+from tb_itt_plugin.runs.selection import Selection
 
 # Matches are in the order of start, track and depth.
 Place = tuple[int, int, int]

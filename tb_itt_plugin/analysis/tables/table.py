@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import msgspec
 
-from tb_itt_plugin.analysis import reports, sampled
-from tb_itt_plugin.analysis.call_rows import RowKey, call_rows
-from tb_itt_plugin.analysis.groupings import CALL_GROUPINGS
-from tb_itt_plugin.analysis.op_work import add_work
-from tb_itt_plugin.analysis.rows import GROUPINGS, Row, SliceRef, Table, seconds
-from tb_itt_plugin.analysis.run import Run
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
+from tb_itt_plugin.analysis.tables import reports, sampled
+from tb_itt_plugin.analysis.tables.call_rows import RowKey, call_rows
+from tb_itt_plugin.analysis.tables.groupings import CALL_GROUPINGS
+from tb_itt_plugin.analysis.tables.op_work import add_work
+from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Row, SliceRef, Table, seconds
 from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, describe
 from tb_itt_plugin.model.notices import InputError, Notice
+from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 _HOW_TO_GET = {
     "task": "No task was recorded here.",

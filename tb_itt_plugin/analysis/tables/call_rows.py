@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from tb_itt_plugin.analysis.groupings import KEY, Grouping
-from tb_itt_plugin.analysis.rows import Row, SliceRef, seconds
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
+from tb_itt_plugin.analysis.tables.groupings import KEY, Grouping
+from tb_itt_plugin.analysis.tables.rows import Row, SliceRef, seconds
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 RowKey = tuple[str, str, str]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tb_itt_plugin.analysis.rows import TreeNode
+from tb_itt_plugin.analysis.tables.rows import TreeNode
 from tb_itt_plugin.model.recording import Report, ReportRow
 
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from tb_itt_plugin.analysis.call_rows import RowKey, key_of
-from tb_itt_plugin.analysis.groupings import CALL_GROUPINGS, KEY
-from tb_itt_plugin.analysis.rows import Row
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
+from tb_itt_plugin.analysis.tables.call_rows import RowKey, key_of
+from tb_itt_plugin.analysis.tables.groupings import CALL_GROUPINGS, KEY
+from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.model.labels import BACKWARD_NODE
 from tb_itt_plugin.model.recording import Roofs
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 # About what Python, the dispatcher and autograd take for one op.
 _DISPATCH_S = 4e-6

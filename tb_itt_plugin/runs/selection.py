@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tb_itt_plugin.analysis.run import Run
 from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.runs.run import Run
 
 # For the WHERE clause of any query over columns named epoch, phase and rank.
 SELECTED = (

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tb_itt_plugin.analysis.rows import Row
+from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.model.metrics import METRICS, TOP_DOWN_KEYS
 from tb_itt_plugin.model.notices import Notice
 

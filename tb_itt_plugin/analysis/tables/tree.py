@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from tb_itt_plugin.analysis import reports
-from tb_itt_plugin.analysis.call_rows import TOTALS, slowest_of
-from tb_itt_plugin.analysis.rows import TreeNode
-from tb_itt_plugin.analysis.selection import SELECTED, Selection
+from tb_itt_plugin.analysis.tables import reports
+from tb_itt_plugin.analysis.tables.call_rows import TOTALS, slowest_of
+from tb_itt_plugin.analysis.tables.rows import TreeNode
+from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 
 def call_tree(selection: Selection) -> list[TreeNode]:

@@ -1,0 +1,1 @@
+"""What the hardware was doing."""

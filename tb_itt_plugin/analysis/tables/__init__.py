@@ -1,0 +1,1 @@
+"""Tables and trees of ops, scopes, modules, shapes and functions."""

@@ -1,0 +1,1 @@
+"""What ran when: tracks, tiles, one slice, a range, and search."""
