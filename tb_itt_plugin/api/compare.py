@@ -1,11 +1,11 @@
 """A comparison, for the Compare view and in the shape that `tb-itt diff` promises."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 
 from tb_itt_plugin.analysis.compare import compare, with_shared_phase
-from tb_itt_plugin.analysis.compare.flame import flame_frames
-from tb_itt_plugin.analysis.compare.headline import signed_seconds, told
+from tb_itt_plugin.analysis.compare.flame import ChangedFrame, flame_frames
+from tb_itt_plugin.analysis.compare.headline import signed_seconds
 from tb_itt_plugin.analysis.compare.result import Comparison, plain
 from tb_itt_plugin.api.request import Request
 from tb_itt_plugin.runs.selection import Selection
@@ -13,17 +13,18 @@ from tb_itt_plugin.runs.selection import Selection
 _FIRST = "base_"
 
 
-def comparison(request: Request) -> dict[str, Any]:
+class ChangedTree(TypedDict):
+    nodes: list[ChangedFrame]
+
+
+def comparison(request: Request) -> Comparison:
     before, after = request.selection(_FIRST), request.selection()
     result = compare(before, after)
     # The tab shows the second run's notices in any case.
-    if before.run is not after.run:
-        result = with_run_notices(result, before)
-    causes = [{**vars(cause), "text": told(cause, result.unit)} for cause in result.causes]
-    return {**vars(result), "delta_s": result.delta_s, "delta_pct": result.delta_pct, "causes": causes}
+    return result if before.run is after.run else with_run_notices(result, before)
 
 
-def flame(request: Request) -> dict[str, Any]:
+def flame(request: Request) -> ChangedTree:
     return {"nodes": flame_frames(*with_shared_phase(request.selection(_FIRST), request.selection()))}
 
 
@@ -53,7 +54,7 @@ def public_answer(result: Comparison) -> dict[str, Any]:
                 "name": cause.name,
                 "first_epoch": cause.first_epoch,
                 "step_delta_s": cause.delta_s if by_step else None,
-                "text": f"{signed_seconds(cause.delta_s)} {span}: {plain(told(cause, result.unit))}",
+                "text": f"{signed_seconds(cause.delta_s)} {span}: {plain(cause.text)}",
             }
             for cause in result.causes
         ],

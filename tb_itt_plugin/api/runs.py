@@ -1,8 +1,9 @@
 """Queries about a run as a whole, and its tables."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from tb_itt_plugin.analysis.advice import advice
+from tb_itt_plugin.analysis.advice.case import Finding
 from tb_itt_plugin.analysis.steps import overview as step_times
 from tb_itt_plugin.analysis.steps.ranks import Balance, rank_balance
 from tb_itt_plugin.analysis.steps.trends import trends
@@ -49,7 +50,11 @@ def tree(request: Request) -> dict[str, Any]:
     return {"nodes": call_tree(request.selection())}
 
 
-def findings(request: Request) -> dict[str, Any]:
+class Advice(TypedDict):
+    findings: list[Finding]
+
+
+def findings(request: Request) -> Advice:
     return {"findings": advice(request.selection())}
 
 

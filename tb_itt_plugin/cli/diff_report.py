@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tb_itt_plugin.analysis.compare.headline import signed_seconds, told
-from tb_itt_plugin.analysis.compare.result import Comparison, Difference, Phrase, plain
+from tb_itt_plugin.analysis.compare.headline import signed_seconds
+from tb_itt_plugin.analysis.compare.result import Comparison, Difference, RichText, plain
 from tb_itt_plugin.cli.diff_link import ProofLink
 from tb_itt_plugin.cli.terminal import print_table, printable
 from tb_itt_plugin.model.quantities import quantity
@@ -18,7 +18,7 @@ _WIDEST_CELL = 200
 class _Table(NamedTuple):
     headings: list[str]
     is_text: list[bool]
-    rows: list[list[Phrase]]
+    rows: list[list[RichText]]
     left_out: int = 0
 
 
@@ -83,7 +83,7 @@ def _waterfall(result: Comparison) -> _Table:
         interval_s: tuple[float, float] | None,
         before_s: float | None,
         after_s: float | None,
-    ) -> list[Phrase]:
+    ) -> list[RichText]:
         interval = [" to ".join(map(signed_seconds, interval_s or ())) or "-"]
         times = [[quantity(before_s, "s")], [quantity(after_s, "s")]]
         return [
@@ -93,7 +93,7 @@ def _waterfall(result: Comparison) -> _Table:
         ]
 
     rows = [
-        [*figures(cause.delta_s, cause.interval_s, cause.before_s, cause.after_s), told(cause, result.unit)]
+        [*figures(cause.delta_s, cause.interval_s, cause.before_s, cause.after_s), cause.text]
         for cause in result.causes
     ]
     rows.append(
@@ -103,7 +103,7 @@ def _waterfall(result: Comparison) -> _Table:
     return _Table(headings, [heading == "Cause" for heading in headings], rows)
 
 
-def _cells(difference: Difference) -> list[Phrase]:
+def _cells(difference: Difference) -> list[RichText]:
     values = (difference.before, difference.after)
     return [
         [difference.label],
@@ -111,8 +111,8 @@ def _cells(difference: Difference) -> list[Phrase]:
     ]
 
 
-def _markdown(phrase: Phrase, code: Callable[[str], str]) -> str:
-    return "".join(code(text) if index % 2 else _escaped(text) for index, text in enumerate(phrase))
+def _markdown(rich: RichText, code: Callable[[str], str]) -> str:
+    return "".join(code(text) if index % 2 else _escaped(text) for index, text in enumerate(rich))
 
 
 def _escaped(text: str) -> str:

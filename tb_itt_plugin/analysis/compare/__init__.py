@@ -5,7 +5,7 @@ from dataclasses import replace
 from tb_itt_plugin.analysis.compare.by_steps import compare_steps
 from tb_itt_plugin.analysis.compare.by_totals import compare_totals
 from tb_itt_plugin.analysis.compare.context import hardware_figures, setup_differences
-from tb_itt_plugin.analysis.compare.headline import headline, names_of
+from tb_itt_plugin.analysis.compare.headline import headline, names_of, told
 from tb_itt_plugin.analysis.compare.keys import has_modules, keys_of, places_backward
 from tb_itt_plugin.analysis.compare.result import Comparison
 from tb_itt_plugin.analysis.compare.samples import Source
@@ -38,6 +38,8 @@ def compare(before: Selection, after: Selection) -> Comparison:
     result.hardware = hardware_figures(
         before, after, (phases[0].before_name, phases[0].name) if phases else None
     )
+    for cause in result.causes:
+        cause.text = told(cause, result.unit)
     result.headline = headline(result)
     return result
 

@@ -8,6 +8,7 @@ from tb_itt_plugin.analysis.compare.result import Cause, Comparison, Difference,
 from tb_itt_plugin.analysis.tables import reports
 from tb_itt_plugin.analysis.tables import table as tables
 from tb_itt_plugin.analysis.tables.rows import Row, Table
+from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
@@ -24,7 +25,7 @@ RowKey = tuple[str, str | None]
 
 @dataclass
 class _Sum:
-    role: str | None
+    role: Role | None
     time_s: float = 0
     count: int | None = 0
 
@@ -98,7 +99,9 @@ def _sums(table: Table, measure: str | None, with_domains: bool) -> dict[RowKey,
     for row in table.rows:
         # The callers in a callstacks report repeat their callee's time.
         if measure and (time_s := getattr(row, measure)) is not None and "Stack of" not in row.metrics:
-            own = sums.setdefault((row.name, row.domain if with_domains else None), _Sum(row.role))
+            own = sums.setdefault(
+                (row.name, row.domain if with_domains else None), _Sum(Role(row.role) if row.role else None)
+            )
             own.time_s += time_s
             own.count = None if own.count is None or row.count is None else own.count + row.count
     return sums

@@ -7,12 +7,13 @@ import numpy as np
 
 from tb_itt_plugin.analysis.compare.exact import CALLS, FACTS
 from tb_itt_plugin.analysis.compare.keys import BETWEEN, BLOCKED, STEP, WAIT, Key
-from tb_itt_plugin.analysis.compare.result import Cause, Difference, Phrase, StepPair
+from tb_itt_plugin.analysis.compare.result import Cause, Difference, RichText, StepPair
 from tb_itt_plugin.analysis.compare.samples import Sample
 from tb_itt_plugin.analysis.compare.suspects import Suspect
 from tb_itt_plugin.analysis.compare.uncertainty import interval_s, margin_s
 from tb_itt_plugin.analysis.tables.rows import Span
 from tb_itt_plugin.model.columns import Array, Columns
+from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
 
@@ -37,10 +38,11 @@ def cause_of(suspect: Suspect, after: Selection) -> Cause:
         after_s - before_s,
         subject,
         _remark(suspect, keys, exact),
+        [],
         stratum.phase,
         module,
         name,
-        keys[0].role,
+        Role(keys[0].role),
         opening_epoch(after) if suspect.first_epoch is None else suspect.first_epoch,
         suspect.first_epoch is not None,
         before_s,
@@ -56,7 +58,7 @@ def opening_epoch(selection: Selection) -> int | None:
     return selection.epoch if selection.epoch is not None else min(selection.run.epochs, default=None)
 
 
-def describe(keys: list[Key], phase: str | None) -> tuple[str | None, str, Phrase]:
+def describe(keys: list[Key], phase: str | None) -> tuple[str | None, str, RichText]:
     """The module, name and subject of some keys, the foremost first."""
     first = keys[0]
     places, names = {key.place for key in keys}, {key.name for key in keys if key.role == "op"}
@@ -127,7 +129,7 @@ def _time_a_call(sides: tuple[Sample, Sample], columns: Array) -> list[Differenc
     return [Difference("Self time a call", before, after, "s")] if before or after else []
 
 
-def _remark(suspect: Suspect, keys: list[Key], exact: list[Difference]) -> Phrase:
+def _remark(suspect: Suspect, keys: list[Key], exact: list[Difference]) -> RichText:
     by_label = {difference.label: difference for difference in exact}
     if suspect.replaces:
         return [", which replaces ", suspect.replaces.name]

@@ -9,14 +9,15 @@ from tb_itt_plugin.analysis.compare.samples import sampled_calls
 from tb_itt_plugin.analysis.compare.steps import pair_phases
 from tb_itt_plugin.analysis.tables.tree import call_tree
 from tb_itt_plugin.model.columns import Columns, length
+from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.runs.selection import Selection
 
 
 @dataclass
-class Frame:
+class ChangedFrame:
     name: str
     domain: str | None
-    role: str | None
+    role: Role | None
     parent: int  # An earlier index, or -1 for a root.
     before_s: float = 0
     after_s: float = 0
@@ -28,13 +29,13 @@ class _Tree:
     """Until it is finished, the frames hold self times."""
 
     def __init__(self) -> None:
-        self._frames: list[Frame] = []
+        self._frames: list[ChangedFrame] = []
         self._places: dict[tuple[int, str], int] = {}
 
-    def child(self, parent: int, name: str, domain: str | None, role: str | None) -> int:
+    def child(self, parent: int, name: str, domain: str | None, role: Role | None) -> int:
         if (parent, name) not in self._places:
             self._places[parent, name] = len(self._frames)
-            self._frames.append(Frame(name, domain, role, parent))
+            self._frames.append(ChangedFrame(name, domain, role, parent))
         return self._places[parent, name]
 
     def add(self, index: int, side: int, self_s: float) -> None:
@@ -42,7 +43,7 @@ class _Tree:
         frame.before_s += 0 if side else self_s
         frame.after_s += self_s if side else 0
 
-    def finished(self) -> list[Frame]:
+    def finished(self) -> list[ChangedFrame]:
         for frame in self._frames:
             frame.total_s = max(frame.before_s, frame.after_s)
         for frame in reversed(self._frames):
@@ -54,7 +55,7 @@ class _Tree:
         return self._frames
 
 
-def flame_frames(before: Selection, after: Selection) -> list[Frame]:
+def flame_frames(before: Selection, after: Selection) -> list[ChangedFrame]:
     """Per step, under a root for each phase. Without steps, totals under one root."""
     tree = _Tree()
     phases = pair_phases(before, after, [])
@@ -98,5 +99,9 @@ def _add_totals(tree: _Tree, side: int, selection: Selection) -> None:
         if node.parent < 0:
             places.append(tree.child(-1, "All threads", None, None))
         else:
-            places.append(tree.child(places[node.parent], node.name, node.domain, node.role))
+            places.append(
+                tree.child(
+                    places[node.parent], node.name, node.domain, Role(node.role) if node.role else None
+                )
+            )
         tree.add(places[-1], side, node.self_s or 0)

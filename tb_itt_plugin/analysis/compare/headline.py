@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tb_itt_plugin.analysis.compare.result import Cause, Comparison, Phrase
+from tb_itt_plugin.analysis.compare.result import Cause, Comparison, RichText
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
 
@@ -12,11 +12,11 @@ _LEAST_SHARE = 0.08
 _DECISIVE = ("CPU", "Usable CPUs", "Intra-op threads", "PyTorch", "PyTorch kernels", "oneDNN", "Batch size")
 
 
-def joined(*phrases: Phrase) -> Phrase:
+def joined(*texts: RichText) -> RichText:
     whole = [""]
-    for phrase in filter(None, phrases):
-        whole[-1] += phrase[0]
-        whole += phrase[1:]
+    for rich in filter(None, texts):
+        whole[-1] += rich[0]
+        whole += rich[1:]
         if len(whole) % 2 == 0:
             whole.append("")
     return whole
@@ -41,14 +41,14 @@ def names_of(before: Selection, after: Selection) -> tuple[str, str]:
     return (first, second) if first != second else (f"{first} (first)", f"{second} (second)")
 
 
-def told(cause: Cause, unit: str | None) -> Phrase:
+def told(cause: Cause, unit: str | None) -> RichText:
     """What a cause is, where, and since when."""
     in_phase = [f" in {cause.phase} steps"] if cause.phase not in (None, unit) else []
     since = [f", from epoch {cause.first_epoch} on"] if cause.starts_late else []
     return joined(cause.subject, in_phase, cause.remark, since)
 
 
-def headline(result: Comparison) -> Phrase:
+def headline(result: Comparison) -> RichText:
     first, second, delta_s = ["", result.before_name], ["", result.after_name], result.delta_s
     if delta_s is None:
         opening = joined(["The whole time of "], second, [" cannot be compared with that of "], first)
@@ -89,7 +89,7 @@ def headline(result: Comparison) -> Phrase:
     return joined(body, ["."], *setup, ["."] if setup else [])
 
 
-def _doubt(result: Comparison) -> Phrase:
+def _doubt(result: Comparison) -> RichText:
     delta_s = result.delta_s or 0
     if not result.unit:
         return joined([", as noise cannot be judged without steps"], _list(result, "; ", delta_s > 0))
@@ -102,7 +102,7 @@ def _doubt(result: Comparison) -> Phrase:
     )
 
 
-def _list(result: Comparison, lead: str, grew: bool | None) -> Phrase:
+def _list(result: Comparison, lead: str, grew: bool | None) -> RichText:
     causes = [
         cause
         for cause in _over_phases(result.causes, result.unit)
@@ -123,7 +123,7 @@ def _list(result: Comparison, lead: str, grew: bool | None) -> Phrase:
     )
 
 
-def _clause(cause: Cause, unit: str | None, signed: bool = False) -> Phrase:
+def _clause(cause: Cause, unit: str | None, signed: bool = False) -> RichText:
     size = signed_seconds(cause.delta_s) if signed else quantity(abs(cause.delta_s), "s")
     return joined([f"{size} is "], told(cause, unit))
 

@@ -4,15 +4,17 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tb_itt_plugin.analysis.tables.rows import Span
+from tb_itt_plugin.model.labels import Role
+from tb_itt_plugin.model.metrics import Unit
 from tb_itt_plugin.model.notices import Notice
 
 Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]
 # Plain text and names by turns, so that each output can mark names in its own way.
-Phrase = list[str]
+RichText = list[str]
 
 
-def plain(phrase: Phrase) -> str:
-    return "".join(phrase)
+def plain(rich: RichText) -> str:
+    return "".join(rich)
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Difference:
     label: str
     before: float | str | None
     after: float | str | None
-    unit: str = "text"
+    unit: Unit = "text"
     help: str = ""
 
 
@@ -36,16 +38,16 @@ class StepPair:
 class Cause:
     """One bar of the waterfall. Times are per step or, where there are no steps, totals."""
 
-    id: str
-    # The last two are not changes of the code, and have no name.
-    kind: Literal["code", "machine", "rest"]
+    id: str  # Stays the same while the runs grow.
+    kind: Literal["code", "machine", "rest"]  # Only the first is a change of the code, and has a name.
     delta_s: float
-    subject: Phrase
-    remark: Phrase = field(default_factory=list)  # Goes on from the subject: ", which is new".
-    phase: str | None = None
+    subject: RichText
+    remark: RichText = field(default_factory=list)  # Goes on from the subject: ", which is new".
+    text: RichText = field(default_factory=list)  # Subject, phase, remark and first epoch together.
+    phase: str | None = None  # Null for time between steps, and for totals.
     module: str | None = None
     name: str | None = None
-    role: str | None = None
+    role: Role | None = None
     first_epoch: int | None = None
     starts_late: bool = False
     before_s: float | None = None
@@ -53,12 +55,19 @@ class Cause:
     interval_s: tuple[float, float] | None = None
     exact: list[Difference] = field(default_factory=list)
     timings: list[Difference] = field(default_factory=list)
-    steps: StepPair | None = None
+    steps: StepPair | None = None  # Steps that show it.
+
+
+@dataclass(frozen=True)
+class ExactChange:
+    phase: str | None
+    subject: RichText
+    differences: list[Difference]
 
 
 @dataclass(frozen=True)
 class PhaseChange:
-    phase: str | None  # None is the time between steps, and its steps are epochs.
+    phase: str | None  # Null is the time between steps, and its steps are epochs.
     before_s: float
     after_s: float
     before_steps: int
@@ -69,30 +78,28 @@ class PhaseChange:
 @dataclass
 class Comparison:
     verdict: Verdict
-    unit: str | None  # The phase whose step the figures are for; None for totals.
+    unit: str | None  # The phase whose step the figures are for; null for totals.
     before_s: float | None
     after_s: float | None
     total_delta_s: float | None
-    causes: list[Cause]
+    causes: list[Cause]  # They add up to `delta_s`.
     notices: list[Notice]
     interval_s: tuple[float, float] | None = None
     phases: list[PhaseChange] = field(default_factory=list)
     steps: StepPair | None = None
     before_name: str = ""
     after_name: str = ""
-    headline: Phrase = field(default_factory=list)
+    headline: RichText = field(default_factory=list)
     setup: list[Difference] = field(default_factory=list)
     hardware: list[Difference] = field(default_factory=list)
-    # By op, whether or not its time changed.
-    exact: list["ExactChange"] = field(default_factory=list)
+    exact: list[ExactChange] = field(default_factory=list)  # By op, whether or not its time changed.
+    delta_s: float | None = field(init=False, default=None)
+    delta_pct: float | None = field(init=False, default=None)
 
-    @property
-    def delta_s(self) -> float | None:
-        return None if self.before_s is None or self.after_s is None else self.after_s - self.before_s
-
-    @property
-    def delta_pct(self) -> float | None:
-        return 100 * self.delta_s / self.before_s if self.delta_s is not None and self.before_s else None
+    def __post_init__(self) -> None:
+        if self.before_s is not None and self.after_s is not None:
+            self.delta_s = self.after_s - self.before_s
+            self.delta_pct = 100 * self.delta_s / self.before_s if self.before_s else None
 
     @property
     def sentence(self) -> str:
@@ -102,10 +109,3 @@ class Comparison:
         """The machine's share does not count."""
         code_s = sum(cause.delta_s for cause in self.causes if cause.kind != "machine")
         return self.verdict == "slower" and 100 * code_s > limit_pct * (self.before_s or 0)
-
-
-@dataclass(frozen=True)
-class ExactChange:
-    phase: str | None
-    subject: Phrase
-    differences: list[Difference]

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tb_itt_plugin.analysis.compare import compare
-from tb_itt_plugin.analysis.compare.headline import told
 from tb_itt_plugin.analysis.compare.result import plain
 from tb_itt_plugin.analysis.compare.steps import steps_of
 from tb_itt_plugin.model.quantities import quantity
@@ -80,7 +79,7 @@ def _straggler(selection: Selection, rank: int, waiting_rank: int, late_s: float
     text = f"Rank {rank} arrives last: rank {waiting_rank} waits {quantity(late_s, 's')} a step for it."
     causes = [cause for cause in comparison.causes if cause.kind != "rest" and cause.delta_s >= late_s / 5]
     if causes:
-        text += f" It spends {quantity(causes[0].delta_s, 's')} more on {plain(told(causes[0], comparison.unit))}."
+        text += f" It spends {quantity(causes[0].delta_s, 's')} more on {plain(causes[0].text)}."
     else:
         text += " No op, module or scope of its own stands out."
     return Straggler(rank, waiting_rank, late_s, text)
