@@ -16,7 +16,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 # Each library's place in the checkout, and its sources.
 LIBRARIES = {
     "instrument/tb_itt/libtb_itt_collector.so": "instrument/collector/*.c",
-    "tb_itt_plugin/importers/chrome/libtb_itt_skeletons.so": "tb_itt_plugin/importers/chrome/*.c",
+    "tb_itt_plugin/importers/chrome/decoding/libtb_itt_scanner.so": "tb_itt_plugin/importers/chrome/decoding/*.c",
 }
 FLAGS = [
     *("-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra"),

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tb_itt_plugin import importers, logdir
-from tb_itt_plugin.importers.vtune import result
+from tb_itt_plugin.importers.vtune.result import files as result
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.store.cache import MAX_CACHE_BYTES, cache_folder
 

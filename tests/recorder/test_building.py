@@ -9,7 +9,7 @@ from tests.recorder.programs import environment
 
 ROOT = Path(__file__).parents[2]
 LIBRARY = "tb_itt/libtb_itt_collector.so"
-SCANNER = "tb_itt_plugin/importers/chrome/libtb_itt_skeletons.so"
+SCANNER = "tb_itt_plugin/importers/chrome/decoding/libtb_itt_scanner.so"
 
 
 def install_wheel(folder, **variables):

@@ -1,6 +1,6 @@
 import pytest
 
-from tb_itt_plugin.importers.chrome import blocks
+from tb_itt_plugin.importers.chrome.decoding import blocks
 from tests.traces.synthetic import trace_text
 
 

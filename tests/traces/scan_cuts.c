@@ -7,7 +7,7 @@
 #define ROOM 24
 #define FIELDS 7
 
-int64_t tbitt_skeletons(const char *data, int64_t start, int64_t stop, const char *ids, void *events, int64_t room);
+int64_t tbitt_scan(const char *data, int64_t start, int64_t stop, const char *ids, void *events, int64_t room);
 
 int main(int count, char **paths) {
     static char text[1 << 16];
@@ -17,7 +17,7 @@ int main(int count, char **paths) {
         FILE *file = fopen(paths[count], "rb");
         for (size_t length = fread(text, 1, sizeof text, file); length; length--) {
             char *cut = memcpy(malloc(length), text, length);
-            whole += tbitt_skeletons(cut, 0, (int64_t)length, "\013External id", events, ROOM) > 0;
+            whole += tbitt_scan(cut, 0, (int64_t)length, "\013External id", events, ROOM) > 0;
             free(cut);
         }
         fclose(file);

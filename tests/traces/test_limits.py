@@ -6,7 +6,8 @@ import tracemalloc
 
 import pytest
 
-from tb_itt_plugin.importers.chrome import blocks, limits
+from tb_itt_plugin.importers.chrome import limits
+from tb_itt_plugin.importers.chrome.decoding import blocks
 from tb_itt_plugin.importers.chrome.trace import read_trace
 from tb_itt_plugin.model.notices import InputError
 from tests.traces.commands import Top, error_of

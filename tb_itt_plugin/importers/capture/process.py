@@ -22,15 +22,15 @@ _LEAST_TRACKED_SHARE = 0.01
 
 
 @dataclass
-class Bookmark:
+class ReadPosition:
     """How far a growing capture has been read."""
 
     samples: SampleRecords
     since_ns: int = 0  # Earlier samples are left out.
     checked: dict[Path, int] = field(default_factory=dict)
 
-    def since(self, time_ns: int) -> "Bookmark":
-        return Bookmark(self.samples.since(time_ns), time_ns, self.checked.copy())
+    def since(self, time_ns: int) -> "ReadPosition":
+        return ReadPosition(self.samples.since(time_ns), time_ns, self.checked.copy())
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Reading:
 
     capture: Path
     start: Start
-    bookmark: Bookmark
+    position: ReadPosition
     recording: Recording
     advance: Callable[[int], None]
     losses: Losses = field(default_factory=Losses)
@@ -85,7 +85,7 @@ class ProcessReader:
         reading, last_ns = self._reading, 0
         for file in self._of_kind(".tasks"):
             edges = TaskEdges(file, self._labels, reading.start.time_ns)
-            checked, cut_at_end = reading.bookmark.checked, self._is_worker and not reading.recording.growing
+            checked, cut_at_end = reading.position.checked, self._is_worker and not reading.recording.growing
             checked[file.path] = edges.check(
                 reading.losses, checked.get(file.path, 0), cut_at_end, reading.advance
             )
@@ -120,7 +120,7 @@ class ProcessReader:
     def _add_samples(self) -> dict[int, int]:
         """Gives the thread that started each, where that is known."""
         reading, recording = self._reading, self._reading.recording
-        records = reading.bookmark.samples
+        records = reading.position.samples
         records.read(self._of_kind(".samples"), reading.losses)
         threads, recording.sites, notices = records.resolved(reading.capture, self._labels)
         recording.notices += notices

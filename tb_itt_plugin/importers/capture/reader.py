@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tb_itt_plugin.importers.capture.journal import VERSION, Start, read_journal
 from tb_itt_plugin.importers.capture.losses import problem_notices, status_notices
-from tb_itt_plugin.importers.capture.process import Bookmark, ProcessReader, Reading
+from tb_itt_plugin.importers.capture.process import ProcessReader, Reading, ReadPosition
 from tb_itt_plugin.importers.capture.records import StreamFile, open_stream, stream_paths, times_of, whole
 from tb_itt_plugin.importers.capture.repair import BLOCK_RECORDS
 from tb_itt_plugin.importers.capture.samples import SampleRecords
@@ -15,7 +15,7 @@ from tb_itt_plugin.model.recording import Recording
 from tb_itt_plugin.model.sources import Progress
 
 
-def read_capture(capture: Path, progress: Progress, earlier: Bookmark | None = None) -> Recording:
+def read_capture(capture: Path, progress: Progress, earlier: ReadPosition | None = None) -> Recording:
     journal, control = read_journal(capture), read_control(capture)
     if journal.version > VERSION:
         raise InputError(
@@ -48,8 +48,8 @@ def read_capture(capture: Path, progress: Progress, earlier: Bookmark | None = N
         progress(checked_records / task_records)
 
     # All is read and checked again once the run has ended.
-    bookmark = (recording.growing and earlier) or Bookmark(SampleRecords(journal.sampling, start.time_ns))
-    reading = Reading(capture, start, bookmark, recording, advance)
+    position = (recording.growing and earlier) or ReadPosition(SampleRecords(journal.sampling, start.time_ns))
+    reading = Reading(capture, start, position, recording, advance)
     lost_its_end = status is Status.CLOSED and journal.end_ns is None and not (control and control.problems)
     if journal.start is None or journal.damaged_lines or lost_its_end:
         reading.losses.damaged_files.add("journal")
@@ -57,7 +57,7 @@ def read_capture(capture: Path, progress: Progress, earlier: Bookmark | None = N
     for folder, own in files.items():
         ProcessReader(reading, folder, own).read()
     recording.labels = list(reading.label_numbers)
-    recording.read_on = partial(_read_on, capture, bookmark) if recording.growing else None
+    recording.read_on = partial(_read_on, capture, position) if recording.growing else None
 
     told = {notice.code for notice in journal.notices}
     untold = [notice for notice in problem_notices(control) if notice.code not in told] if control else []
@@ -65,9 +65,9 @@ def read_capture(capture: Path, progress: Progress, earlier: Bookmark | None = N
     return recording
 
 
-def _read_on(capture: Path, bookmark: Bookmark, since_ns: int, progress: Progress) -> Recording:
+def _read_on(capture: Path, position: ReadPosition, since_ns: int, progress: Progress) -> Recording:
     # Until something has settled, the journal may not even have named the sampled events.
-    earlier = bookmark.since(since_ns) if since_ns and since_ns >= bookmark.since_ns else None
+    earlier = position.since(since_ns) if since_ns and since_ns >= position.since_ns else None
     return read_capture(capture, progress, earlier)
 
 

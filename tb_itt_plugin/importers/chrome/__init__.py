@@ -5,12 +5,12 @@ import re
 import zlib
 from pathlib import Path
 
+from tb_itt_plugin.importers.chrome.decoding.blocks import GZIP_MAGIC
 from tb_itt_plugin.model.recording import Recording
 from tb_itt_plugin.model.sources import Progress, Source, file_fingerprint
 
 # Torch lists every GPU and process group before its events.
 HEAD_BYTES = 1 << 16
-GZIP_MAGIC = b"\x1f\x8b"
 
 _TRACE_NAME = re.compile(r"\.trace\.json(\.gz)?$")
 # What `tensorboard_trace_handler` writes: <worker>.<time>.pt.trace.json

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from tb_itt_plugin.importers.chrome.counters import Counters
-from tb_itt_plugin.importers.chrome.digest import (
+from tb_itt_plugin.importers.chrome.decoding.batches import (
     ASYNC,
     ASYNC_BEGIN,
     ASYNC_INSTANT,
     INSTANT,
+    Batch,
     Complete,
-    Digest,
     Key,
 )
-from tb_itt_plugin.importers.chrome.events import Event, args_of
+from tb_itt_plugin.importers.chrome.decoding.events import Event, args_of
 from tb_itt_plugin.importers.chrome.labels import LabelTable, Lane, classify
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.importers.chrome.pairing import UNNAMED, Group, Pairing
@@ -54,7 +54,7 @@ class Collector:
         self._remembered: dict[Key, int] = {}
         self._remembered_bytes = 0
 
-    def add(self, batch: Digest) -> None:
+    def add(self, batch: Batch) -> None:
         if len(self._remembered) > _MAX_REMEMBERED or self._remembered_bytes > _MAX_REMEMBERED_BYTES:
             self._remembered.clear()
             self._remembered_bytes = 0

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from tb_itt_plugin.importers.chrome import limits
-from tb_itt_plugin.importers.chrome.events import Event, args_of
+from tb_itt_plugin.importers.chrome.decoding.events import Event, args_of
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.importers.chrome.tracks import number_of
 from tb_itt_plugin.model.notices import InputError

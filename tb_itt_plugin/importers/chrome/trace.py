@@ -1,18 +1,16 @@
 """Reads one trace file into a recording."""
 
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from tb_itt_plugin.importers.chrome import limits, training
-from tb_itt_plugin.importers.chrome.blocks import read_blocks
 from tb_itt_plugin.importers.chrome.collector import Collector
+from tb_itt_plugin.importers.chrome.decoding.blocks import read_blocks
+from tb_itt_plugin.importers.chrome.decoding.stream import EventStream
 from tb_itt_plugin.importers.chrome.envelope import describe
-from tb_itt_plugin.importers.chrome.lookahead import pieces_of
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.importers.chrome.ranges import OPEN, rows_by_track, without
-from tb_itt_plugin.importers.chrome.stream import EventStream
 from tb_itt_plugin.model.labels import TORCH_DOMAIN
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.recording import Intervals, Recording, Track
@@ -23,8 +21,8 @@ def read_trace(path: Path, progress: Progress) -> Recording:
     losses = Losses()
     collector = Collector(losses)
     try:
-        with path.open("rb") as file, closing(pieces_of(read_blocks(file, losses, progress))) as pieces:
-            stream = EventStream(pieces, losses)
+        with path.open("rb") as file:
+            stream = EventStream(read_blocks(file, losses, progress), losses)
             for batch in stream.batches():
                 collector.add(batch)
     except RecursionError:

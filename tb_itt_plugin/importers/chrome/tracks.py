@@ -4,7 +4,7 @@ import re
 import zlib
 
 from tb_itt_plugin.importers.chrome import limits
-from tb_itt_plugin.importers.chrome.events import Event, Scalar, args_of
+from tb_itt_plugin.importers.chrome.decoding.events import Event, Scalar, args_of
 from tb_itt_plugin.importers.chrome.labels import Lane
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.recording import Intervals, Track, TrackKind

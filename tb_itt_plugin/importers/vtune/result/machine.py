@@ -4,8 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
-from tb_itt_plugin.importers.vtune.result import descriptors
 from tb_itt_plugin.importers.vtune.result.database import Database
+from tb_itt_plugin.importers.vtune.result.files import descriptors
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Recording
 

@@ -5,9 +5,9 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from tb_itt_plugin.importers.vtune.result import DATABASE
 from tb_itt_plugin.importers.vtune.result.clock import Clock, read_clock
 from tb_itt_plugin.importers.vtune.result.database import Database
+from tb_itt_plugin.importers.vtune.result.files import DATABASE
 from tb_itt_plugin.importers.vtune.result.machine import describe_machine
 from tb_itt_plugin.importers.vtune.result.remarks import Remark, how_to_export, how_to_finalize
 from tb_itt_plugin.importers.vtune.result.samples import SampleReader

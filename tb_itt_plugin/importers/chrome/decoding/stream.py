@@ -9,23 +9,19 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+import msgspec
+
 from tb_itt_plugin.importers.chrome import limits
-from tb_itt_plugin.importers.chrome.digest import Digest, digest
-from tb_itt_plugin.importers.chrome.events import checked_batch
-from tb_itt_plugin.importers.chrome.lookahead import (
-    BETWEEN_EVENTS,
-    EVENT_START,
-    Piece,
-    digest_if_whole,
-    last_cut,
-)
+from tb_itt_plugin.importers.chrome.decoding.batches import Batch, decode_batch
+from tb_itt_plugin.importers.chrome.decoding.repair import is_event, repaired, without_args
+from tb_itt_plugin.importers.chrome.decoding.scanner import scan_batch
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
-from tb_itt_plugin.importers.chrome.repair import is_event, repaired, without_args
 from tb_itt_plugin.model.notices import InputError
 
 _LIST_END = re.compile(rb"\}(?=\s*+,?\s*+(?:\]|\Z))")
 _CLOSING = re.compile(rb'\]\s*+(?:(?P<seen>[}\[]|,\s*+["}])|,?\s*+\Z)')
-_NEXT_EVENT = re.compile(EVENT_START)
+_NEXT_EVENT = re.compile(rb'\{\s*"(?:ph|name|cat|pid|tid|ts|dur|args)"\s*:')
+_BETWEEN_EVENTS = re.compile(rb"\}\s*+,?\s*+(?=%b)" % _NEXT_EVENT.pattern)
 # Torch gives a name a line of its own. Whatever that holds, even JSON, starts no event.
 _TORCH_NAME = re.compile(rb'\{\s*"ph": "\w",\s*"cat": "\w+",\s*"name": "[^\n]*",\r?\n\s*"pid"')
 _SEPARATORS = re.compile(rb"[\s,]*")
@@ -40,10 +36,10 @@ _scan = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).raw_decod
 
 
 class EventStream:
-    def __init__(self, pieces: Iterator[Piece], losses: Losses) -> None:
+    def __init__(self, blocks: Iterator[bytes], losses: Losses) -> None:
         # The text before and after the list of events. Complete once the batches are exhausted.
         self.envelope = b""
-        self._pieces = pieces
+        self._blocks = blocks
         self._losses = losses
         self._data = b""
         self._position = 0
@@ -51,7 +47,7 @@ class EventStream:
         self._closed = False
         self._count = 0
 
-    def batches(self) -> Iterator[Digest]:
+    def batches(self) -> Iterator[Batch]:
         must_close = self._open_list()
         while True:
             for take in (self._take_together, self._take_singly):
@@ -65,34 +61,20 @@ class EventStream:
                     f"Event {self._count + 1:,} is longer than {limits.MAX_EVENT_BYTES >> 20} MB, the limit. "
                     "The file is probably damaged; export the trace again."
                 )
-            if self._position < len(self._data):
-                self._read_more()
-            else:
-                yield from self._take_digested()
+            self._read_more()
         if self._closed:
             self._read_tail()
         elif must_close or self._position < len(self._data):
             self._losses.add(Loss.TRUNCATED)
-
-    def _take_digested(self) -> Iterator[Digest]:
-        """From between two events, up to the first piece that is irregular."""
-        for piece in self._pieces:
-            batch = piece.events and piece.events.result()
-            if not batch:
-                self._data, self._position = piece.text, 0
-                return
-            self._count += batch.events
-            yield batch
-        self._exhausted = True
 
     def _read_more(self) -> None:
         """At least doubles what is pending, so that a long event is not scanned again for every block."""
         parts = [self._data[self._position :]]
         wanted = max(len(parts[0]), 1)
         while wanted > 0 and not self._exhausted:
-            piece = next(self._pieces, None)
-            self._exhausted = piece is None
-            parts.append(piece.text if piece else b"")
+            block = next(self._blocks, None)
+            self._exhausted = block is None
+            parts.append(block or b"")
             wanted -= len(parts[-1])
         self._data, self._position = b"".join(parts), 0
 
@@ -118,16 +100,19 @@ class EventStream:
             "It is truncated or is not a Chrome trace; export the trace again."
         )
 
-    def _take_together(self) -> Digest | None:
+    def _take_together(self) -> Batch | None:
         """All but the last, if they are well formed."""
-        start = self._skip_separators()
-        cut = last_cut(self._data, start)
-        if cut and (batch := digest_if_whole(self._data, start, cut.start() + 1)):
-            self._position = cut.end()
-            return batch
-        return None
+        data, start = self._data, self._skip_separators()
+        if (cut := _last_cut(data, start)) is None:
+            return None
+        try:
+            batch = scan_batch(data, start, cut.start() + 1) or decode_batch(data[start : cut.start() + 1])
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return None
+        self._position = cut.end()
+        return batch
 
-    def _take_singly(self) -> Digest | None:
+    def _take_singly(self) -> Batch | None:
         """Stops at the end of the list, or at an event that is not all here yet."""
         pieces: list[bytes] = []
         while (start := self._skip_separators()) < len(self._data):
@@ -143,7 +128,7 @@ class EventStream:
                 self._count_unreadable(len(pieces))
             elif piece:
                 pieces.append(piece)
-        return digest(checked_batch(b",".join(pieces))) if pieces else None
+        return decode_batch(b",".join(pieces)) if pieces else None
 
     def _take_one(self, start: int) -> tuple[bytes | None, int] | None:
         """The event as valid JSON (None if it is beyond repair), and where it ends."""
@@ -168,7 +153,7 @@ class EventStream:
             return None, junk_end.start()
         name = _TORCH_NAME.match(data, start)
         body = name.end() if name else start + 1
-        following = BETWEEN_EVENTS.search(data, body)
+        following = _BETWEEN_EVENTS.search(data, body)
         if not (following or self._exhausted):
             return None
         stop = following.start() + 1 if following else len(data)
@@ -209,13 +194,20 @@ class EventStream:
     def _read_tail(self) -> None:
         """Goes on to the file's end, because gzip keeps its checksum there."""
         tail = self._data[self._position :]
-        for piece in self._pieces:
+        for block in self._blocks:
             if len(tail) < _KEPT_TAIL_BYTES:
-                tail += piece.text
+                tail += block
         if _PHASE.search(tail):
             self._losses.add(Loss.TRAILING)
         else:
             self.envelope += tail
+
+
+def _last_cut(data: bytes, start: int) -> re.Match[bytes] | None:
+    for reach in (1 << 11, 1 << 16):
+        if cuts := list(_BETWEEN_EVENTS.finditer(data, max(start, len(data) - reach))):
+            return cuts[-1]
+    return None
 
 
 def _value_end(data: bytes, start: int) -> tuple[int | None, bool]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from tb_itt_plugin.importers.chrome.events import Event, decode_event
+from tb_itt_plugin.importers.chrome.decoding.events import Event, decode_event
 
 # The patterns below search ahead for a string's end, so their work must be bounded.
 _MAX_REPAIR_BYTES = 1 << 16

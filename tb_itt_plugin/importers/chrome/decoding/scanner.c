@@ -1,6 +1,6 @@
-/* Finds which events of a trace are the same text but for their times and ids: their skeleton.
+/* Finds which events of a trace are the same text but for their times and ids: their template.
  *
- * This checks only the numbers that it takes out. The caller decodes one event of each skeleton, and if that one
+ * This checks only the numbers that it takes out. The caller decodes one event of each template, and if that one
  * is valid JSON, they all are.
  */
 #include <stdbool.h>
@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define SLOTS 4096
-#define MAX_SKELETONS (SLOTS / 2)
+#define MAX_TEMPLATES (SLOTS / 2)
 #define MAX_HOLES 10
 #define GUESSES 4
 #define ABSENT (-1)
@@ -19,7 +19,7 @@
 enum field { TIME_NS, DURATION_NS, SEQUENCE, UNUSED_ID, FIELDS, NO_FIELD };
 
 struct event {
-    int64_t start, stop, skeleton, numbers[FIELDS];
+    int64_t start, stop, template, numbers[FIELDS];
 };
 
 struct text {
@@ -27,7 +27,7 @@ struct text {
     size_t length;
 };
 
-struct skeleton {
+struct template {
     struct text text; /* With a 0 in each hole. */
     int hole_count;
     struct hole {
@@ -35,12 +35,12 @@ struct skeleton {
         enum field field;
     } holes[MAX_HOLES];
     /* Programs repeat themselves, so these are tried first for the next event. */
-    struct skeleton *followers[GUESSES];
+    struct template *followers[GUESSES];
     unsigned follower_count;
 };
 
 struct table {
-    struct skeleton *slots[SLOTS], known[MAX_SKELETONS];
+    struct template *slots[SLOTS], known[MAX_TEMPLATES];
     size_t count;
     char *free, texts[];
 };
@@ -103,13 +103,13 @@ static enum field field_of_args(struct text key, const char *ids) {
     return NO_FIELD;
 }
 
-static void append(struct skeleton *skeleton, char *room, const char *start, size_t length) {
-    memcpy(room + skeleton->text.length, start, length);
-    skeleton->text.length += length;
+static void append(struct template *template, char *room, const char *start, size_t length) {
+    memcpy(room + template->text.length, start, length);
+    template->text.length += length;
 }
 
-/* Writes the skeleton's text into `room`. */
-static bool take_any(struct scan *scan, const char *ids, struct event *event, struct skeleton *skeleton, char *room) {
+/* Writes the template's text into `room`. */
+static bool take_any(struct scan *scan, const char *ids, struct event *event, struct template *template, char *room) {
     const char *copied = scan->at;
     bool in_args = false;
     size_t depth = take(scan, '{');
@@ -126,33 +126,34 @@ static bool take_any(struct scan *scan, const char *ids, struct event *event, st
         if (!take(scan, ':')) continue;
         skip_space(scan);
         if (depth == 1) in_args = IS(key, "args");
-        enum field field = depth == 1 ? field_of_event(key) : depth == 2 && in_args ? field_of_args(key, ids) : NO_FIELD;
+        enum field field =
+            depth == 1 ? field_of_event(key) : depth == 2 && in_args ? field_of_args(key, ids) : NO_FIELD;
         if (field == NO_FIELD) continue;
         if (field != UNUSED_ID && event->numbers[field] != ABSENT) return false; /* A repeated key. */
         if (!is_digit(scan)) continue;
-        append(skeleton, room, copied, (size_t)(scan->at - copied));
-        if (skeleton->hole_count == MAX_HOLES || !take_number(scan, field, event)) return false;
-        skeleton->holes[skeleton->hole_count++] = (struct hole){(uint32_t)skeleton->text.length, field};
-        append(skeleton, room, "0", 1);
+        append(template, room, copied, (size_t)(scan->at - copied));
+        if (template->hole_count == MAX_HOLES || !take_number(scan, field, event)) return false;
+        template->holes[template->hole_count++] = (struct hole){(uint32_t)template->text.length, field};
+        append(template, room, "0", 1);
         copied = scan->at;
     }
-    append(skeleton, room, copied, (size_t)(scan->at - copied));
+    append(template, room, copied, (size_t)(scan->at - copied));
     return !depth;
 }
 
-/* Changes nothing unless the next event has this skeleton. */
-static bool take_as(struct scan *scan, const struct skeleton *skeleton, struct event *event) {
+/* Changes nothing unless the next event has this template. */
+static bool take_as(struct scan *scan, const struct template *template, struct event *event) {
     struct scan trial = *scan;
     struct event own = *event;
     size_t matched = 0;
-    for (int hole = 0; hole <= skeleton->hole_count; hole++) {
-        bool is_last = hole == skeleton->hole_count;
-        size_t length = (is_last ? skeleton->text.length : skeleton->holes[hole].offset) - matched;
-        if (length > (size_t)(trial.end - trial.at) || memcmp(trial.at, skeleton->text.start + matched, length))
+    for (int hole = 0; hole <= template->hole_count; hole++) {
+        bool is_last = hole == template->hole_count;
+        size_t length = (is_last ? template->text.length : template->holes[hole].offset) - matched;
+        if (length > (size_t)(trial.end - trial.at) || memcmp(trial.at, template->text.start + matched, length))
             return false;
         trial.at += length;
         matched += length + 1;
-        if (!is_last && !take_number(&trial, skeleton->holes[hole].field, &own)) return false;
+        if (!is_last && !take_number(&trial, template->holes[hole].field, &own)) return false;
     }
     *scan = trial;
     *event = own;
@@ -168,33 +169,33 @@ static size_t slot_of(struct text text) {
     return (size_t)(hash >> 40) % SLOTS;
 }
 
-static struct skeleton *intern(struct table *table, const struct skeleton *skeleton) {
-    size_t slot = slot_of(skeleton->text);
+static struct template *intern(struct table *table, const struct template *template) {
+    size_t slot = slot_of(template->text);
     for (; table->slots[slot]; slot = (slot + 1) % SLOTS) {
         struct text known = table->slots[slot]->text;
-        if (known.length == skeleton->text.length && !memcmp(known.start, skeleton->text.start, known.length))
+        if (known.length == template->text.length && !memcmp(known.start, template->text.start, known.length))
             return table->slots[slot];
     }
-    if (table->count == MAX_SKELETONS) return NULL;
-    table->free += skeleton->text.length;
-    table->known[table->count] = *skeleton;
+    if (table->count == MAX_TEMPLATES) return NULL;
+    table->free += template->text.length;
+    table->known[table->count] = *template;
     return table->slots[slot] = &table->known[table->count++];
 }
 
-static struct skeleton *take_event(struct scan *scan, const char *ids, struct table *table, struct skeleton *previous,
+static struct template *take_event(struct scan *scan, const char *ids, struct table *table, struct template *previous,
                                    struct event *event) {
     for (int guess = 0; previous && guess < GUESSES && previous->followers[guess]; guess++)
         if (take_as(scan, previous->followers[guess], event)) return previous->followers[guess];
-    struct skeleton found = {.text = {table->free, 0}};
-    struct skeleton *skeleton = take_any(scan, ids, event, &found, table->free) ? intern(table, &found) : NULL;
-    if (previous) previous->followers[previous->follower_count++ % GUESSES] = skeleton;
-    return skeleton;
+    struct template found = {.text = {table->free, 0}};
+    struct template *template = take_any(scan, ids, event, &found, table->free) ? intern(table, &found) : NULL;
+    if (previous) previous->followers[previous->follower_count++ % GUESSES] = template;
+    return template;
 }
 
 /* Takes events with commas between them. `ids` has keys of args, each after its length, and then a length of 0.
- * Skeletons are numbered as they first occur.
- * Gives the number of events, or -1 for anything irregular, more than `room` events, or too many skeletons. */
-__attribute__((visibility("default"))) int64_t tbitt_skeletons(const char *data, int64_t start, int64_t stop,
+ * Templates are numbered as they first occur.
+ * Gives the number of events, or -1 for anything irregular, more than `room` events, or too many templates. */
+__attribute__((visibility("default"))) int64_t tbitt_scan(const char *data, int64_t start, int64_t stop,
                                                                const char *ids, struct event *events, int64_t room) {
     struct table *table = malloc(sizeof *table + (size_t)(stop - start));
     if (!table) return -1;
@@ -202,15 +203,15 @@ __attribute__((visibility("default"))) int64_t tbitt_skeletons(const char *data,
     table->count = 0;
     table->free = table->texts;
     struct scan scan = {data + start, data + stop};
-    struct skeleton *skeleton = NULL;
+    struct template *template = NULL;
     int64_t count = 0, result = -1;
     while (count < room) {
         skip_space(&scan);
         struct event *event = &events[count++];
         *event = (struct event){.start = scan.at - data, .numbers = {ABSENT, ABSENT, ABSENT}};
-        if (!(skeleton = take_event(&scan, ids, table, skeleton, event))) break;
+        if (!(template = take_event(&scan, ids, table, template, event))) break;
         event->stop = scan.at - data;
-        event->skeleton = skeleton - table->known;
+        event->template = template - table->known;
         skip_space(&scan);
         if (scan.at == scan.end) result = count;
         if (!take(&scan, ',')) break;

@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
-from tb_itt_plugin.importers.chrome import GZIP_MAGIC, limits
+from tb_itt_plugin.importers.chrome import limits
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.sources import Progress
 
 # Smaller blocks decode the same kinds of event more often, and larger ones leave the CPU's cache.
 BLOCK_BYTES = 1 << 20
+GZIP_MAGIC = b"\x1f\x8b"
 
 
 def read_blocks(file: io.BufferedReader, losses: Losses, progress: Progress) -> Iterator[bytes]:

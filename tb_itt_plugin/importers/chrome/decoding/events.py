@@ -1,35 +1,20 @@
 """Decoded events, and their times in exact nanoseconds."""
 
-from collections.abc import Sequence
 from decimal import Decimal
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from tb_itt_plugin.importers.chrome.ranges import NO_SEQUENCE
 from tb_itt_plugin.model.recording import Floats, Ints, Mask
 
 Scalar = str | int | float | None
-NO_ARGS = msgspec.Raw(b"{}")
+_NO_ARGS = msgspec.Raw(b"{}")
 
 # Below this, a double tells microseconds with three decimals apart. Torch's times stay below it.
 _EXACT_FRACTION_US = 2.0**43
 # Keeps sums and differences of times inside int64. As Unix time, this is the year 2112.
 _MAX_US = 4.5e15
-
-
-class Autograd(msgspec.Struct, frozen=True, gc=False):
-    number: Annotated[int, msgspec.Meta(ge=-(2**61), le=2**61)] = msgspec.field(
-        name="Sequence number", default=NO_SEQUENCE
-    )
-    forward_thread: int = msgspec.field(name="Fwd thread id", default=0)
-
-
-class _Ids(Autograd, forbid_unknown_fields=True, frozen=True, gc=False):
-    external: int = msgspec.field(name="External id", default=0)
-    function: int = msgspec.field(name="Record function id", default=0)
-    index: int = msgspec.field(name="Ev Idx", default=0)
 
 
 class Event(msgspec.Struct, gc=False):
@@ -43,14 +28,7 @@ class Event(msgspec.Struct, gc=False):
     id: Scalar = None
     id2: dict[str, Scalar] | None = None
     scope: Scalar = None
-    args: msgspec.Raw = NO_ARGS
-
-
-class PlainEvent(Event, gc=False):
-    """Has no args but torch's ids, like every op recorded without shapes, and so needs no second look."""
-
-    ids: _Ids = msgspec.field(name="args", default=_Ids())
-    args: msgspec.Raw = msgspec.field(name="", default=NO_ARGS)
+    args: msgspec.Raw = _NO_ARGS
 
 
 class _ExactTime(msgspec.Struct, gc=False):
@@ -59,15 +37,9 @@ class _ExactTime(msgspec.Struct, gc=False):
 
 # Not strict, because some tools write numbers as strings.
 _decode_events = msgspec.json.Decoder(list[Event], strict=False).decode
-_decode_plain_events = msgspec.json.Decoder(list[PlainEvent], strict=False).decode
 decode_event = msgspec.json.Decoder(Event, strict=False).decode
 _decode_exact_times = msgspec.json.Decoder(list[_ExactTime]).decode
 _decode_any = msgspec.json.Decoder(float_hook=float).decode
-
-
-class Batch(NamedTuple):
-    events: Sequence[Event]
-    text: bytes  # The JSON array that they came from.
 
 
 class Times(NamedTuple):
@@ -77,19 +49,13 @@ class Times(NamedTuple):
     open_ended: Mask  # Has no duration, or -1 as Perfetto writes it.
 
 
-def decode_events(text: bytes) -> Sequence[Event]:
-    try:
-        return _decode_plain_events(text)
-    except msgspec.ValidationError:
-        return _decode_events(text)
-
-
-def checked_batch(events: bytes | memoryview) -> Batch:
-    """Raises msgspec.DecodeError or UnicodeDecodeError."""
-    text = b"".join((b"[", events, b"]"))
-    if not text.isascii():
-        text.decode()  # The decoder does not check what it skips.
-    return Batch(decode_events(text), text)
+def decode_events(text: bytes) -> tuple[list[Event], Times]:
+    """Takes events with commas between them. Raises msgspec.DecodeError or UnicodeDecodeError."""
+    array = b"[%b]" % text
+    if not array.isascii():
+        array.decode()  # The decoder does not check what it skips.
+    events = _decode_events(array)
+    return events, _times_of(events, array)
 
 
 def args_of(event: Event) -> dict[str, Any]:
@@ -100,10 +66,10 @@ def args_of(event: Event) -> dict[str, Any]:
     return args if isinstance(args, dict) else {} if args is None else {"args": args}
 
 
-def times_of(batch: Batch) -> Times:
-    stamps = [event.ts for event in batch.events]
+def _times_of(events: list[Event], array: bytes) -> Times:
+    stamps = [event.ts for event in events]
     start_us = _floats(stamps)
-    duration_us = _floats([event.dur for event in batch.events])
+    duration_us = _floats([event.dur for event in events])
     open_ended = np.isnan(duration_us) | (duration_us == -1)
     duration_us[open_ended] = 0
     valid = (np.abs(start_us) < _MAX_US) & (duration_us >= 0) & (duration_us < _MAX_US)
@@ -112,7 +78,7 @@ def times_of(batch: Batch) -> Times:
     fraction, whole = np.modf(start_us)
     rounded = np.flatnonzero(np.abs(start_us) >= _EXACT_FRACTION_US).tolist()
     if rounded := [row for row in rounded if isinstance(stamps[row], float)]:
-        exact = _decode_exact_times(batch.text)
+        exact = _decode_exact_times(array)
         fraction[rounded] = [float((exact[row].ts or 0) - int(whole[row])) for row in rounded]
 
     # The end is rounded once, not as start plus duration, so ranges that end together still do.

@@ -1,4 +1,4 @@
-"""Decoding one event of each skeleton gives just what decoding them all gives."""
+"""Decoding one event of each template gives just what decoding them all gives."""
 
 import random
 import subprocess
@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from tb_itt_plugin.importers.chrome import skeletons
-from tb_itt_plugin.importers.chrome.digest import digest
-from tb_itt_plugin.importers.chrome.events import args_of, checked_batch
+from tb_itt_plugin.importers.chrome.decoding import scanner
+from tb_itt_plugin.importers.chrome.decoding.batches import decode_batch
+from tb_itt_plugin.importers.chrome.decoding.events import args_of
 from tb_itt_plugin.importers.chrome.labels import BOOKKEEPING
 from tests.fuzz import EVENTS, damage_text
 from tests.traces.synthetic import event, op, trace_text
@@ -60,13 +60,13 @@ def outcome(read):
 
 def test_it_agrees_with_the_decoder_or_leaves_the_events_to_it():
     for seed, text in enumerate(texts(450)):
-        fast = outcome(lambda text=text: skeletons.digest_by_skeletons(text, 0, len(text)))
-        plain = outcome(lambda text=text: digest(checked_batch(text)))
+        fast = outcome(lambda text=text: scanner.scan_batch(text, 0, len(text)))
+        plain = outcome(lambda text=text: decode_batch(text))
         assert fast == plain or (fast is None and seed % 3), text
 
 
 def test_the_sanitizers_find_nothing_wherever_the_text_is_cut(tmp_path):
-    sources = [Path(__file__).with_name("scan_cuts.c"), skeletons.LIBRARY.with_name("skeletons.c")]
+    sources = [Path(__file__).with_name("scan_cuts.c"), scanner.LIBRARY.with_name("scanner.c")]
     flags = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     subprocess.run(["cc", *flags, *sources, "-o", tmp_path / "scan"], check=True)
     for number, text in enumerate(texts(9)):
