@@ -1,8 +1,11 @@
 import os
+import tarfile
+from functools import cache
 from pathlib import Path
 
 import pytest
 
+RECORDINGS = Path(__file__).with_name("recordings")
 SAMPLES = Path(__file__).parents[2] / "shared" / "samples"
 
 os.environ["PYTHONPATH"] = str(Path(__file__).with_name("without_tensorflow"))
@@ -21,3 +24,17 @@ def samples():
     if not SAMPLES.is_dir():
         pytest.skip("the third-party sample files are not at ../shared/samples")
     return SAMPLES
+
+
+@pytest.fixture(scope="session")
+def fixed_recording(tmp_path_factory):
+    """Takes the name of an archive in tests/recordings, and gives its folder. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("recordings")
+
+    @cache
+    def unpack(name):
+        with tarfile.open(RECORDINGS / f"{name}.tar.xz") as archive:
+            archive.extractall(folder, filter="data")
+        return folder / name
+
+    return unpack

@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from tests.recorder.journals import rewrite_journal
+from tests.recordings.anonymous import anonymise
 
 
 class Images(torch.utils.data.Dataset):
@@ -40,18 +40,6 @@ def record(run):
         prof.record("upload", start_ns, start_ns + 10**6, track="npu")
 
 
-def without_private_facts(value):
-    if isinstance(value, list):
-        return list(map(without_private_facts, value))
-    if isinstance(value, dict):
-        return {key: {} if key == "private" else without_private_facts(own) for key, own in value.items()}
-    return Path(value).name if isinstance(value, str) and value.startswith("/") else value
-
-
 if __name__ == "__main__":
     record(sys.argv[1])
-    for name in ("journal", "labels", "descriptions"):
-        for path in Path(sys.argv[1]).rglob(name):
-            rewrite_journal(path, without_private_facts)
-    for path in Path(sys.argv[1]).rglob("code"):
-        path.write_bytes(b"")
+    anonymise(Path(sys.argv[1]))

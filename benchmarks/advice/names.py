@@ -1,0 +1,9 @@
+"""What can be recorded, apart from the programs so that asking does not import torch."""
+
+# Each is a rule's code, and the name of a function in `programs`.
+CODES = (
+    *("data-loader", "slowing-down"),
+    *("idle-cores", "blocked", "spinning", "oversubscribed", "page-faults"),
+    *("strided-copies", "reorders", "slow-kernel", "memory-bound", "tiny-ops"),
+)
+NAMES = (*(f"{state}-{code}" for code in CODES for state in ("faulty", "mended")), "healthy", "gil")

@@ -1,0 +1,37 @@
+"""Records the archives beside this file again: `python -m tests.recordings.remake NAME...`, on a quiet machine.
+
+They are real recordings of our own programs, made on two cores. A test that judges times reads them, so that it gives
+the same result on any machine.
+"""
+
+import argparse
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from benchmarks.advice.names import NAMES as ADVICE_NAMES
+from tests.recordings.anonymous import anonymise
+
+# Each module takes a folder and a name, and records into the folder of that name inside it.
+RECORDERS = dict.fromkeys(ADVICE_NAMES, "benchmarks.advice.record")
+
+
+def _ownerless(member):
+    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
+
+
+def pack(folder):
+    anonymise(folder)
+    with tarfile.open(Path(__file__).with_name(f"{folder.name}.tar.xz"), "w:xz") as archive:
+        archive.add(folder, folder.name, filter=_ownerless)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="+", choices=RECORDERS)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in parser.parse_args().names:
+            subprocess.run([sys.executable, "-m", RECORDERS[name], scratch, name], check=True)
+            pack(Path(scratch, name))
