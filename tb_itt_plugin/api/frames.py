@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from tb_itt_plugin.analysis.tables.table import table
-from tb_itt_plugin.analysis.timeline.slices import selected_slices
 from tb_itt_plugin.api.top import all_notices, flat_rows
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.runs.selection import SELECTED, Selection
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.slices import selected_slices
+from tb_itt_plugin.runs.steps import selected_steps
+from tb_itt_plugin.runs.tracks import tracks_by_id
 from tb_itt_plugin.store.cache import CacheDamagedError
 
 
@@ -33,11 +35,14 @@ class LoadedRun:
 
     def steps(self) -> pd.DataFrame:
         """In time order. `step` counts from 0 within a phase and rank; `total_s` includes `wait_s`."""
-        steps = self._selection.columns(
-            f"""SELECT rank, epoch, phase, number AS step, start_ns / 1e9 AS start_s, total_ns / 1e9 AS total_s,
-            wait_ns / 1e9 AS wait_s, has_ops FROM named_steps WHERE {SELECTED} ORDER BY start_ns, rank"""
-        )
-        return pd.DataFrame(steps).astype({"epoch": "Int64"})
+        steps = selected_steps(self._selection)
+        columns = {
+            **{name: steps[name] for name in ("rank", "epoch", "phase")},
+            "step": steps["number"],
+            **{f"{name}_s": steps[f"{name}_ns"] / 1e9 for name in ("start", "total", "wait")},
+            "has_ops": steps["has_ops"],
+        }
+        return pd.DataFrame(columns).astype({"epoch": "Int64"})
 
     def slices(self) -> pd.DataFrame:
         """In time order, parents before their children."""
@@ -47,19 +52,18 @@ class LoadedRun:
             self._selection = self._open()
             slices = selected_slices(self._selection)
         run = self._selection.run
-        tracks = run.database.columns(
-            "SELECT pid, tid, kind = 'async' AS overlaps FROM tracks ORDER BY track"
-        )
+        tracks = [track for _, track in sorted(tracks_by_id(run).items())]
+        overlaps = np.array([each.kind == "async" for each in tracks], bool)
         track, node = slices["track"], slices["node"]
         self_ns = slices["duration_ns"] - slices["child_ns"]
         return pd.DataFrame(
             {
-                "pid": tracks["pid"][track],
-                "tid": tracks["tid"][track],
+                "pid": np.array([each.pid for each in tracks], np.int64)[track],
+                "tid": np.array([each.tid for each in tracks], np.int64)[track],
                 "domain": np.where(run.paths["domain"] == "", np.array(None), run.paths["domain"])[node],
                 "name": run.paths["name"][node],
                 **{name: slices[name] for name in ("depth", "start_ns", "duration_ns")},
-                "self_ns": pd.arrays.IntegerArray(self_ns, tracks["overlaps"][track]),
+                "self_ns": pd.arrays.IntegerArray(self_ns, overlaps[track]),
             }
         )
 

@@ -1,30 +1,56 @@
 """The timeline's queries."""
 
-from typing import Any
+from dataclasses import dataclass
 
-from tb_itt_plugin.analysis.tables.rows import Span, Table
+from tb_itt_plugin.analysis.tables.rows import Table
 from tb_itt_plugin.analysis.timeline import search as searching
 from tb_itt_plugin.analysis.timeline import tiles as timeline
-from tb_itt_plugin.analysis.timeline.slice_details import slice_details
+from tb_itt_plugin.analysis.timeline.slice_details import SliceDetails, slice_details
 from tb_itt_plugin.analysis.timeline.time_range import range_table
 from tb_itt_plugin.api.request import Request
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.spans import Span
+from tb_itt_plugin.runs.steps import EpochSpan, epoch_spans, selected_span
+from tb_itt_plugin.runs.tracks import (
+    CounterTile,
+    CounterTrack,
+    Track,
+    counter_points,
+    counter_tracks,
+    tracks_with_slices,
+)
 
 
-def tracks(request: Request) -> dict[str, Any]:
-    return timeline.tracks(request.selection())
+@dataclass
+class Tracks:
+    """In display order. Only `rank` narrows the lists; `epoch` and `phase` set `span`."""
+
+    tracks: list[Track]
+    counters: list[CounterTrack]
+    span: Span
+    epochs: list[EpochSpan]
 
 
-def tile(request: Request) -> dict[str, Any]:
+def tracks(request: Request) -> Tracks:
+    selection = request.selection()
+    return Tracks(
+        tracks_with_slices(selection),
+        counter_tracks(selection),
+        selected_span(selection),
+        epoch_spans(selection),
+    )
+
+
+def tile(request: Request) -> timeline.Tile:
     return timeline.tile(request.run(), request.id("track"), request.id("zoom"), request.integer("index"))
 
 
-def counter_tile(request: Request) -> dict[str, Any]:
+def counter_tile(request: Request) -> CounterTile:
     counter, zoom, index = request.id("counter"), request.id("zoom"), request.integer("index")
-    return timeline.counter_tile(request.run(), counter, zoom, index)
+    return counter_points(request.run(), counter, zoom, timeline.tile_span(zoom, index))
 
 
-def details(request: Request) -> dict[str, Any]:
+def details(request: Request) -> SliceDetails:
     return slice_details(request.run(), request.id("track"), request.id("depth"), request.integer("start_ns"))
 
 

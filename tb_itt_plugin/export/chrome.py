@@ -6,14 +6,17 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from tb_itt_plugin.analysis.timeline.slices import SliceFilter
 from tb_itt_plugin.export.privacy import Scrubber
 from tb_itt_plugin.model.columns import take
 from tb_itt_plugin.model.labels import TORCH_DOMAIN
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.slices import PathLabel, SliceFilter, path_labels
+from tb_itt_plugin.runs.tracks import CounterValue, counter_values, tracks_with_slices
 
 _PIECE = 20_000
+# Real threads come first, so that they keep their IDs.
+_KINDS = ("thread", "device", "async")
 
 
 def write_trace(selections: Sequence[Selection], scrubber: Scrubber, file: BinaryIO) -> None:
@@ -44,8 +47,7 @@ def _us(time_ns: int) -> str:
 class _Trace:
     def __init__(self, selection: Selection, scrubber: Scrubber) -> None:
         self._selection, self._scrub = selection, scrubber.text
-        rows = selection.rows("SELECT name, domain, role, facts FROM paths ORDER BY node")
-        self._heads = [self._head(*row) for row in rows]
+        self._heads = list(map(self._head, path_labels(selection.run)))
         self._places: dict[int, str] = {}
         self._overlapping: set[int] = set()
 
@@ -59,19 +61,17 @@ class _Trace:
                 processes[index, rank, pid] = max(taken, default=0) + 1 if pid in taken or pid <= 0 else pid
             return processes[index, rank, pid]
 
-        selection, on_rank = self._selection, "($rank::BIGINT IS NULL OR rank = $rank)"
+        selection = self._selection
         threads: set[tuple[int, int]] = set()
-        for track in selection.records(
-            f"FROM tracks WHERE slices > 0 AND {on_rank} ORDER BY kind DESC, track"
-        ):
-            pid, tid = pid_of(track["rank"], track["pid"]), track["tid"]
+        for track in sorted(tracks_with_slices(selection), key=lambda own: (_KINDS.index(own.kind), own.id)):
+            pid, tid = pid_of(track.rank, track.pid), track.tid
             if (pid, tid) in threads or tid <= 0:
                 tid = max((other for _, other in threads), default=0) + 1
             threads.add((pid, tid))
-            self._places[track["track"]] = f'"pid":{pid},"tid":{tid}'
-            self._overlapping |= {track["track"]} if track["kind"] == "async" else set()
-            rank = f"rank {track['rank']}: " if len(selection.run.ranks) > 1 else ""
-            names = {"process_name": prefix + rank + track["process"], "thread_name": track["name"]}
+            self._places[track.id] = f'"pid":{pid},"tid":{tid}'
+            self._overlapping |= {track.id} if track.kind == "async" else set()
+            rank = f"rank {track.rank}: " if len(selection.run.ranks) > 1 else ""
+            names = {"process_name": prefix + rank + track.process, "thread_name": track.name}
             yield [
                 json.dumps(
                     {"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": {"name": self._scrub(name)}}
@@ -79,7 +79,7 @@ class _Trace:
                 for kind, name in names.items()
             ]
         # Long slices first, so that a parent comes before a child with the same times.
-        for chunk in sorted(chunk["chunk"] for chunk in chosen.chunks):
+        for chunk in sorted(chunk.chunk for chunk in chosen.chunks):
             slices = chosen.read(chunk)
             slices = take(slices, np.lexsort((slices["depth"], slices["start_ns"])))
             for start in range(0, len(slices["node"]), _PIECE):
@@ -87,17 +87,16 @@ class _Trace:
                 keys = ("node", "track", "depth", "start_ns", "duration_ns")
                 yield list(map(self._slice, *(piece[key].tolist() for key in keys)))
         if selection.epoch is None and selection.phase is None:
-            query = f"SELECT * FROM counters JOIN counter_values USING (counter) WHERE isfinite(value) AND {on_rank}"
-            yield [self._count(row, pid_of(row["rank"], row["pid"] or 0)) for row in selection.records(query)]
+            yield [self._count(row, pid_of(row.rank, row.pid or 0)) for row in counter_values(selection)]
 
-    def _head(self, name: str, domain: str, role: str, facts: str) -> str:
+    def _head(self, label: PathLabel) -> str:
         """In the categories of torch's own traces, where they say more than a domain does."""
-        head: dict[str, Any] = {"name": self._scrub(name), "cat": self._scrub(domain)}
-        if domain == TORCH_DOMAIN and role == "module":
+        head: dict[str, Any] = {"name": self._scrub(label.name), "cat": self._scrub(label.domain or "")}
+        if label.domain == TORCH_DOMAIN and label.role == "module":
             head = {"name": f"nn.Module: {head['name']}", "cat": "python_function"}
-        elif domain == TORCH_DOMAIN:
-            head["cat"] = "cpu_op" if role == "op" else "user_annotation"
-        if shapes := json.loads(facts).get("shapes"):
+        elif label.domain == TORCH_DOMAIN:
+            head["cat"] = "cpu_op" if label.role == "op" else "user_annotation"
+        if shapes := label.facts.get("shapes"):
             head["args"] = {
                 "Input Dims": json.loads(f"[{shapes}]") if not shapes.strip("[], 0123456789") else shapes
             }
@@ -112,14 +111,14 @@ class _Trace:
             f'{head},"ph":"b","ts":{_us(start_ns)}}},\n{head},"ph":"e","ts":{_us(start_ns + duration_ns)}}}'
         )
 
-    def _count(self, row: dict[str, Any], pid: int) -> str:
-        values = {row["unit"] or "value": row["value"]}
+    def _count(self, row: CounterValue, pid: int) -> str:
+        values = {row.unit or "value": row.value}
         return json.dumps(
             {
                 "ph": "C",
-                "name": self._scrub(row["name"]),
+                "name": self._scrub(row.name),
                 "pid": pid,
-                "ts": row["time_ns"] / 1000,
+                "ts": row.time_ns / 1000,
                 "args": values,
             }
         )

@@ -9,7 +9,6 @@ from typing import Any
 
 import msgspec
 
-from tb_itt_plugin.analysis.tables.rows import Span
 from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.api.queries import QUERIES
 from tb_itt_plugin.api.request import Request
@@ -32,7 +31,9 @@ from tb_itt_plugin.model.dashboards import Dashboard
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.sources import Progress
+from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.runs.run import Run, RunFolder
+from tb_itt_plugin.runs.tracks import tracks_by_id
 
 DEFAULT_BYTES = 10_000_000
 _ALL_SLICES_UP_TO = 30_000
@@ -184,7 +185,7 @@ class _Report:
 
     def _add_essentials(self, key: tuple[str, int], whole: Keys) -> None:
         run, timeline = self._runs[key], self._timelines[key]
-        [(count,)] = run.database.rows("SELECT coalesce(sum(slices), 0) FROM tracks")
+        count = sum(track.slices for track in tracks_by_id(run).values())
         timeline.add(timeline.coarse(timeline.whole, 128))
         # Names, steps and counters come with the first slices.
         size_bytes = _size(timeline.answer())

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from tb_itt_plugin.analysis.tables.rows import Span
-from tb_itt_plugin.analysis.timeline.slice_details import told_facts
-from tb_itt_plugin.analysis.timeline.slices import slices_touching
-from tb_itt_plugin.analysis.timeline.tiles import counter_points
+from tb_itt_plugin.analysis.timeline.slice_details import facts_as_text
 from tb_itt_plugin.model.columns import Columns, changes, concatenate, length, take
 from tb_itt_plugin.model.pyramid import thin
+from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.slices import path_labels, slices_touching
+from tb_itt_plugin.runs.steps import periods, selected_steps
+from tb_itt_plugin.runs.tracks import counter_points, counter_tracks, echoing_tracks, tracks_by_id
 
 _BUCKETS = 2048
 _MOST_SLICES_A_SPAN = 150_000
@@ -30,7 +32,7 @@ def _in_order(slices: Columns) -> Columns:
 class ExportedTimeline:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._tracks = [track for (track,) in run.database.rows("SELECT track FROM tracks WHERE slices > 0")]
+        self._tracks = [track.id for track in tracks_by_id(run).values() if track.slices]
         self.whole = Span(0, run.duration_ns + 1)
         self._pieces: list[Columns] = []
         self.detailed: list[Span] = []
@@ -60,22 +62,23 @@ class ExportedTimeline:
         self.detailed += [detailed] if detailed else []
 
     def answer(self) -> dict[str, Any]:
-        database = self._run.database
+        run, echoing = self._run, echoing_tracks(self._run)
         slices = _in_order(concatenate(self._pieces))
         slices = take(
             slices, changes(*(slices[key] for key in ("track", "depth", "start_ns", "duration_ns", "node")))
         )
         nodes, slices["node"] = np.unique(slices["node"], return_inverse=True)
-        labels = database.records(
-            """SELECT name, nullif(domain, '') AS domain, role, module, facts, notes
-            FROM nodes JOIN labels USING (label) WHERE node IN (SELECT unnest($nodes::INT[])) ORDER BY node""",
-            {"nodes": nodes.tolist()},
-        )
-        for label in labels:
-            label["facts"] = told_facts(label["facts"], label.pop("notes"))
-        steps = database.columns(
-            "SELECT rank, phase, number, start_ns, end_ns FROM named_steps ORDER BY start_ns"
-        )
+        labels = [
+            {
+                "name": own.name,
+                "domain": own.domain,
+                "role": own.role,
+                "module": own.module,
+                "facts": facts_as_text(own),
+            }
+            for own in path_labels(run, nodes.tolist())
+        ]
+        steps = selected_steps(Selection(run), "rank", "phase", "number", "start_ns", "end_ns")
         if length(steps) > _MOST_STEPS:
             inside = [
                 (steps["start_ns"] < span.end_ns) & (steps["end_ns"] > span.start_ns)
@@ -85,12 +88,15 @@ class ExportedTimeline:
         return {
             "slices": packed(slices),
             "labels": labels,
-            "periods": database.records("SELECT epoch, phase FROM periods ORDER BY period"),
-            "threads": database.records("SELECT rank, kind, echoes FROM threads ORDER BY track"),
+            "periods": periods(run),
+            "threads": [
+                {"rank": track.rank, "kind": track.kind, "echoes": id in echoing}
+                for id, track in sorted(tracks_by_id(run).items())
+            ],
             "steps": steps,
             "counters": {
-                str(counter): counter_points(self._run, counter, _zoom(self.whole, _BUCKETS), self.whole)
-                for (counter,) in database.rows("SELECT counter FROM counters")
+                str(counter.id): counter_points(run, counter.id, _zoom(self.whole, _BUCKETS), self.whole)
+                for counter in counter_tracks(Selection(run))
             },
             "detailed": sorted(self.detailed, key=lambda span: span.start_ns),
         }

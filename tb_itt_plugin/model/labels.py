@@ -31,6 +31,14 @@ class Role(StrEnum):
     TASK = "task"  # Anything else.
 
 
+@dataclass
+class Named:
+    name: str
+    domain: str | None
+    role: Role | None
+    """Null for what is not a task: a thread, a function, a step."""
+
+
 Fact = str | int | float
 
 

@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
 
 from tb_itt_plugin.ingest.captures import Capture, open_capture
 from tb_itt_plugin.model.columns import Columns
@@ -18,6 +21,8 @@ from tb_itt_plugin.model.sources import Progress, Source
 from tb_itt_plugin.runs.clock_skew import aligned
 from tb_itt_plugin.runs.launches import Launch, find_launches
 from tb_itt_plugin.store.database import Database
+
+Record = TypeVar("Record")
 
 
 @dataclass
@@ -82,6 +87,10 @@ class Run:
         return self.database.columns(
             "SELECT stem, parent, label, name, domain, role, outermost FROM paths ORDER BY node"
         )
+
+    def query(self, record: type[Record], sql: str, /, **parameters: Any) -> list[Record]:
+        """Each row becomes a record, whose fields are filled from the columns of their names, and checked."""
+        return msgspec.convert(self.database.records(sql, parameters), list[record])  # type: ignore[valid-type]
 
     def _distinct(self, query: str) -> list[int]:
         rows = self.database.rows(

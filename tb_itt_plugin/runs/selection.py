@@ -6,12 +6,12 @@ from typing import Any
 
 from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.run import Record, Run
 
 # For the WHERE clause of any query over columns named epoch, phase and rank.
+ON_RANK = "($rank::BIGINT IS NULL OR rank = $rank)"
 SELECTED = (
-    "($epoch::BIGINT IS NULL OR epoch = $epoch) AND ($phase::TEXT IS NULL OR phase = $phase) "
-    "AND ($rank::BIGINT IS NULL OR rank = $rank)"
+    f"($epoch::BIGINT IS NULL OR epoch = $epoch) AND ($phase::TEXT IS NULL OR phase = $phase) AND {ON_RANK}"
 )
 
 
@@ -35,6 +35,9 @@ class Selection:
     def rollup(self) -> str:
         """What `_calls`, `_samples` and `_durations` follow in a query that does not tell epochs apart."""
         return "summed" if self.epoch is None else "named"
+
+    def query(self, record: type[Record], sql: str, /, **parameters: Any) -> list[Record]:
+        return self.run.query(record, sql, **self._with(parameters))
 
     def rows(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
         return self.run.database.rows(sql, self._with(parameters))

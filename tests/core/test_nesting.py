@@ -4,7 +4,6 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tb_itt_plugin.analysis.tables.rows import Span
 from tb_itt_plugin.analysis.tables.table import table
 from tb_itt_plugin.analysis.tables.tree import call_tree
 from tb_itt_plugin.analysis.timeline.search import search
@@ -12,6 +11,7 @@ from tb_itt_plugin.analysis.timeline.tiles import tile, tile_span
 from tb_itt_plugin.analysis.timeline.time_range import range_table
 from tb_itt_plugin.ingest import chunks
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.runs.selection import Selection
 from tests.core.synthetic import frames, nestings, plain_slices, recording, streamed
 
@@ -80,8 +80,8 @@ def test_a_tile_holds_the_longest_slice_of_each_bucket(folder_of, edges, zoom):
 
     shown = tile(folder_of(streamed(edges)).run(), 0, zoom, 0)
 
-    buckets = zip(shown["depth"], shown["start_ns"] >> zoom, strict=True)
-    assert dict(zip(buckets, shown["duration_ns"], strict=True)) == longest
+    buckets = zip(shown.depth, [start_ns >> zoom for start_ns in shown.start_ns], strict=True)
+    assert dict(zip(buckets, shown.duration_ns, strict=True)) == longest
 
 
 @seeded

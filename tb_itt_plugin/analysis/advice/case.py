@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from tb_itt_plugin.analysis.steps.overview import selected_steps
-from tb_itt_plugin.analysis.tables.rows import Span
 from tb_itt_plugin.model.columns import Array, Columns, length, take
 from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 Record = dict[str, Any]

@@ -11,10 +11,10 @@ from tb_itt_plugin.analysis.compare.result import Cause, Difference, RichText, S
 from tb_itt_plugin.analysis.compare.samples import Sample
 from tb_itt_plugin.analysis.compare.suspects import Suspect
 from tb_itt_plugin.analysis.compare.uncertainty import interval_s, margin_s
-from tb_itt_plugin.analysis.tables.rows import Span
 from tb_itt_plugin.model.columns import Array, Columns
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.runs.selection import Selection
 
 _OUTSIDE_OPS = "outside any op"

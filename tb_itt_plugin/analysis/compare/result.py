@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tb_itt_plugin.analysis.tables.rows import Span
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.metrics import Unit
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.spans import Span
 
 Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]
 # Plain text and names by turns, so that each output can mark names in its own way.

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tb_itt_plugin.analysis.tables.rows import Span
 from tb_itt_plugin.analysis.tables.table import summary
 from tb_itt_plugin.model.columns import Array, Columns, Groups, first_maximum, length, take
+from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.tables import COMPUTE_PARTS
 from tb_itt_plugin.runs.selection import SELECTED, Selection
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from tb_itt_plugin.analysis.steps.changepoint import Change, find_changes
 from tb_itt_plugin.analysis.steps.overview import selected_steps, step_statistics
-from tb_itt_plugin.analysis.tables.rows import Row, Span
+from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.analysis.tables.sampled import Sampler, sampled_epochs
 from tb_itt_plugin.model.columns import Array, Columns, length, take
 from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, describe
+from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.tables import COMPUTE_PARTS
 from tb_itt_plugin.runs.selection import SELECTED, Selection
 

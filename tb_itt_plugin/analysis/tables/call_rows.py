@@ -3,7 +3,8 @@
 from typing import Any
 
 from tb_itt_plugin.analysis.tables.groupings import KEY, Grouping
-from tb_itt_plugin.analysis.tables.rows import Row, SliceRef, seconds
+from tb_itt_plugin.analysis.tables.rows import Row, seconds
+from tb_itt_plugin.model.spans import SliceRef
 from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 RowKey = tuple[str, str, str]

@@ -4,20 +4,9 @@ from dataclasses import dataclass, field
 
 from tb_itt_plugin.model.metrics import Column
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.spans import SliceRef
 
 GROUPINGS = ("task", "op", "scope", "module", "shape", "function", "thread", "step")
-
-
-@dataclass(frozen=True)
-class Span:
-    start_ns: int
-    end_ns: int
-
-
-@dataclass(frozen=True)
-class SliceRef(Span):
-    track: int
-    depth: int
 
 
 @dataclass

@@ -9,9 +9,10 @@ from tb_itt_plugin.analysis.tables import reports, sampled
 from tb_itt_plugin.analysis.tables.call_rows import RowKey, call_rows
 from tb_itt_plugin.analysis.tables.groupings import CALL_GROUPINGS
 from tb_itt_plugin.analysis.tables.op_work import add_work
-from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Row, SliceRef, Table, seconds
+from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Row, Table, seconds
 from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, describe
 from tb_itt_plugin.model.notices import InputError, Notice
+from tb_itt_plugin.model.spans import SliceRef
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import SELECTED, Selection
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_itt_plugin.analysis.tables.rows import SliceRef
-from tb_itt_plugin.analysis.timeline.slices import SliceFilter
 from tb_itt_plugin.model.columns import Columns, length, take
 from tb_itt_plugin.model.recording import Mask
+from tb_itt_plugin.model.spans import SliceRef
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.slices import SliceFilter
 
 # Matches are in the order of start, track and depth.
 Place = tuple[int, int, int]
@@ -21,15 +21,14 @@ _AFTER_ALL: Place = (2**62, -1, -1)
 class Search:
     total: int
     position: int | None = None
+    """Counts from 1, in the order of start, track and depth."""
     match: SliceRef | None = None
 
 
 def search(selection: Selection, text: str, place: Place, forwards: bool) -> Search:
     """The match after or before a place, wrapping around. Text in double quotes is a whole name."""
-    if len(text) > 1 and text[0] == text[-1] == '"':
-        matches = SliceFilter(selection, "name = $text AND NOT echoes", text=text[1:-1])
-    else:
-        matches = SliceFilter(selection, "contains(lower(name), lower($text)) AND NOT echoes", text=text)
+    quoted = len(text) > 1 and text[0] == text[-1] == '"'
+    matches = SliceFilter(selection, text[1:-1] if quoted else text, whole_name=quoted)
     if not matches.count:
         return Search(0)
     match = _neighbour(matches, place, forwards) or _neighbour(
@@ -41,15 +40,13 @@ def search(selection: Selection, text: str, place: Place, forwards: bool) -> Sea
 
 def _neighbour(matches: SliceFilter, place: Place, forwards: bool) -> SliceRef | None:
     best = None
-    for chunk in sorted(
-        matches.chunks, key=lambda chunk: chunk["start_ns"] if forwards else -chunk["end_ns"]
-    ):
+    for chunk in sorted(matches.chunks, key=lambda chunk: chunk.start_ns if forwards else -chunk.end_ns):
         low_ns, high_ns = (place[0], best.start_ns if best else _AFTER_ALL[0])
         if not forwards:
             low_ns, high_ns = (best.start_ns if best else _BEFORE_ALL[0], place[0])
-        if chunk["end_ns"] < low_ns or chunk["start_ns"] > high_ns:
+        if chunk.end_ns < low_ns or chunk.start_ns > high_ns:
             continue
-        slices = matches.read(chunk["chunk"])
+        slices = matches.read(chunk.chunk)
         slices = take(
             slices, ~_before(slices, (*place[:2], place[2] + 1)) if forwards else _before(slices, place)
         )
@@ -66,10 +63,10 @@ def _neighbour(matches: SliceFilter, place: Place, forwards: bool) -> SliceRef |
 def _count_before(matches: SliceFilter, place: Place) -> int:
     count = 0
     for chunk in matches.chunks:
-        if chunk["end_ns"] < place[0]:
-            count += chunk["count"]
-        elif chunk["start_ns"] <= place[0]:
-            count += int(_before(matches.read(chunk["chunk"]), place).sum())
+        if chunk.end_ns < place[0]:
+            count += chunk.count
+        elif chunk.start_ns <= place[0]:
+            count += int(_before(matches.read(chunk.chunk), place).sum())
     return count
 
 

@@ -1,20 +1,50 @@
 """Everything that is known of one slice."""
 
-from typing import Any
+from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 
-from tb_itt_plugin.analysis.timeline.slices import slices_touching
 from tb_itt_plugin.model.columns import Columns, concatenate, take
+from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.model.metrics import METRICS
 from tb_itt_plugin.model.metrics.recorded import FACTS
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.slices import PathLabel, path_labels, slices_touching
+from tb_itt_plugin.runs.steps import periods, step_at
+from tb_itt_plugin.runs.tracks import tracks_by_id
 
 
-def slice_details(run: Run, track: int, depth: int, start_ns: int) -> dict[str, Any]:
+@dataclass
+class LabelledText:
+    label: str
+    value: str
+
+
+@dataclass
+class NamedSlice(Named):
+    start_ns: int
+    end_ns: int
+    track: int
+    depth: int
+
+
+@dataclass
+class SliceDetails(NamedSlice):
+    self_ns: int | None
+    unfinished: bool
+    epoch: int | None
+    phase: str | None
+    step: int | None
+    module: str | None
+    ancestors: list[NamedSlice]
+    """Outermost first."""
+    facts: list[LabelledText]
+
+
+def slice_details(run: Run, track: int, depth: int, start_ns: int) -> SliceDetails:
     stack = concatenate(list(slices_touching(run, [track], start_ns, start_ns + 1)))
     stack = take(stack, np.lexsort((stack["duration_ns"], stack["start_ns"], stack["depth"])))
     # On each level, the last to start: one before it may end in this very nanosecond.
@@ -25,51 +55,34 @@ def slice_details(run: Run, track: int, depth: int, start_ns: int) -> dict[str, 
             "That slice is not in this run. It may have been recorded again since the link was made."
         )
 
-    [known] = run.database.records(
-        """
-        SELECT module, facts, notes, epoch, phase, kind,
-               (SELECT arg_max(number, start_ns) FROM named_steps
-                WHERE rank = threads.rank AND phase = periods.phase AND $start BETWEEN start_ns AND end_ns) AS step
-        FROM nodes JOIN labels USING (label), periods, threads
-        WHERE node = $node AND period = $period AND track = $track
-        """,
-        {
-            "node": int(stack["node"][row]),
-            "period": int(stack["period"][row]),
-            "track": track,
-            "start": start_ns,
-        },
+    [label] = path_labels(run, [int(stack["node"][row])])
+    period, own = periods(run)[stack["period"][row]], tracks_by_id(run)[track]
+    nests = own.kind != "async"
+    in_steps = period.phase in run.phases
+    return SliceDetails(
+        **vars(_named_slice(run, stack, row)),
+        **vars(period),
+        self_ns=int(stack["duration_ns"][row] - stack["child_ns"][row]) if nests else None,
+        unfinished=bool(stack["unfinished"][row]),
+        step=step_at(Selection(run, None, period.phase, own.rank), start_ns) if in_steps else None,
+        module=label.module,
+        ancestors=[_named_slice(run, stack, outer) for outer in levels.values()] if nests else [],
+        facts=facts_as_text(label),
     )
-    nests = known.pop("kind") != "async"
-    facts = told_facts(known.pop("facts"), known.pop("notes"))
-    return {
-        **_named_slice(run, stack, row),
-        **known,
-        "self_ns": int(stack["duration_ns"][row] - stack["child_ns"][row]) if nests else None,
-        "unfinished": bool(stack["unfinished"][row]),
-        "ancestors": [_named_slice(run, stack, outer) for outer in levels.values()] if nests else [],
-        "facts": facts,
-    }
 
 
-def told_facts(facts_json: str, notes_json: str) -> list[dict[str, str]]:
-    facts, notes = msgspec.json.decode(facts_json), msgspec.json.decode(notes_json)
-    told = {
-        metric.label: quantity(facts[key], metric.unit)
+def facts_as_text(label: PathLabel) -> list[LabelledText]:
+    facts = {
+        metric.label: quantity(label.facts[key], metric.unit)
         for key in dict.fromkeys([*(each.key for each in FACTS), "flops", "allocated_bytes"])
-        if key in facts and (metric := METRICS[key])
+        if key in label.facts and (metric := METRICS[key])
     }
-    return [{"label": label, "value": str(value)} for label, value in (told | notes).items()]
+    return [LabelledText(heading, str(value)) for heading, value in (facts | label.notes).items()]
 
 
-def _named_slice(run: Run, slices: Columns, row: int) -> dict[str, Any]:
-    node, start_ns = slices["node"][row], int(slices["start_ns"][row])
-    return {
-        "name": run.paths["name"][node],
-        "domain": run.paths["domain"][node] or None,
-        "role": run.paths["role"][node],
-        "track": int(slices["track"][row]),
-        "depth": int(slices["depth"][row]),
-        "start_ns": start_ns,
-        "end_ns": start_ns + int(slices["duration_ns"][row]),
-    }
+def _named_slice(run: Run, slices: Columns, row: int) -> NamedSlice:
+    name, domain, role = (run.paths[key][slices["node"][row]] for key in ("name", "domain", "role"))
+    start_ns, duration_ns, track, depth = (
+        int(slices[key][row]) for key in ("start_ns", "duration_ns", "track", "depth")
+    )
+    return NamedSlice(name, domain or None, role, start_ns, start_ns + duration_ns, track, depth)

@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from tb_itt_plugin.analysis.tables.rows import Row, SliceRef, Span, Table
-from tb_itt_plugin.analysis.timeline.slices import slices_touching
+from tb_itt_plugin.analysis.tables.rows import Row, Table
 from tb_itt_plugin.model.columns import Columns, Groups, concatenate, length, take
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.spans import SliceRef, Span
 from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.slices import slices_touching
+from tb_itt_plugin.runs.steps import step_counts
+from tb_itt_plugin.runs.tracks import echoing_tracks, tracks_by_id
 
 _PLACE = ("track", "depth", "start_ns", "duration_ns")
 
@@ -14,11 +18,11 @@ _PLACE = ("track", "depth", "start_ns", "duration_ns")
 def range_table(run: Run, span: Span, tracks: list[int] | None, rank: int | None = None) -> Table:
     if span.end_ns <= span.start_ns:
         raise InputError("The range must end after it starts.")
-    threads = run.database.columns(
-        "SELECT kind <> 'async' AS nests, echoes, rank FROM threads ORDER BY track"
-    )
+    known = tracks_by_id(run)
     if tracks is None:
-        tracks = np.flatnonzero(~threads["echoes"] & (rank is None or threads["rank"] == rank)).tolist()
+        tracks = sorted(
+            {id for id, track in known.items() if rank in (None, track.rank)} - echoing_tracks(run)
+        )
 
     # The slices that the range cuts: at most two on each level of a track.
     cut = concatenate(
@@ -45,15 +49,11 @@ def range_table(run: Run, span: Span, tracks: list[int] | None, rank: int | None
         paths = _sum_by_path(concatenate(summed))
         for index in np.argsort(-paths["max_ns"], kind="stable"):
             path = {name: int(values[index]) for name, values in paths.items()}
-            _add_to_rows(run, rows, path, bool(threads["nests"][path["track"]]))
+            _add_to_rows(run, rows, path, known[path["track"]].kind != "async")
 
-    [(steps, steps_with_ops)] = run.database.rows(
-        """SELECT count(*), count(*) FILTER (has_ops) FROM named_steps
-        WHERE start_ns < $end AND end_ns > $start AND ($rank::BIGINT IS NULL OR rank = $rank)""",
-        {"start": span.start_ns, "end": span.end_ns, "rank": rank},
-    )
+    counts = step_counts(Selection(run, rank=rank), span) if rank in (None, *run.ranks) else (0, 0)
     ordered = sorted(rows.values(), key=lambda row: (-(row.self_s or 0), row.name))
-    return Table(ordered, [], {"elapsed_s": (span.end_ns - span.start_ns) / 1e9}, steps, steps_with_ops)
+    return Table(ordered, [], {"elapsed_s": (span.end_ns - span.start_ns) / 1e9}, *counts)
 
 
 def _clipped(slices: Columns, span: Span) -> Columns:

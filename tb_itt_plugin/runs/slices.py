@@ -1,13 +1,17 @@
 """Reads single slices, touching only the chunks that can hold them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from tb_itt_plugin.model.columns import Columns, concatenate, take
+from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.recording import Mask
+from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import SELECTED, Selection
 
@@ -15,6 +19,41 @@ from tb_itt_plugin.runs.selection import SELECTED, Selection
 MAX_SLICES_AT_ONCE = 10_000_000
 
 _TOUCHING = "start_ns < $end AND start_ns + duration_ns >= $start AND list_contains($on_tracks::INT[], track)"
+
+
+@dataclass(frozen=True)
+class Chunk(Span):
+    chunk: int  # -1 stands for the long slices, which lie anywhere.
+    count: int  # Of the slices that are wanted.
+
+
+@dataclass
+class PathLabel(Named):
+    """What the slices of one call path have in common."""
+
+    module: str | None
+    facts: dict[str, Any]
+    notes: dict[str, Any]
+
+
+def path_labels(run: Run, nodes: list[int] | None = None) -> list[PathLabel]:
+    """In the order of their nodes."""
+    rows = run.database.rows(
+        """SELECT name, nullif(domain, ''), role, module, facts, notes FROM nodes JOIN labels USING (label)
+        WHERE $wanted::INT[] IS NULL OR node IN (SELECT unnest($wanted::INT[])) ORDER BY node""",
+        {"wanted": nodes},
+    )
+    decode = msgspec.json.decode
+    return [
+        PathLabel(name, domain, role, module, decode(facts), decode(notes))
+        for name, domain, role, module, facts, notes in rows
+    ]
+
+
+def has_coarse_slices(run: Run, span: Span, zoom: int) -> bool:
+    """Whether `slices_touching` leaves any out at this zoom."""
+    query = "SELECT 1 FROM chunks WHERE zoom <= $zoom AND start_ns < $end_ns AND end_ns >= $start_ns LIMIT 1"
+    return bool(run.database.rows(query, {"zoom": zoom, **vars(span)}))
 
 
 def slices_touching(
@@ -47,26 +86,27 @@ def slices_touching(
 
 
 class SliceFilter:
-    """The slices of a selection, or those among them on certain call paths."""
+    """The slices of a selection, or the calls among them whose names hold a text in any case, or are that text."""
 
-    def __init__(self, selection: Selection, paths: str = "true", **parameters: Any) -> None:
+    def __init__(self, selection: Selection, text: str | None = None, whole_name: bool = False) -> None:
         self._database = selection.run.database
+        calls = f"named_calls WHERE {SELECTED}"
+        if text is not None:
+            calls += " AND NOT echoes AND " + (
+                "name = $text" if whole_name else "contains(lower(name), lower($text))"
+            )
         [(self._periods, self._tracks, self._nodes)] = selection.rows(
-            f"""SELECT list(DISTINCT period), list(DISTINCT track), list(DISTINCT node)
-            FROM named_calls WHERE {SELECTED} AND {paths}""",
-            **parameters,
+            f"SELECT list(DISTINCT period), list(DISTINCT track), list(DISTINCT node) FROM {calls}", text=text
         )
-        # The chunk -1 is the long slices, which lie anywhere.
-        self.chunks = selection.records(
-            f"""
-            SELECT chunk, count, coalesce(start_ns, 0) AS start_ns, coalesce(end_ns, $duration) AS end_ns
-            FROM (SELECT chunk, sum(count)::BIGINT AS count FROM named_calls WHERE {SELECTED} AND {paths} GROUP BY 1)
-            LEFT JOIN chunks USING (chunk) ORDER BY start_ns
-            """,
+        self.chunks = selection.query(
+            Chunk,
+            f"""SELECT chunk, count, coalesce(start_ns, 0) AS start_ns, coalesce(end_ns, $duration) AS end_ns
+            FROM (SELECT chunk, sum(count)::BIGINT AS count FROM {calls} GROUP BY 1)
+            LEFT JOIN chunks USING (chunk) ORDER BY start_ns""",
             duration=selection.run.duration_ns,
-            **parameters,
+            text=text,
         )
-        self.count: int = sum(chunk["count"] for chunk in self.chunks)
+        self.count = sum(chunk.count for chunk in self.chunks)
 
     def read(self, chunk: int) -> Columns:
         slices = self._database.chunk(chunk) if chunk >= 0 else self._database.columns("FROM long_slices")
@@ -85,5 +125,5 @@ def selected_slices(selection: Selection) -> Columns:
             f"The selection holds {chosen.count:,} slices, and at most {MAX_SLICES_AT_ONCE:,} are loaded at once. "
             "Narrow it, as in PATH@epoch=2,phase=train,rank=0."
         )
-    slices = concatenate([chosen.read(chunk) for chunk in {-1, *(chunk["chunk"] for chunk in chosen.chunks)}])
+    slices = concatenate([chosen.read(chunk) for chunk in {-1, *(chunk.chunk for chunk in chosen.chunks)}])
     return take(slices, np.lexsort((slices["depth"], slices["track"], slices["start_ns"])))
