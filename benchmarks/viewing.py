@@ -11,7 +11,7 @@ from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.api.queries import QUERIES
 from tb_itt_plugin.api.request import Request
 from tb_itt_plugin.model.pyramid import TILE_BUCKETS
-from tb_itt_plugin.runs.paths import open_folder, sources_at
+from tb_itt_plugin.runs.paths import open_sources, sources_at
 from tb_itt_plugin.runs.run import RunFolder
 from tb_itt_plugin.store.database import RESULTS
 
@@ -50,7 +50,7 @@ def query_times(
 
     def folder(path: str) -> RunFolder:
         if path not in folders:
-            folders[path] = open_folder(path, Path(path), None, lambda _: None)[0]
+            folders[path] = open_sources(path, sources_at(Path(path)), None, lambda _: None)[0]
         return folders[path]
 
     def ask(run: str, asked: Asked) -> None:

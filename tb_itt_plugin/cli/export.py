@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _open(texts: list[str]) -> Opened:
     """Under the names that TensorBoard would give them in the folder above them all."""
-    from tb_itt_plugin.runs.paths import open_folder, parse_selection
+    from tb_itt_plugin.runs.paths import open_sources, parse_selection, sources_at
     from tb_itt_plugin.runs.selection import Selection
 
     parsed = [(Path(os.path.abspath(path)), keys) for path, keys in map(parse_selection, texts)]  # noqa: PTH100
@@ -70,7 +70,7 @@ def _open(texts: list[str]) -> Opened:
         if name in opened:
             raise InputError(f"{name} is named twice.")
         with progress_bar(f"Reading {name}") as progress:
-            folder, own = open_folder(name, path, keys.pop("launch", None), progress)
+            folder, own = open_sources(name, sources_at(path), keys.pop("launch", None), progress)
         opened[name] = path, folder, Selection(own, **keys)
         print_notices(notice for notice in own.notices if notice.severity != "info")
     return opened

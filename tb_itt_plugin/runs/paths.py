@@ -20,12 +20,14 @@ def open_selection(selection: str | os.PathLike[str], progress: Progress = lambd
     path, keys = parse_selection(os.fspath(selection))
     launch = keys.pop("launch", None)
     name = path.resolve().name if path.name in ("", "..") else path.name
-    return Selection(open_folder(name, path, launch, progress)[1], **keys)
+    return Selection(open_sources(name, sources_at(path), launch, progress)[1], **keys)
 
 
-def open_folder(name: str, path: Path, launch: int | None, progress: Progress) -> tuple[RunFolder, Run]:
+def open_sources(
+    name: str, sources: list[Source], launch: int | None, progress: Progress, earlier: RunFolder | None = None
+) -> tuple[RunFolder, Run]:
     def opened() -> tuple[RunFolder, Run]:
-        folder = RunFolder(name, sources_at(path), progress)
+        folder = RunFolder(name, sources, progress, earlier)
         return folder, folder.run(launch)
 
     try:

@@ -133,6 +133,10 @@ class RunFolder:
         return all(capture.entry.folder.exists() for capture in self._captures.values())
 
     @property
+    def memory_bytes(self) -> int:
+        return sum(capture.entry.memory_bytes for capture in self._captures.values())
+
+    @property
     def growing(self) -> bool:
         return any(capture.entry.info.growing for capture in self._captures.values())
 

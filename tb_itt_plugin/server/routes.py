@@ -18,10 +18,10 @@ from tb_itt_plugin.export.report import Order, build_report
 from tb_itt_plugin.model.dashboards import MAX_BYTES, parse_dashboard
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.runs.run import RunFolder
-from tb_itt_plugin.server.answers import Answers
+from tb_itt_plugin.server.answers import answer
 from tb_itt_plugin.server.dashboards import FOLDER, ConflictError, Dashboards
-from tb_itt_plugin.server.library import Library, NoSuchRunError, StillReadingError
 from tb_itt_plugin.server.loss import loss_curves
+from tb_itt_plugin.server.open_runs import NoSuchRunError, OpenRuns, StillReadingError
 from tb_itt_plugin.server.scanner import Scanner
 from tb_itt_plugin.store.cache import CacheDamagedError
 
@@ -44,8 +44,7 @@ class Routes:
     def __init__(self, context: Any, scanner: Scanner) -> None:
         self._context = context
         self._scanner = scanner
-        self._library = Library(scanner)
-        self._answers = Answers()
+        self._runs = OpenRuns(scanner)
         self._logdir = scanner.roots[0][1]
         self._may_save = bool(getattr(context.flags, "itt_allow_save", False)) and isinstance(
             self._logdir, Path
@@ -67,7 +66,7 @@ class Routes:
         except StillReadingError as reading:
             status, body = 202, to_json({"loading": {"fraction": reading.fraction, "text": str(reading)}})
         except CacheDamagedError as error:
-            self._library.forget_damaged()
+            self._runs.forget_damaged()
             status, body = 202, to_json({"loading": {"fraction": 0, "text": str(error)}})
         except Exception as error:
             status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
@@ -81,9 +80,9 @@ class Routes:
 
     def _answer(self, name: str, request: Request) -> bytes:
         # The tab asks `run` to learn whether anything changed; all else is answered from what that found.
-        query = api.Request(request.args, self._library.refresh if name == "run" else self._library.open)
+        query = api.Request(request.args, self._runs.refresh if name == "run" else self._runs.open)
         if name in QUERIES:
-            return self._answers.get(name, query)
+            return answer(name, query)
         if name == "runs":
             names, scanning = self._scanner.runs()
             return to_json({"runs": [{"name": name} for name in names], "scanning": scanning})
@@ -113,7 +112,7 @@ class Routes:
     def _export(self, request: Request) -> bytes:
         def open_folder(name: str) -> RunFolder:
             try:
-                return self._library.open(name)
+                return self._runs.open(name, patience_s=None)
             except NoSuchRunError as error:
                 raise InputError(str(error)) from error
 

@@ -37,6 +37,7 @@ class StoredFile(NamedTuple):
     size: int
     checksum: int
     rows: int
+    decoded_bytes: int
 
 
 @dataclass
@@ -50,6 +51,13 @@ class Entry:
     folder: Path
     info: CaptureInfo
     files: dict[str, StoredFile]
+    manifest_bytes: int
+
+    @property
+    def memory_bytes(self) -> int:
+        """Roughly, for all but the slices. Python's objects take several times the room of their JSON."""
+        tables = (file for name, file in self.files.items() if not name.startswith("slices."))
+        return 5 * self.manifest_bytes + sum(file.decoded_bytes for file in tables)
 
     def read(self, name: str) -> bytes:
         try:
@@ -82,7 +90,7 @@ def find(source: Source) -> Entry | None:
     # Trimming goes by this time. A read-only cache still serves what it has.
     with suppress(OSError):
         os.utime(folder)
-    return Entry(folder, manifest.info, manifest.files)
+    return Entry(folder, manifest.info, manifest.files, len(text))
 
 
 @contextmanager
@@ -117,7 +125,7 @@ def publish(source: Source, scratch: Path, info: CaptureInfo, files: dict[str, S
         raise
     with suppress(OSError):  # Another viewer is trimming too.
         _trim(folder)
-    return Entry(folder, info, files)
+    return Entry(folder, info, files, len(text))
 
 
 def _entry_folder(source: Source) -> Path:

@@ -1,9 +1,17 @@
-"""The captures of one launch as one set of tables: SQL for the small ones, arrays for the slices."""
+"""The captures of one launch as one set of tables: SQL for the small ones, arrays for the slices.
 
+All runs share one DuckDB, and so one pool of threads. What a run holds decoded lies in caches that all runs share,
+each bounded by memory, and is decoded again after it was pushed out.
+"""
+
+import functools
+import os
 import re
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+import uuid
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import duckdb
@@ -26,14 +34,35 @@ _MERGED = {
     "tracks": """SELECT * EXCLUDE (host, rows, slices), max(host) AS host, max(rows) AS rows,
         sum(slices)::BIGINT AS slices FROM stored GROUP BY ALL""",
 }
-_DECODED_CHUNKS = 8
-# The tables never change, and the views of a selection ask much the same. One budget, in cells, serves all runs.
-RESULTS: LRUCache[Any, _Result] = LRUCache(1_000_000, lambda result: 50 + len(result[0]) * len(result[1]))
+# What DuckDB takes for the tables of even the smallest run.
+_EMPTY_TABLES_BYTES = 4 << 20
 
 
-@cached(RESULTS, key=lambda *arguments: arguments[:-1], condition=threading.Condition())
-def _remembered(identity: object, sql: str, parameters: str, execute: Callable[[], _Result]) -> _Result:
-    return execute()
+class _Catalog:
+    """One run's tables inside DuckDB. They are freed with this object, or by `detach`."""
+
+    def __init__(self, size_bytes: int) -> None:
+        self.size_bytes = size_bytes
+        self.made: set[str] = set()
+        self.making = threading.RLock()
+        self._name = f"run_{uuid.uuid4().hex}"
+        self._connection = _duckdb(os.getpid()).cursor().execute(f"ATTACH ':memory:' AS {self._name}")
+        self.detach = weakref.finalize(self, self._connection.execute, f"DETACH {self._name}")
+        self.detach.atexit = False
+
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        return self._connection.cursor().execute(f"USE {self._name}")
+
+
+def _share(catalog: _Catalog) -> float:
+    """A run of any size fits, beside those that it is compared with."""
+    return min(catalog.size_bytes, _CATALOGS.maxsize / 4)
+
+
+_CATALOGS: LRUCache[object, _Catalog] = LRUCache(1 << 30, _share)
+_CHUNKS: LRUCache[object, Columns] = LRUCache(80 << 20, lambda own: sum(each.nbytes for each in own.values()))
+# In cells. The tables never change, and the views of a selection ask much the same.
+RESULTS: LRUCache[object, _Result] = LRUCache(1_000_000, lambda result: 50 + len(result[0]) * len(result[1]))
 
 
 class Database:
@@ -41,65 +70,72 @@ class Database:
 
     def __init__(self, placements: Sequence[Placement], definitions: str) -> None:
         """`definitions` has statements that each create a table or view from those before it."""
-        self._connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "enable_external_access": False,
-            }
-        )
-        self._identity = object()
+        self._key = object()
+        self._statements = {statement[1]: statement[0] for statement in _STATEMENT.finditer(definitions)}
+        for name in SCHEMAS.keys() - {"slices"}:
+            self._statements[name] = f"CREATE TABLE {name} AS {_MERGED.get(name, 'FROM stored')}"
+        # The tables that the definitions make take about as much as the stored ones.
+        self._size_bytes = _EMPTY_TABLES_BYTES + 2 * sum(each.entry.memory_bytes for each in placements)
         numbering = Numbering()
         self._captures = [PlacedCapture(placement, numbering) for placement in placements]
         self._chunks = [(capture, chunk) for capture in self._captures for chunk in range(capture.chunks)]
-        self.chunk = lru_cache(_DECODED_CHUNKS)(self._read_chunk)
-
-        self._making = threading.RLock()
-        self._unmade: dict[str, str | None] = dict.fromkeys(SCHEMAS.keys() - {"slices"})
-        self._unmade |= {statement[1]: statement[0] for statement in _STATEMENT.finditer(definitions)}
 
     def rows(self, sql: str, parameters: Parameters | None = None) -> list[tuple[Any, ...]]:
-        return list(self._fetch(sql, parameters)[1])
+        return list(self._fetch(sql, _used(sql, parameters))[1])
 
     def records(self, sql: str, parameters: Parameters | None = None) -> list[dict[str, Any]]:
-        names, rows = self._fetch(sql, parameters)
+        names, rows = self._fetch(sql, _used(sql, parameters))
         return [dict(zip(names, row, strict=True)) for row in rows]
 
     def columns(self, sql: str, parameters: Parameters | None = None) -> Columns:
         """A column of numbers with nulls comes as floats with NaN; one of text, as objects with None."""
-        with self._cursor_for(sql) as cursor:
+        with self._cursor_for(sql, self._catalog()) as cursor:
             return _numpy(cursor.sql(sql, params=_used(sql, parameters)).to_arrow_table())
 
-    def _fetch(self, sql: str, parameters: Parameters | None) -> _Result:
-        used = _used(sql, parameters)
-        return _remembered(self._identity, sql, repr(used), lambda: self._execute(sql, used))
-
-    def _execute(self, sql: str, parameters: Parameters) -> _Result:
-        with self._cursor_for(sql) as cursor:
-            rows = cursor.execute(sql, parameters).fetchall()
-            return [column[0] for column in cursor.description], rows
-
-    def _cursor_for(self, sql: str) -> duckdb.DuckDBPyConnection:
-        # A column that is named like a table costs only time.
-        for name in self._unmade.keys() & re.findall(r"\w+", sql):
-            with self._making:
-                if name in self._unmade:
-                    self._make(name, self._unmade[name])
-                    del self._unmade[name]
-        return self._connection.cursor()
-
-    def _make(self, name: str, statement: str | None) -> None:
-        if statement:
-            with self._cursor_for(statement.split(name, 1)[1]) as cursor:
-                cursor.execute(statement)
-            return
-        with self._connection.cursor() as cursor:
-            cursor.register("stored", pa.concat_tables(each.take_table(name) for each in self._captures))
-            cursor.execute(f"CREATE TABLE {name} AS {_MERGED.get(name, 'FROM stored')}")
-
-    def _read_chunk(self, chunk: int) -> Columns:
+    @cached(_CHUNKS, key=lambda self, chunk: (self._key, chunk), condition=threading.Condition())
+    def chunk(self, chunk: int) -> Columns:
         capture, own_number = self._chunks[chunk]
         return _numpy(capture.chunk(own_number))
+
+    @cached(
+        RESULTS, key=lambda self, sql, used: (self._key, sql, repr(used)), condition=threading.Condition()
+    )
+    def _fetch(self, sql: str, used: Parameters) -> _Result:
+        with self._cursor_for(sql, self._catalog()) as cursor:
+            rows = cursor.execute(sql, used).fetchall()
+            return [column[0] for column in cursor.description], rows
+
+    @cached(_CATALOGS, key=lambda self: self._key, condition=threading.Condition())
+    def _catalog(self) -> _Catalog:
+        catalog = _Catalog(self._size_bytes)
+        weakref.finalize(self, catalog.detach).atexit = False
+        return catalog
+
+    @contextmanager
+    def _cursor_for(self, sql: str, catalog: _Catalog) -> Iterator[duckdb.DuckDBPyConnection]:
+        """Keeps the catalog alive until the query ends, even if it is pushed out meanwhile."""
+        # A column that is named like a table costs only time.
+        for name in (self._statements.keys() & re.findall(r"\w+", sql)) - catalog.made:
+            with catalog.making:
+                if name not in catalog.made:
+                    self._make(name, catalog)
+                    catalog.made.add(name)
+        with catalog.cursor() as cursor:
+            yield cursor
+
+    def _make(self, name: str, catalog: _Catalog) -> None:
+        statement = self._statements[name]
+        with self._cursor_for("" if name in SCHEMAS else statement.split(name, 1)[1], catalog) as cursor:
+            if name in SCHEMAS:
+                cursor.register("stored", pa.concat_tables(each.table(name) for each in self._captures))
+            cursor.execute(statement)
+
+
+@functools.cache
+def _duckdb(pid: int) -> duckdb.DuckDBPyConnection:
+    """By process, since a forked one has none of its parent's threads."""
+    refused = ("autoinstall_known_extensions", "autoload_known_extensions", "enable_external_access")
+    return duckdb.connect(config=dict.fromkeys(refused, False))
 
 
 def _used(sql: str, parameters: Parameters | None) -> dict[str, Any]:

@@ -76,11 +76,8 @@ class PlacedCapture:
             for name in set(ID_COLUMNS.values())
         }
 
-    def take_table(self, name: str) -> pa.Table:
-        """Once for each."""
-        table = self._shifted(self._own(name))
-        del self._files[name]
-        return table
+    def table(self, name: str) -> pa.Table:
+        return self._shifted(self._own(name))
 
     def chunk(self, number: int) -> pa.Table:
         return self._shifted(_decoded(self._placement.entry.read(chunk_file(number))))

@@ -1,6 +1,7 @@
 """Writes a capture's tables as Parquet files, holding only a bounded number of rows."""
 
 import os
+import shutil
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -59,7 +60,10 @@ class Writer:
     def adopt(self, written: Written) -> None:
         for name in written.files:
             assert self._previous
-            os.link(self._previous / name, self._folder / name)
+            try:
+                os.link(self._previous / name, self._folder / name)
+            except OSError:  # FAT, and many network and FUSE filesystems, have no hard links.
+                shutil.copyfile(self._previous / name, self._folder / name)
         self._files |= written.files
         self._buffers |= {table: [rows] for table, rows in written.rows.items()}
 
@@ -117,7 +121,8 @@ class Writer:
             write_statistics=False,
         )
         data = stream.getvalue()
-        self._files[name] = StoredFile((self._folder / name).write_bytes(data), zlib.crc32(data), len(rows))
+        size = (self._folder / name).write_bytes(data)
+        self._files[name] = StoredFile(size, zlib.crc32(data), len(rows), rows.nbytes)
 
     def _wait(self) -> None:
         if self._writing:

@@ -1,9 +1,13 @@
+import errno
+import os
+
 import pytest
 
 import tb_itt_plugin
 from tb_itt_plugin import importers
+from tb_itt_plugin.ingest import chunks, pipeline
 from tb_itt_plugin.store import cache
-from tests.core.synthetic import training, write_trace
+from tests.core.synthetic import edges_of, frames, streamed, training, write_trace
 
 
 @pytest.fixture
@@ -39,6 +43,24 @@ def test_a_cache_that_cannot_be_written_names_the_remedy(trace, monkeypatch):
 
     with pytest.raises(ValueError, match="set TB_ITT_CACHE_DIR"):
         tb_itt_plugin.load(trace)
+
+
+def test_a_growing_run_reloads_on_a_filesystem_without_hard_links(folder_of, monkeypatch):
+    refused = []
+
+    def link(source, target):
+        refused.append(source)
+        raise OSError(errno.EPERM, os.strerror(errno.EPERM))
+
+    monkeypatch.setattr(os, "link", link)
+    monkeypatch.setattr(chunks, "CHUNK_EDGES", 64)
+    monkeypatch.setattr(pipeline, "CHUNK_EDGES", 64)
+    edges = edges_of(training(range(2), steps=15, step_ns=10**9))
+    earlier = folder_of(streamed(edges[:200], growing=True))
+    reloaded = frames(folder_of(streamed(edges, growing=True), earlier=earlier).run()).slices()
+
+    assert refused
+    assert reloaded.equals(frames(folder_of(streamed(edges, growing=True)).run()).slices())
 
 
 def test_the_cache_is_bounded_and_spares_other_files(tmp_path, cache_dir, monkeypatch):
