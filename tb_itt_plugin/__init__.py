@@ -22,9 +22,7 @@ def load(selection: str | os.PathLike[str]) -> "LoadedRun":
 
 def compare(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> dict[str, Any]:
     """What `tb-itt diff --format json` prints for two selections. Raises ValueError if one cannot be read."""
-    from tb_itt_plugin.analysis.compare import compare
-    from tb_itt_plugin.api.compare import public_answer, with_run_notices
+    from tb_itt_plugin.api.compare import diff, public_answer
     from tb_itt_plugin.runs.paths import open_selection
 
-    before, after = open_selection(first), open_selection(second)
-    return public_answer(with_run_notices(compare(before, after), before, after))
+    return public_answer(diff(open_selection(first), open_selection(second)))

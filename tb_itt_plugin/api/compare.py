@@ -21,14 +21,18 @@ def comparison(request: Request) -> Comparison:
     before, after = request.selection(_FIRST), request.selection()
     result = compare(before, after)
     # The tab shows the second run's notices in any case.
-    return result if before.run is after.run else with_run_notices(result, before)
+    return result if before.run is after.run else _with_run_notices(result, before)
 
 
 def flame(request: Request) -> ChangedTree:
     return {"nodes": flame_frames(*with_shared_phase(request.selection(_FIRST), request.selection()))}
 
 
-def with_run_notices(result: Comparison, *selections: Selection) -> Comparison:
+def diff(before: Selection, after: Selection) -> Comparison:
+    return _with_run_notices(compare(before, after), before, after)
+
+
+def _with_run_notices(result: Comparison, *selections: Selection) -> Comparison:
     """Adds what was dropped or inferred as the runs were read."""
     added = [
         replace(notice, text=f"{selection.run.name}: {notice.text}")

@@ -3,7 +3,7 @@
 from typing import Any, TypedDict
 
 from tb_itt_plugin.analysis.advice import advice
-from tb_itt_plugin.analysis.advice.case import Finding
+from tb_itt_plugin.analysis.advice.profile import Finding
 from tb_itt_plugin.analysis.steps import overview as step_times
 from tb_itt_plugin.analysis.steps.ranks import Balance, rank_balance
 from tb_itt_plugin.analysis.steps.trends import trends

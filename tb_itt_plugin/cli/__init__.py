@@ -9,8 +9,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from tb_itt_plugin.cli.terminal import printable
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.printable import printable
 
 COMMANDS = ("run", "import_", "top", "diff", "export", "ingest", "doctor")
 

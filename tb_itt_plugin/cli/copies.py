@@ -12,10 +12,10 @@ from pathlib import Path
 
 from tb_itt_plugin import importers, logdir
 from tb_itt_plugin.cli import vtune
-from tb_itt_plugin.cli.terminal import printable
 from tb_itt_plugin.importers.vtune.result.files import viewer_files
 from tb_itt_plugin.ingest.captures import open_capture
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.printable import printable
 from tb_itt_plugin.model.sources import Source
 
 

@@ -4,8 +4,9 @@ import argparse
 import math
 import sys
 
-from tb_itt_plugin.cli.terminal import print_notices, progress_bar
+from tb_itt_plugin.cli.terminal import print_notices, print_table, progress_bar
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.printable import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,24 +26,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tb_itt_plugin.analysis.compare import compare
-    from tb_itt_plugin.api.compare import public_answer, with_run_notices
+    from tb_itt_plugin.analysis.compare.result import plain
+    from tb_itt_plugin.api.compare import diff, public_answer
     from tb_itt_plugin.api.encoding import to_json
-    from tb_itt_plugin.cli import diff_report
-    from tb_itt_plugin.cli.diff_link import proof_link
+    from tb_itt_plugin.export import diff_report
+    from tb_itt_plugin.export.diff_link import proof_link
     from tb_itt_plugin.runs.paths import open_selection
 
     selections = []
     for text in (args.first, args.second):
         with progress_bar(f"Reading {text}") as progress:
             selections.append(open_selection(text, progress))
-    before, after = selections
-    result = with_run_notices(compare(before, after), before, after)
+    result = diff(*selections)
     if args.format == "json":
         print(to_json(public_answer(result)).decode())
+    elif args.format == "markdown":
+        print(*diff_report.markdown(result, proof_link((args.first, args.second), selections)), sep="\n")
     else:
-        write = diff_report.print_markdown if args.format == "markdown" else diff_report.print_plain
-        write(result, proof_link((args.first, before), (args.second, after)))
+        print(printable(result.sentence))
+        for headings, is_text, rows, footnote in diff_report.tables(result):
+            print()
+            print_table(headings, [list(map(plain, row)) for row in rows], is_text, widest=200)
+            if footnote:
+                print(footnote)
+        if link := proof_link((args.first, args.second), selections):
+            print(f"\nTo see it, start `{printable(link.command)}` and open\n{link.address}")
     sys.stdout.flush()
     print_notices(result.notices)
     if args.fail_above is not None and result.is_slower_by(args.fail_above):

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 from tb_itt_plugin.cli.run import size_in_bytes
-from tb_itt_plugin.cli.terminal import print_notices, printable, progress_bar
+from tb_itt_plugin.cli.terminal import print_notices, progress_bar
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.printable import printable
 from tb_itt_plugin.model.quantities import quantity
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from tb_itt._backend import Options
 from tb_itt._fallback.files import Control, Field
 from tb_itt._journal import Journal
 from tb_itt_plugin.cli.program import run_program
-from tb_itt_plugin.cli.terminal import printable
 from tb_itt_plugin.logdir import CAPTURES
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.printable import printable
 
 OWN_COLLECTOR = (_collector.VARIABLE, _collector.JIT_VARIABLE)
 

@@ -6,8 +6,8 @@ import re
 import sys
 from pathlib import Path
 
-from tb_itt_plugin.cli.terminal import printable
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.printable import printable
 
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
 

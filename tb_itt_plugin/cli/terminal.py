@@ -1,19 +1,14 @@
-"""Writing for people at a terminal. Names come from files, so none may act as an escape sequence or markup."""
+"""Writing for people at a terminal. Names come from files, so none may act as markup."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.printable import printable
 from tb_itt_plugin.model.sources import Progress
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WIDEST_NAME = 70
-
-
-def printable(text: str) -> str:
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def print_notices(notices: Iterable[Notice]) -> None:

@@ -6,11 +6,12 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING, Any
 
-from tb_itt_plugin.cli.terminal import print_notices, print_table, printable, progress_bar
+from tb_itt_plugin.cli.terminal import print_notices, print_table, progress_bar
+from tb_itt_plugin.model.printable import printable
 from tb_itt_plugin.model.quantities import quantity
 
 if TYPE_CHECKING:
-    from tb_itt_plugin.analysis.advice.case import Finding
+    from tb_itt_plugin.analysis.advice.profile import Finding
     from tb_itt_plugin.analysis.tables.rows import Table
 
 _TABLE_ROWS = 25

@@ -85,7 +85,8 @@ class Run:
     def paths(self) -> Columns:
         """Indexed by node."""
         return self.database.columns(
-            "SELECT stem, parent, label, name, domain, role, outermost FROM paths ORDER BY node"
+            """SELECT stem, parent, label, name, domain, role, outermost, module, part, starts_backward
+            FROM paths ORDER BY node"""
         )
 
     def query(self, record: type[Record], sql: str, /, **parameters: Any) -> list[Record]:

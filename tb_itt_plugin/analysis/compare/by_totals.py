@@ -1,10 +1,15 @@
 """Compares selections without steps, such as two VTune reports, by their totals."""
 
-import hashlib
 from dataclasses import dataclass
 
-from tb_itt_plugin.analysis.compare.exact import CALLS
-from tb_itt_plugin.analysis.compare.result import Cause, Comparison, Difference, ExactChange, Verdict
+from tb_itt_plugin.analysis.compare.result import (
+    MOST_EXACT_CHANGES,
+    Cause,
+    Comparison,
+    Difference,
+    ExactChange,
+    cause_id,
+)
 from tb_itt_plugin.analysis.tables import reports
 from tb_itt_plugin.analysis.tables import table as tables
 from tb_itt_plugin.analysis.tables.rows import Row, Table
@@ -14,7 +19,6 @@ from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
 
 _MOST_CAUSES = 20
-_MOST_EXACT_CHANGES = 200
 _UNCHANGED = 0.02
 # Two runs of one program on an idle virtual machine have differed by nearly this much.
 _BEYOND_NOISE = 0.3
@@ -31,15 +35,12 @@ class _Sum:
 
 
 def compare_totals(before: Selection, after: Selection, notices: list[Notice]) -> Comparison:
-    by = next((by for by in ("task", "function") if _share_rows(before, after, by)), "task")
-    old_table, new_table = tables.table(before, by), tables.table(after, by)
-    measure = next(
-        (key for key in _MEASURES if all(_has(table, key) for table in (old_table, new_table))), None
-    )
-    with_domains = all(any(row.domain for row in table.rows) for table in (old_table, new_table))
-    old, new = (_sums(table, measure, with_domains) for table in (old_table, new_table))
+    both = _tables(before, after)
+    measure = next((key for key in _MEASURES if all(_has(table, key) for table in both)), None)
+    with_domains = all(any(row.domain for row in table.rows) for table in both)
+    old, new = (_sums(table, measure, with_domains) for table in both)
     nests = measure != "self_s" and any(each.role for each in (*old.values(), *new.values()))
-    before_s, after_s, whole = _wholes(before, after, [old_table, new_table], measure, nests)
+    before_s, after_s, whole = _wholes(before, after, both, measure, nests)
     if before_s is None and not (old or new):
         raise InputError(
             f"{before.run.name} and {after.run.name} have no kind of time in common. Export both as the same "
@@ -47,9 +48,7 @@ def compare_totals(before: Selection, after: Selection, notices: list[Notice]) -
         )
 
     # A summary lists only its top rows, so a row that it lacks is unknown and not zero.
-    partial = any(
-        notice.code == "summary-only" for table in (old_table, new_table) for notice in table.notices
-    )
+    partial = any(notice.code == "summary-only" for table in both for notice in table.notices)
     keys = [key for key in {**old, **new} if not partial or (key in old and key in new)]
     changes = sorted(
         (_cause(key, old.get(key), new.get(key)) for key in keys), key=lambda each: -abs(each.delta_s)
@@ -57,14 +56,13 @@ def compare_totals(before: Selection, after: Selection, notices: list[Notice]) -
     causes = [cause for cause in changes[:_MOST_CAUSES] if cause.delta_s]
     result = Comparison("inconclusive", None, before_s, after_s, None, causes, notices)
     result.total_delta_s = result.delta_s
-    result.verdict = _verdict(result.delta_pct)
-    result.exact = [ExactChange(None, each.subject, each.exact) for each in changes if each.exact][
-        :_MOST_EXACT_CHANGES
-    ]
-    if (
-        result.delta_s is not None
-        and abs(rest_s := result.delta_s - sum(each.delta_s for each in causes)) > 1e-9
-    ):
+    change = None if result.delta_pct is None else result.delta_pct / 100
+    if change is not None and not _UNCHANGED < abs(change) < _BEYOND_NOISE:
+        result.verdict = "unchanged" if abs(change) <= _UNCHANGED else "slower" if change > 0 else "faster"
+    exact = [ExactChange(None, each.subject, each.exact) for each in changes if each.exact]
+    result.exact = exact[:MOST_EXACT_CHANGES]
+    rest_s = 0 if result.delta_s is None else result.delta_s - sum(each.delta_s for each in causes)
+    if abs(rest_s) > 1e-9:
         subject = "everything else, less what nested tasks count twice" if nests else "everything else"
         causes.append(Cause("rest", "rest", rest_s, [subject]))
 
@@ -85,9 +83,15 @@ def compare_totals(before: Selection, after: Selection, notices: list[Notice]) -
     return result
 
 
-def _share_rows(before: Selection, after: Selection, by: str) -> bool:
-    old, new = ({row.name for row in tables.table(selection, by).rows} for selection in (before, after))
-    return not old.isdisjoint(new)
+def _tables(before: Selection, after: Selection) -> list[Table]:
+    """By task, unless only their functions have a name in common."""
+    tried = []
+    for by in ("task", "function"):
+        tried.append([tables.table(before, by), tables.table(after, by)])
+        old, new = ({row.name for row in table.rows} for table in tried[-1])
+        if old & new:
+            return tried[-1]
+    return tried[0]
 
 
 def _has(table: Table, measure: str) -> bool:
@@ -116,11 +120,7 @@ def _wholes(
         old, new = (table.summary.get(key) for table in both)
         if isinstance(old, int | float) and isinstance(new, int | float):
             return old, new, kinds[key]
-        if (
-            key == "cpu_s"
-            and (found := [_cpu_time_s(selection) for selection in (before, after)])
-            and all(found)
-        ):
+        if key == "cpu_s" and all(found := [_cpu_time_s(before), _cpu_time_s(after)]):
             return found[0], found[1], kinds[key]
     if not measure:
         return None, None, ""
@@ -141,13 +141,11 @@ def _cause(key: RowKey, old: _Sum | None, new: _Sum | None) -> Cause:
         old or _Sum(role, count=0 if new and new.count else None),
         new or _Sum(role, count=0 if old and old.count else None),
     )
-    cause = Cause(
-        hashlib.sha256(repr(key).encode()).hexdigest()[:8], "code", new.time_s - old.time_s, ["", key[0]]
-    )
+    cause = Cause(cause_id(key), "code", new.time_s - old.time_s, ["", key[0]])
     cause.name, cause.role, cause.before_s, cause.after_s = key[0], role, old.time_s, new.time_s
     cause.module = key[0] if role == "module" else None
     if old.count is not None and new.count is not None and old.count != new.count:
-        cause.exact = [Difference(CALLS, old.count, new.count, "count")]
+        cause.exact = [Difference("Calls", old.count, new.count, "count")]
         remark = remark or f", called {new.count:,} times instead of {old.count:,}"
     if old.count or new.count:
         old_s, new_s = (each.time_s / each.count if each.count else None for each in (old, new))
@@ -157,9 +155,3 @@ def _cause(key: RowKey, old: _Sum | None, new: _Sum | None) -> Cause:
         )
     cause.remark = [remark]
     return cause
-
-
-def _verdict(delta_pct: float | None) -> Verdict:
-    if delta_pct is None or _UNCHANGED < abs(delta_pct) / 100 < _BEYOND_NOISE:
-        return "inconclusive"
-    return "unchanged" if abs(delta_pct) / 100 <= _UNCHANGED else "slower" if delta_pct > 0 else "faster"

@@ -1,12 +1,35 @@
-"""What surrounds a comparison: the set-up that differs, and hardware figures side by side."""
+"""What surrounds a comparison: the names of its sides, the set-up that differs, and hardware figures."""
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 from tb_itt_plugin.analysis.compare.result import Difference
 from tb_itt_plugin.analysis.tables import table as tables
 from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, describe
-from tb_itt_plugin.runs.selection import SELECTED, Selection
+from tb_itt_plugin.runs.op_calls import input_shapes
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.step_calls import mean_readings
+
+_BATCH_OPS = [
+    *("aten::conv1d", "aten::conv2d", "aten::conv3d", "aten::linear", "aten::layer_norm", "aten::lstm_cell"),
+    *("aten::scaled_dot_product_attention", "aten::cross_entropy_loss", "aten::mse_loss"),
+]
+
+
+def names_of(before: Selection, after: Selection) -> tuple[str, str]:
+    def name(own: Selection, other: Selection) -> str:
+        parts = (
+            [f"launch {own.run.launch}"]
+            if own.run.name == other.run.name and own.run.launch != other.run.launch
+            else []
+        )
+        parts += [f"{key} {value}" for key in ("epoch", "rank") if (value := getattr(own, key)) is not None]
+        parts += [own.phase] if own.phase and own.phase != other.phase else []
+        return f"{own.run.name} ({', '.join(parts)})" if parts else own.run.name
+
+    first, second = name(before, after), name(after, before)
+    return (first, second) if first != second else (f"{first} (first)", f"{second} (second)")
 
 
 def setup_differences(before: Selection, after: Selection) -> list[Difference]:
@@ -21,40 +44,29 @@ def setup_differences(before: Selection, after: Selection) -> list[Difference]:
 def hardware_figures(before: Selection, after: Selection, phases: tuple[str, str] | None) -> list[Difference]:
     figures = []
     if phases:
-        old_readings, new_readings = _readings(before, phases[0]), _readings(after, phases[1])
+        old, new = (
+            mean_readings(replace(side, phase=phase))
+            for side, phase in zip((before, after), phases, strict=True)
+        )
         figures = [
-            Difference(
-                f"{each.label}, a step", old_readings[each.key], new_readings[each.key], each.unit, each.help
-            )
+            Difference(f"{each.label}, a step", old[each.key], new[each.key], each.unit, each.help)
             for each in (METRICS[key] for key in STEP_READINGS)
         ]
-    old, new = tables.summary(before), tables.summary(after)
+    first, second = tables.summary(before), tables.summary(after)
     for key, metric in METRICS.items():
         # Sums grow with a run's length, which a comparison by steps leaves out.
         if not (phases and metric.unit in ("s", "count", "bytes")):
             column = describe(key, after.run.shown.infos[0].metric_source)
-            figures.append(Difference(column.label, old.get(key), new.get(key), column.unit, column.help))
+            figures.append(
+                Difference(column.label, first.get(key), second.get(key), column.unit, column.help)
+            )
     return [figure for figure in figures if figure.before is not None or figure.after is not None]
-
-
-def _readings(selection: Selection, phase: str) -> dict[str, float]:
-    means = ", ".join(f"avg({key}) AS {key}" for key in STEP_READINGS)
-    query = f"SELECT {means} FROM named_steps WHERE timed AND number > 0 AND phase = $own AND {SELECTED}"
-    return selection.records(query, own=phase)[0]
 
 
 def _batch_size(selection: Selection) -> dict[str, str]:
     """The commonest first dimension among the inputs of the ops that usually take a whole batch."""
-    rows = selection.rows(
-        f"""SELECT facts ->> 'shapes', sum(count) FROM {selection.rollup}_calls
-        WHERE (facts ->> 'shapes') IS NOT NULL AND phase = coalesce($phase, $main) AND name IN (
-            'aten::conv1d', 'aten::conv2d', 'aten::conv3d', 'aten::linear', 'aten::layer_norm', 'aten::lstm_cell',
-            'aten::scaled_dot_product_attention', 'aten::cross_entropy_loss', 'aten::mse_loss'
-        ) GROUP BY ALL ORDER BY ALL""",
-        main=next(iter(selection.run.phases), ""),
-    )
     sizes: Counter[str] = Counter()
-    for shapes, count in rows:
+    for shapes, count in input_shapes(selection, _BATCH_OPS):
         if found := re.match(r"\[+(\d+),", shapes):
             sizes[found[1]] += count
     return {"Batch size": sizes.most_common(1)[0][0]} if sizes else {}

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_itt_plugin.analysis.compare.keys import has_modules, loop_nodes
-from tb_itt_plugin.analysis.compare.samples import sampled_calls
-from tb_itt_plugin.analysis.compare.steps import pair_phases
+from tb_itt_plugin.analysis.compare.steps import pair_phases, sampled
 from tb_itt_plugin.analysis.tables.tree import call_tree
 from tb_itt_plugin.model.columns import Columns, length
 from tb_itt_plugin.model.labels import Role
+from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.step_calls import in_steps
 
 
 @dataclass
@@ -62,19 +63,17 @@ def flame_frames(before: Selection, after: Selection) -> list[ChangedFrame]:
     with_modules = has_modules(before.run) == has_modules(after.run)
     for phase in phases:
         root, pair = tree.child(-1, f"{phase.name} step", None, None), phase.pairs[0]
-        _add_steps(tree, root, 0, before, pair.before, with_modules)
-        _add_steps(tree, root, 1, after, pair.after, with_modules)
+        _add_steps(tree, root, 0, before.run, pair.before, with_modules)
+        _add_steps(tree, root, 1, after.run, pair.after, with_modules)
     if not phases:
         _add_totals(tree, 0, before)
         _add_totals(tree, 1, after)
     return tree.finished()
 
 
-def _add_steps(
-    tree: _Tree, root: int, side: int, selection: Selection, steps: Columns, with_modules: bool
-) -> None:
-    steps, calls = sampled_calls(selection, steps)
-    paths, is_loop = selection.run.paths, loop_nodes(selection.run)
+def _add_steps(tree: _Tree, root: int, side: int, run: Run, steps: Columns, with_modules: bool) -> None:
+    steps, calls = in_steps(run, sampled(steps))
+    paths, is_loop = run.paths, loop_nodes(run)
     places = {-1: root}
     nodes, node = np.unique(calls["node"], return_inverse=True)
     for own, self_s in zip(nodes.tolist(), np.bincount(node, calls["self_s"]).tolist(), strict=True):

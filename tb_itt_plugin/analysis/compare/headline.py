@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from tb_itt_plugin.analysis.compare.result import Cause, Comparison, RichText
 from tb_itt_plugin.model.quantities import quantity
-from tb_itt_plugin.runs.selection import Selection
 
 _MOST_CAUSES = 3
 _LEAST_SHARE = 0.08
@@ -26,22 +25,7 @@ def signed_seconds(delta_s: float) -> str:
     return ("+" if delta_s > 0 else "") + quantity(delta_s, "s")
 
 
-def names_of(before: Selection, after: Selection) -> tuple[str, str]:
-    def name(own: Selection, other: Selection) -> str:
-        parts = (
-            [f"launch {own.run.launch}"]
-            if own.run.name == other.run.name and own.run.launch != other.run.launch
-            else []
-        )
-        parts += [f"{key} {value}" for key in ("epoch", "rank") if (value := getattr(own, key)) is not None]
-        parts += [own.phase] if own.phase and own.phase != other.phase else []
-        return f"{own.run.name} ({', '.join(parts)})" if parts else own.run.name
-
-    first, second = name(before, after), name(after, before)
-    return (first, second) if first != second else (f"{first} (first)", f"{second} (second)")
-
-
-def told(cause: Cause, unit: str | None) -> RichText:
+def cause_text(cause: Cause, unit: str | None) -> RichText:
     """What a cause is, where, and since when."""
     in_phase = [f" in {cause.phase} steps"] if cause.phase not in (None, unit) else []
     since = [f", from epoch {cause.first_epoch} on"] if cause.starts_late else []
@@ -64,7 +48,11 @@ def headline(result: Comparison) -> RichText:
         body = joined(second, [" is as fast as "], first, [share])
     elif result.verdict == "inconclusive":
         body = joined(
-            second, [f" measured {measured}"], first, [f"{share}, but that is inconclusive"], _doubt(result)
+            second,
+            [f" measured {measured}"],
+            first,
+            [f"{share}, but that is inconclusive"],
+            _why_inconclusive(result),
         )
     elif (delta_s > 0) == (result.verdict == "slower"):
         body = joined(second, [f" is {measured}"], first, [share], _list(result, ": ", delta_s > 0))
@@ -73,23 +61,14 @@ def headline(result: Comparison) -> RichText:
         body = joined(
             second, [f" has {result.verdict} code than "], first, [hidden], _list(result, ": ", delta_s <= 0)
         )
-    setup = [
-        joined(
-            [
-                f"{', ' if index else ' The set-up differs: '}{each.label} from ",
-                str(each.before),
-                " to ",
-                str(each.after),
-            ]
-        )
-        for index, each in enumerate(
-            each for each in result.setup if each.label in _DECISIVE and each.before and each.after
-        )
-    ]
-    return joined(body, ["."], *setup, ["."] if setup else [])
+    setup = [each for each in result.setup if each.label in _DECISIVE and each.before and each.after]
+    for index, each in enumerate(setup):
+        lead = ", " if index else ". The set-up differs: "
+        body = joined(body, [f"{lead}{each.label} from ", str(each.before), " to ", str(each.after)])
+    return joined(body, ["."])
 
 
-def _doubt(result: Comparison) -> RichText:
+def _why_inconclusive(result: Comparison) -> RichText:
     delta_s = result.delta_s or 0
     if not result.unit:
         return joined([", as noise cannot be judged without steps"], _list(result, "; ", delta_s > 0))
@@ -125,11 +104,11 @@ def _list(result: Comparison, lead: str, grew: bool | None) -> RichText:
 
 def _clause(cause: Cause, unit: str | None, signed: bool = False) -> RichText:
     size = signed_seconds(cause.delta_s) if signed else quantity(abs(cause.delta_s), "s")
-    return joined([f"{size} is "], told(cause, unit))
+    return joined([f"{size} is "], cause_text(cause, unit))
 
 
 def _over_phases(causes: list[Cause], unit: str | None) -> list[Cause]:
-    """What changed in training and in testing alike is told once."""
+    """What changed in training and in testing alike is cause_text once."""
     merged: dict[object, Cause] = {}
     for cause in causes:
         key = tuple(cause.subject) if unit else cause.id

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Mask
 from tb_itt_plugin.runs.run import Run
 
@@ -32,10 +33,32 @@ class Keys(NamedTuple):
     is_call: list[bool]
 
 
-def keys_of(run: Run, with_modules: bool, places_backward: bool) -> Keys:
-    nodes = run.database.rows("SELECT parent, name, role, module, part FROM paths ORDER BY node")
+def matching_keys(before: Run, after: Run, notices: list[Notice]) -> tuple[Keys, Keys]:
+    """With only as much detail as both runs have."""
+    detail = _modules_match(before, after, notices), _places_backward(before) and _places_backward(after)
+    return _keys(before, *detail), _keys(after, *detail)
+
+
+def _modules_match(before: Run, after: Run, notices: list[Notice]) -> bool:
+    old, new = ({info.format for info in run.shown.infos if info.has_timeline} for run in (before, after))
+    if old != new:
+        text = (
+            f"The two were recorded by different tools ({', '.join(sorted(old))}; {', '.join(sorted(new))}), which "
+            "slow a step by different amounts and name modules differently. Record both in the same way."
+        )
+        notices.append(Notice("formats-differ", text))
+        return False
+    if has_modules(before) != has_modules(after):
+        text = "Only one of the two has modules, so ops are compared without them. Pass model= in both."
+        notices.append(Notice("modules-left-out", text))
+        return False
+    return True
+
+
+def _keys(run: Run, with_modules: bool, places_backward: bool) -> Keys:
+    columns = [run.paths[column].tolist() for column in ("parent", "name", "role", "module", "part")]
     keys = Keys([], [])
-    for (parent, name, role, module, part), is_loop in zip(nodes, loop_nodes(run).tolist(), strict=True):
+    for parent, name, role, module, part, is_loop in zip(*columns, loop_nodes(run).tolist(), strict=True):
         above = keys.key[parent] if parent >= 0 else STEP
         backward = part == "backward"
         place = (with_modules and (places_backward or not backward) and module) or above.place
@@ -65,13 +88,12 @@ def loop_nodes(run: Run) -> Mask:
     return is_loop
 
 
-def places_backward(run: Run) -> bool:
+def _places_backward(run: Run) -> bool:
     """Whether every backward pass has its modules. If only some had, their ops would seem to move about."""
-    lacking = {"backward-unplaced", "no-shapes", "shapes-damaged"}.intersection(
-        notice.code for notice in run.notices
+    lacking = any(
+        notice.code in ("backward-unplaced", "no-shapes", "shapes-damaged") for notice in run.notices
     )
-    [(placed,)] = run.database.rows("SELECT EXISTS (FROM paths WHERE starts_backward AND module NOT NULL)")
-    return placed and not lacking
+    return any(run.paths["module"][run.paths["starts_backward"]]) and not lacking
 
 
 def has_modules(run: Run) -> bool:

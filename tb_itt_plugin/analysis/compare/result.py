@@ -1,5 +1,6 @@
 """What a comparison finds. `before` is of the first selection, `after` of the second."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,6 +9,8 @@ from tb_itt_plugin.model.metrics import Unit
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.spans import Span
 
+MOST_EXACT_CHANGES = 200
+
 Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]
 # Plain text and names by turns, so that each output can mark names in its own way.
 RichText = list[str]
@@ -15,6 +18,10 @@ RichText = list[str]
 
 def plain(rich: RichText) -> str:
     return "".join(rich)
+
+
+def cause_id(identity: object) -> str:
+    return hashlib.sha256(repr(identity).encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,7 @@ class Cause:
     name: str | None = None
     role: Role | None = None
     first_epoch: int | None = None
-    starts_late: bool = False
+    starts_late: bool = False  # Whether that is after the first epoch compared.
     before_s: float | None = None
     after_s: float | None = None
     interval_s: tuple[float, float] | None = None

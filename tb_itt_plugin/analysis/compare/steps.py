@@ -1,20 +1,23 @@
 """Chooses the steps to compare: phase with phase, warm-up set aside, and like with like."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from tb_itt_plugin.model.columns import Columns, length, take
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.runs.selection import SELECTED, Selection
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.step_calls import step_times
 
 _MOST_WARM_UP = 5
 _WARM_UP_RATIO = 1.5
 _LEAST_PLAIN_STEPS = 3
+_MOST_STEPS = 500  # Whose calls are read, whatever the length of a run.
+_LEAST_STEPS_AN_EPOCH = 3
 
 
-@dataclass
-class Pair:
+class Pair(NamedTuple):
     """Steps of one kind, in both selections."""
 
     before: Columns
@@ -23,8 +26,7 @@ class Pair:
 
 @dataclass
 class Phase:
-    name: str
-    before_name: str
+    names: tuple[str, str]  # In the first selection, and in the second.
     weight: float
     count: int  # The second selection's steps, those set aside included.
     detailed: Pair | None
@@ -34,23 +36,17 @@ class Phase:
     has_unmatched_steps: bool
 
     @property
+    def name(self) -> str:
+        return self.names[1]
+
+    @property
     def pairs(self) -> list[Pair]:
         return [pair for pair in (self.detailed, self.plain, self.unlike) if pair]
 
 
-def steps_of(selection: Selection) -> Columns:
-    """With the readings that tell of a busy machine, which are NaN where they were not taken."""
-    return selection.columns(
-        f"""SELECT step, track, rank, epoch::DOUBLE AS epoch, phase, number, start_ns, end_ns, has_ops, timed,
-            total_ns / 1e9 AS total_s, wait_ns / 1e9 AS wait_s, blocked_ns / 1e9 AS blocked_s, core_wait_s,
-            communication_ns / 1e9 AS communication_s, user_s + kernel_s AS cpu_s, has_calls
-        FROM named_steps WHERE {SELECTED} ORDER BY start_ns"""
-    )
-
-
 def pair_phases(before: Selection, after: Selection, notices: list[Notice]) -> list[Phase]:
     """The first is the phase whose step is the unit. Empty if no steps can be compared."""
-    old, new = steps_of(before), steps_of(after)
+    old, new = step_times(before), step_times(after)
     if before.phase and after.phase:
         names = [(before.phase, after.phase)]
     else:
@@ -63,24 +59,20 @@ def pair_phases(before: Selection, after: Selection, notices: list[Notice]) -> l
     phases: list[Phase] = []
     warm_ups = []
     for old_name, name in names:
-        pair = Pair(take(old, old["phase"] == old_name), take(new, new["phase"] == name))
-        count = length(pair.after)
-        pair = Pair(take(pair.before, pair.before["timed"]), take(pair.after, pair.after["timed"]))
+        whole = Pair(take(old, old["phase"] == old_name), take(new, new["phase"] == name))
+        count = length(whole.after)
+        pair = Pair(*(take(steps, steps["timed"]) for steps in whole))
         if not (length(pair.before) and length(pair.after)):
             continue
         warm_up = max(_warm_up_steps(pair.before), _warm_up_steps(pair.after))
-        warm = Pair(*(take(steps, steps["number"] >= warm_up) for steps in (pair.before, pair.after)))
+        warm = Pair(*(take(steps, steps["number"] >= warm_up) for steps in pair))
         if length(warm.before) and length(warm.after):
             pair = warm
-            if any(
-                ((steps["number"] < warm_up) & (steps["phase"] == own)).any()
-                for steps, own in ((old, old_name), (new, name))
-            ):
+            if any((steps["number"] < warm_up).any() for steps in whole):
                 warm_ups.append(f"{name} step" if warm_up == 1 else f"{warm_up} {name} steps")
         elif phases:
-            notices.append(
-                Notice("phase-left-out", f"The {name} steps are left out: one side has only warm-up.")
-            )
+            text = f"The {name} steps are left out: one side has only warm-up."
+            notices.append(Notice("phase-left-out", text))
             continue
         else:
             text = (
@@ -88,11 +80,41 @@ def pair_phases(before: Selection, after: Selection, notices: list[Notice]) -> l
             )
             notices.append(Notice("only-warm-up", text))
         weight = count / phases[0].count if phases else 1.0
-        phases.append(Phase(name, old_name, weight, count, *_like_with_like(pair)))
+        phases.append(Phase((old_name, name), weight, count, *_like_with_like(pair)))
     if warm_ups:
         text = f"Set aside as warm-up: a run's first {' and first '.join(warm_ups)}."
         notices.append(Notice("warm-up", text, "info"))
     return phases
+
+
+def detail_notices(phases: list[Phase]) -> list[Notice]:
+    if any(phase.detailed and phase.plain for phase in phases):
+        text = (
+            "Steps with op detail are slower than those without, so each kind was compared with its own. "
+            "Figures for ops and modules come from the steps with detail."
+        )
+    elif any(phase.has_unmatched_steps for phase in phases):
+        text = "Steps with op detail are slower than those without, so only the kind that both have was compared."
+    else:
+        return []
+    return [Notice("like-with-like", text, "info")]
+
+
+def sampled(steps: Columns) -> Columns:
+    """The same share of each epoch, since a long run keeps the calls of more steps early on than later."""
+    _, epoch, sizes = np.unique(steps["epoch"], return_inverse=True, return_counts=True)
+    kept = np.bincount(epoch, steps["has_calls"])
+    if not kept.any():
+        return take(steps, slice(_MOST_STEPS))
+    share = min(float((kept / sizes)[kept > 0].min()), _MOST_STEPS / length(steps))
+    stride = -(-len(sizes) * _LEAST_STEPS_AN_EPOCH // (4 * _MOST_STEPS))
+    # By chance and not at even distances, which could fall in step with work that is done every so often.
+    chance = np.random.default_rng(0)
+    rows = []
+    for index in np.flatnonzero(kept)[::stride]:
+        own = np.flatnonzero((epoch == index) & steps["has_calls"])
+        rows.append(chance.permutation(own)[: max(round(share * sizes[index]), _LEAST_STEPS_AN_EPOCH)])
+    return take(steps, np.sort(np.concatenate(rows)))
 
 
 def _warm_up_steps(steps: Columns) -> int:
@@ -110,12 +132,12 @@ def _warm_up_steps(steps: Columns) -> int:
 
 def _like_with_like(pair: Pair) -> tuple[Pair | None, Pair | None, Pair | None, bool]:
     def of_kind(has_ops: bool, least: int) -> Pair | None:
-        own = Pair(*(take(steps, steps["has_ops"] == has_ops) for steps in (pair.before, pair.after)))
+        own = Pair(*(take(steps, steps["has_ops"] == has_ops) for steps in pair))
         return own if min(length(own.before), length(own.after)) >= least else None
 
     detailed = of_kind(True, 1)
     plain = of_kind(False, _LEAST_PLAIN_STEPS if detailed else 1)
     if not (detailed or plain):
         return None, None, pair, False
-    kinds = {bool(kind) for steps in (pair.before, pair.after) for kind in np.unique(steps["has_ops"])}
+    kinds = {bool(kind) for steps in pair for kind in np.unique(steps["has_ops"])}
     return detailed, plain, None, len(kinds) > 1 and not (detailed and plain)

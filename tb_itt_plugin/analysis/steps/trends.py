@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tb_itt_plugin.analysis.steps.changepoint import Change, find_changes
+from tb_itt_plugin.analysis.changepoint import Change, find_changes
 from tb_itt_plugin.analysis.steps.overview import selected_steps, step_statistics
 from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.analysis.tables.sampled import Sampler, sampled_epochs

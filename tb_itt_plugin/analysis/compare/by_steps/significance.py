@@ -6,9 +6,9 @@ from statistics import median
 
 import numpy as np
 
-from tb_itt_plugin.analysis.compare.machine import jitter, weighted_quantile
-from tb_itt_plugin.analysis.compare.samples import Sample, Stratum
-from tb_itt_plugin.analysis.steps.changepoint import best_split, robust_spread
+from tb_itt_plugin.analysis.changepoint import best_split, robust_spread
+from tb_itt_plugin.analysis.compare.by_steps.machine import jitter, weighted_quantile
+from tb_itt_plugin.analysis.compare.by_steps.strata import StepMatrix, Stratum
 from tb_itt_plugin.model.columns import Array
 
 # Between two runs of one program, an op's time differs by more than its steps suggest: it gets other memory
@@ -28,47 +28,47 @@ LEAST_EXACT_SHARE = 0.01
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Onset:
     first_epoch: int | None  # None if the change is there from the start.
 
 
 @dataclass(frozen=True)
 class _Series:
     time_s: Array
-    sample: Sample
+    matrix: StepMatrix
     rows: Array
 
     def during(self, epochs: Array) -> "_Series":
         """All of it, if it has none of these epochs."""
-        inside = (self.sample.steps["epoch"][self.rows, None] == epochs).any(axis=1)
+        inside = (self.matrix.steps["epoch"][self.rows, None] == epochs).any(axis=1)
         return replace(self, time_s=self.time_s[inside], rows=self.rows[inside]) if inside.any() else self
 
     @property
     def slowness(self) -> Array:
-        return self.sample.slowness[self.rows]
+        return self.matrix.slowness[self.rows]
 
     @property
     def core_wait_s(self) -> float:
-        return float(self.sample.steps["core_wait_s"][self.rows].mean())
+        return float(self.matrix.steps["core_wait_s"][self.rows].mean())
 
 
-class Trial:
+class SignificanceTest:
     """Of some keys' summed time. `step_s` is the length of a whole step, in the stratum's own steps."""
 
     def __init__(self, stratum: Stratum, columns: Array, step_s: float, is_exact: bool) -> None:
         self._stratum, self._columns, self._step_s, self._is_exact = stratum, columns, step_s, is_exact
         self._before, self._after = (
-            _Series(sample.time_s[:, columns].sum(axis=1), sample, np.arange(len(sample.time_s)))
-            for sample in (stratum.before, stratum.after)
+            _Series(side.time_s[:, columns].sum(axis=1), side, np.arange(len(side.time_s)))
+            for side in stratum.sides
         )
         self._grew = self._after.time_s.mean() > self._before.time_s.mean()
         epochs = stratum.after.steps["epoch"]
         self._epochs = np.unique(epochs[np.isfinite(epochs)])
 
-    def evidence(self) -> Evidence | None:
+    def onset(self) -> Onset | None:
         whole = (self._before, self._after) if self._grew else (self._after, self._before)
         if len(self._epochs) < 2:
-            return Evidence(None) if self._is_clear(*whole) else None
+            return Onset(None) if self._is_clear(*whole) else None
         excess_s = np.array(
             [_excess_s(*self._during(epoch), self._least_tolerance) for epoch in self._epochs]
         )
@@ -77,7 +77,7 @@ class Trial:
             return None
         usual_s = np.median(excess_s[excess_s >= excess_s.max() / 3]) if excess_s.max() > 0 else 0
         first = _start_of_longest_stretch(excess_s > usual_s / 5)
-        return Evidence(int(self._epochs[first]) if first else None)
+        return Onset(int(self._epochs[first]) if first else None)
 
     def _during(self, epochs: Array) -> tuple[_Series, _Series]:
         """The quicker side first."""
@@ -97,14 +97,14 @@ class Trial:
         if min(len(quick.rows), len(slow.rows)) < 2 and not self._is_exact:
             return False
         (quick_jitter_s, quick_jitter), (slow_jitter_s, slow_jitter) = (
-            jitter(self._stratum, side.sample, side.rows) for side in (quick, slow)
+            jitter(self._stratum, side.matrix, side.rows) for side in (quick, slow)
         )
         extra_wait_s = slow.core_wait_s - quick.core_wait_s
         # Where waiting for a core was not measured, it shows in ops whose times jump about.
         extra_wait_s = max(slow_jitter_s - quick_jitter_s if np.isnan(extra_wait_s) else extra_wait_s, 0)
         machine = abs(np.log(slow.slowness.mean() / quick.slowness.mean()))
         if self._is_exact:
-            tolerance = self._least_tolerance + extra_wait_s / quick.sample.steps["total_s"].mean()
+            tolerance = self._least_tolerance + extra_wait_s / quick.matrix.steps["total_s"].mean()
             least_s = LEAST_EXACT_SHARE * self._step_s
         else:
             tolerance = max(self._least_tolerance, _PEER_SPREADS * self._peer_spread(quick, slow))
@@ -125,7 +125,7 @@ class Trial:
         if not peers:
             return 0
         low_s, high_s = (
-            (side.sample.time_s[np.ix_(side.rows, peers)] / side.slowness[:, None]).mean(axis=0) + 1e-9
+            (side.matrix.time_s[np.ix_(side.rows, peers)] / side.slowness[:, None]).mean(axis=0) + 1e-9
             for side in (quick, slow)
         )
         return float(np.expm1(weighted_quantile(np.abs(np.log(high_s / low_s)), np.sqrt(low_s), 0.6)))

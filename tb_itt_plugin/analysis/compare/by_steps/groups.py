@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_itt_plugin.analysis.compare.evidence import LEAST_EXACT_SHARE, Trial
-from tb_itt_plugin.analysis.compare.exact import Exact
+from tb_itt_plugin.analysis.compare.by_steps.exact import CallDiff
+from tb_itt_plugin.analysis.compare.by_steps.significance import LEAST_EXACT_SHARE, SignificanceTest
 from tb_itt_plugin.analysis.compare.keys import Key
 from tb_itt_plugin.model.columns import Array
 
@@ -15,15 +15,15 @@ _LEAST_PLACES = 3
 
 
 @dataclass
-class Suspect:
-    exact: Exact
+class ChangedGroup:
+    diff: CallDiff
     columns: Array  # The one that changed most comes first.
     first_epoch: int | None
     replaces: Key | None = None
 
     @property
     def keys(self) -> list[Key]:
-        return [self.exact.stratum.keys[column] for column in self.columns]
+        return [self.diff.stratum.keys[column] for column in self.columns]
 
 
 def _same_op(key: Key) -> Hashable:
@@ -45,9 +45,9 @@ _GROUPINGS: tuple[Callable[[Key], Hashable], ...] = (
 
 
 class _Search:
-    def __init__(self, exact: Exact, step_s: float) -> None:
-        self.exact, self.stratum, self.step_s = exact, exact.stratum, step_s
-        self.delta_s = self.stratum.after.time_s.mean(axis=0) - self.stratum.before.time_s.mean(axis=0)
+    def __init__(self, diff: CallDiff, step_s: float) -> None:
+        self.diff, self.stratum, self.step_s = diff, diff.stratum, step_s
+        self.delta_s = self.stratum.delta_s
         self.free = np.ones(len(self.delta_s), bool)
 
     def groups(self, by: Callable[[Key], Hashable], among: Array) -> Iterator[Array]:
@@ -60,20 +60,18 @@ class _Search:
             if abs(delta_s) >= LEAST_EXACT_SHARE * self.step_s:
                 yield own[np.argsort(-np.sign(delta_s) * self.delta_s[own], kind="stable")]
 
-    def convict(self, columns: Array) -> Suspect | None:
-        is_exact = bool(self.exact.changed[columns].all())
-        evidence = Trial(self.stratum, columns, self.step_s, is_exact).evidence()
-        if not evidence:
+    def take_if_changed(self, columns: Array) -> ChangedGroup | None:
+        is_exact = bool(self.diff.changed[columns].all())
+        onset = SignificanceTest(self.stratum, columns, self.step_s, is_exact).onset()
+        if not onset:
             return None
         self.free[columns] = False
-        first_epoch = evidence.first_epoch
+        first_epoch = onset.first_epoch
         # Calls date a change better than times do, provided that they are what changed the time.
-        before, after = (
-            side.calls[:, columns[0]].mean() for side in (self.stratum.before, self.stratum.after)
-        )
-        if self.exact.recounted[columns[0]] and not (before and after):
-            first_epoch = self.exact.first_recounted_epoch(columns[:1])
-        return Suspect(self.exact, columns, first_epoch)
+        before, after = (side.calls[:, columns[0]].mean() for side in self.stratum.sides)
+        if self.diff.recounted[columns[0]] and not (before and after):
+            first_epoch = self.diff.first_recounted_epoch(columns[:1])
+        return ChangedGroup(self.diff, columns, first_epoch)
 
     def is_widespread(self, columns: Array) -> bool:
         """Whether an op changed about everywhere, so that naming one of its modules would mislead."""
@@ -81,32 +79,29 @@ class _Search:
         return bool(shares[0] < 0.45 and (shares > shares[0] / 5).sum() >= _LEAST_PLACES)
 
 
-def find_suspects(exact: Exact, step_s: float) -> list[Suspect]:
-    search = _Search(exact, step_s)
+def changed_groups(diff: CallDiff, step_s: float) -> list[ChangedGroup]:
+    search = _Search(diff, step_s)
     found = []
-    for among in (exact.changed, np.ones_like(exact.changed)):
+    for among in (diff.changed, np.ones_like(diff.changed)):
         widespread = filter(search.is_widespread, list(search.groups(_same_op, among)))
-        found += [search.convict(columns) for columns in widespread]
+        found += [search.take_if_changed(columns) for columns in widespread]
         for by in _GROUPINGS:
-            found += [search.convict(columns) for columns in list(search.groups(by, among))]
-    return _with_replacements([suspect for suspect in found if suspect], search.delta_s)
+            found += [search.take_if_changed(columns) for columns in list(search.groups(by, among))]
+    return _with_replacements([group for group in found if group], search.delta_s)
 
 
-def _with_replacements(suspects: list[Suspect], delta_s: Array) -> list[Suspect]:
+def _with_replacements(groups: list[ChangedGroup], delta_s: Array) -> list[ChangedGroup]:
     """An op that takes over from another costs only the difference."""
 
-    def calls_ratio(suspect: Suspect) -> float:
-        stratum = suspect.exact.stratum
-        before, after = (
-            side.calls[:, suspect.columns].sum(axis=1).mean() for side in (stratum.before, stratum.after)
-        )
+    def calls_ratio(group: ChangedGroup) -> float:
+        before, after = (side.calls[:, group.columns].sum(axis=1).mean() for side in group.diff.stratum.sides)
         return float(after / before) if before else np.inf
 
-    def places(suspect: Suspect) -> set[tuple[str | None, bool]]:
-        return {(key.place, key.backward) for key in suspect.keys if key.role == "op"}
+    def places(group: ChangedGroup) -> set[tuple[str | None, bool]]:
+        return {(key.place, key.backward) for key in group.keys if key.role == "op"}
 
-    ranked = sorted(suspects, key=lambda suspect: -abs(delta_s[suspect.columns].sum()))
-    gone = [each for each in ranked if each.exact.recounted[each.columns].all() and calls_ratio(each) < 1]
+    ranked = sorted(groups, key=lambda group: -abs(delta_s[group.columns].sum()))
+    gone = [each for each in ranked if each.diff.recounted[each.columns].all() and calls_ratio(each) < 1]
     for new in [each for each in ranked if calls_ratio(each) == np.inf and places(each)]:
         for old in gone:
             if places(old) == places(new) and old.first_epoch == new.first_epoch:

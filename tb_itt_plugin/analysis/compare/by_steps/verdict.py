@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+from tb_itt_plugin.analysis.compare.by_steps.uncertainty import interval_s
 from tb_itt_plugin.analysis.compare.result import Cause, Comparison
-from tb_itt_plugin.analysis.compare.uncertainty import interval_s
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.quantities import quantity
 
@@ -14,7 +14,7 @@ _UNCHANGED = 0.05
 _WIDEST_UNCHANGED = 0.10
 _LEAST_MACHINE_CHANGE = 0.03
 _LEAST_JITTER = 0.1
-_LEAST_CROWDING = 0.08
+_LEAST_OVERSUBSCRIPTION = 0.08
 # Of the largest cause. Lesser ones are mostly its side effects, such as cold caches after a sleep.
 _LEAST_CAUSE = 0.04
 _MACHINE_MARGIN = 2
@@ -25,8 +25,8 @@ class Machine:
     slowness: float | None  # Of the unchanged ops, the second selection's over the first's.
     extra_core_wait_s: float  # NaN where it was not measured.
     extra_jitter_s: float
-    own_crowding: Cause | None
-    rival_threads: Cause | None
+    oversubscription: Cause | None
+    gil_contention: Cause | None
     steps_are_alike: bool
 
 
@@ -35,13 +35,13 @@ def conclude(result: Comparison, machine: Machine, margin_s: float) -> None:
     causes = result.causes
     largest_s = max((abs(cause.delta_s) for cause in causes), default=0)
     causes[:] = [cause for cause in causes if abs(cause.delta_s) >= _LEAST_CAUSE * largest_s]
-    if rivals := machine.rival_threads:
+    if gil := machine.gil_contention:
         at_equal_speed_s = (step_s + delta_s) / (machine.slowness or 1) - step_s
-        most_s = (max if rivals.delta_s > 0 else min)(delta_s, at_equal_speed_s)
-        _add_rivals(causes, rivals, most_s, step_s, margin_s)
+        most_s = (max if gil.delta_s > 0 else min)(delta_s, at_equal_speed_s)
+        _add_gil(causes, gil, most_s, step_s, margin_s)
     rest_s = delta_s - sum(cause.delta_s for cause in causes)
-    own = machine.own_crowding
-    if own and own.delta_s * rest_s > 0 and abs(rest_s) > max(_LEAST_CROWDING * step_s, margin_s):
+    own = machine.oversubscription
+    if own and own.delta_s * rest_s > 0 and abs(rest_s) > max(_LEAST_OVERSUBSCRIPTION * step_s, margin_s):
         causes.append(replace(own, delta_s=rest_s, interval_s=interval_s(rest_s, rest_s, margin_s)))
         rest_s = 0
     causes.sort(key=lambda cause: -abs(cause.delta_s))
@@ -82,23 +82,23 @@ def conclude(result: Comparison, machine: Machine, margin_s: float) -> None:
         )
 
 
-def _add_rivals(causes: list[Cause], rivals: Cause, delta_s: float, step_s: float, margin_s: float) -> None:
+def _add_gil(causes: list[Cause], gil: Cause, delta_s: float, step_s: float, margin_s: float) -> None:
     """A wait for the GIL falls on any call, so it replaces the causes that have only their time to show."""
     symptoms = [
         cause
         for cause in causes
-        if not cause.exact and cause.role != "wait" and 0 < cause.delta_s / rivals.delta_s < 1
+        if not cause.exact and cause.role != "wait" and 0 < cause.delta_s / gil.delta_s < 1
     ]
     others = [cause for cause in causes if cause not in symptoms]
-    size_s = min(rivals.delta_s, delta_s - sum(cause.delta_s for cause in others), key=abs)
-    if size_s * rivals.delta_s > 0 and abs(size_s) >= _LEAST_MACHINE_CHANGE * step_s:
+    size_s = min(gil.delta_s, delta_s - sum(cause.delta_s for cause in others), key=abs)
+    if size_s * gil.delta_s > 0 and abs(size_s) >= _LEAST_MACHINE_CHANGE * step_s:
         causes[:] = [
             *others,
-            replace(rivals, delta_s=size_s, interval_s=interval_s(size_s, size_s, margin_s)),
+            replace(gil, delta_s=size_s, interval_s=interval_s(size_s, size_s, margin_s)),
         ]
 
 
-def _machine_cause(machine: Machine, step_s: float, unblamed_s: float, rest_s: float) -> Cause | None:
+def _machine_cause(machine: Machine, step_s: float, unexplained_s: float, rest_s: float) -> Cause | None:
     is_measured = not math.isnan(machine.extra_core_wait_s)
     wait_s = machine.extra_core_wait_s if is_measured else machine.extra_jitter_s
     if (
@@ -115,7 +115,7 @@ def _machine_cause(machine: Machine, step_s: float, unblamed_s: float, rest_s: f
         return Cause("machine", "machine", size_s, [subject], [remark])
     change = (machine.slowness or 1) - 1
     if abs(change) > _LEAST_MACHINE_CHANGE and change * rest_s > 0:
-        size_s = min(change * unblamed_s, rest_s, key=abs)
+        size_s = min(change * unexplained_s, rest_s, key=abs)
         word = "slower" if change > 0 else "faster"
         remark = f", as ops that did not change ran {abs(change):.0%} {word} too"
         return Cause("machine", "machine", size_s, [f"probably a {word} machine"], [remark])

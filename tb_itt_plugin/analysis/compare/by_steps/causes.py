@@ -1,61 +1,58 @@
-"""Puts a name, figures and two steps to look at to each suspect."""
+"""Puts a name, figures and two steps to look at to each group that changed."""
 
-import hashlib
 from itertools import takewhile
 
 import numpy as np
 
-from tb_itt_plugin.analysis.compare.exact import CALLS, FACTS
+from tb_itt_plugin.analysis.changepoint import find_changes
+from tb_itt_plugin.analysis.compare.by_steps.exact import FACTS
+from tb_itt_plugin.analysis.compare.by_steps.groups import ChangedGroup
+from tb_itt_plugin.analysis.compare.by_steps.strata import Stratum
+from tb_itt_plugin.analysis.compare.by_steps.uncertainty import interval_s, margin_s
 from tb_itt_plugin.analysis.compare.keys import BETWEEN, BLOCKED, STEP, WAIT, Key
-from tb_itt_plugin.analysis.compare.result import Cause, Difference, RichText, StepPair
-from tb_itt_plugin.analysis.compare.samples import Sample
-from tb_itt_plugin.analysis.compare.suspects import Suspect
-from tb_itt_plugin.analysis.compare.uncertainty import interval_s, margin_s
+from tb_itt_plugin.analysis.compare.result import Cause, Difference, RichText, StepPair, cause_id
 from tb_itt_plugin.model.columns import Array, Columns
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.spans import Span
-from tb_itt_plugin.runs.selection import Selection
 
 _OUTSIDE_OPS = "outside any op"
 
 
-def cause_of(suspect: Suspect, after: Selection) -> Cause:
-    stratum, columns = suspect.exact.stratum, suspect.columns
-    sides = (stratum.before, stratum.after)
-    old_s, new_s = (side.time_s[:, columns].sum(axis=1) for side in sides)
+def cause_of(group: ChangedGroup) -> Cause:
+    stratum, columns = group.diff.stratum, group.columns
+    old_s, new_s = (side.time_s[:, columns].sum(axis=1) for side in stratum.sides)
     before_s, after_s = (float(stratum.weight * time_s.mean()) for time_s in (old_s, new_s))
-    keys = _main_keys(suspect)
+    keys = _main_keys(group)
     module, name, subject = describe(keys, stratum.phase)
-    exact = suspect.exact.differences(columns[: len(keys)] if suspect.replaces else columns)
+    exact = group.diff.differences(columns[: len(keys)] if group.replaces else columns)
     margin = stratum.weight * margin_s(stratum.before.steps, old_s, stratum.after.steps, new_s)
     at_equal_speed_s = stratum.weight * float(
         (new_s / stratum.after.slowness).mean() - (old_s / stratum.before.slowness).mean()
     )
     return Cause(
-        hashlib.sha256(repr((stratum.phase, subject)).encode()).hexdigest()[:8],
+        cause_id((stratum.phase, subject)),
         "code",
         after_s - before_s,
         subject,
-        _remark(suspect, keys, exact),
-        [],
-        stratum.phase,
-        module,
-        name,
-        Role(keys[0].role),
-        opening_epoch(after) if suspect.first_epoch is None else suspect.first_epoch,
-        suspect.first_epoch is not None,
-        before_s,
-        after_s,
-        interval_s(after_s - before_s, at_equal_speed_s, margin),
-        exact,
-        _time_a_call(sides, columns) if len({key.name for key in suspect.keys}) == 1 else [],
-        typical_steps(stratum.before.steps, old_s, stratum.after.steps, new_s, suspect.first_epoch),
+        _remark(group, keys, exact),
+        phase=stratum.phase,
+        module=module,
+        name=name,
+        role=Role(keys[0].role),
+        first_epoch=group.first_epoch,
+        before_s=before_s,
+        after_s=after_s,
+        interval_s=interval_s(after_s - before_s, at_equal_speed_s, margin),
+        exact=list(exact.values()),
+        timings=_time_a_call(stratum, columns) if len({key.name for key in group.keys}) == 1 else [],
+        steps=typical_steps(stratum.before.steps, old_s, stratum.after.steps, new_s, group.first_epoch),
     )
 
 
-def opening_epoch(selection: Selection) -> int | None:
-    return selection.epoch if selection.epoch is not None else min(selection.run.epochs, default=None)
+def first_rise(epochs: Array, values: Array, least_share: float) -> int | None:
+    changes = find_changes(epochs, values, least_share)
+    return next((change.epoch for change in changes if change.after > change.before), None)
 
 
 def describe(keys: list[Key], phase: str | None) -> tuple[str | None, str, RichText]:
@@ -108,10 +105,10 @@ def typical_steps(
     return StepPair(chosen[0][0], chosen[1][0], chosen[0][1], chosen[1][1])
 
 
-def _main_keys(suspect: Suspect) -> list[Key]:
+def _main_keys(group: ChangedGroup) -> list[Key]:
     return [
-        key for key in suspect.keys if not (suspect.replaces and key.name == suspect.replaces.name)
-    ] or suspect.keys
+        key for key in group.keys if not (group.replaces and key.name == group.replaces.name)
+    ] or group.keys
 
 
 def _common_module(places: set[str | None]) -> str | None:
@@ -121,32 +118,31 @@ def _common_module(places: set[str | None]) -> str | None:
     return ".".join(level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels)) or None
 
 
-def _time_a_call(sides: tuple[Sample, Sample], columns: Array) -> list[Difference]:
+def _time_a_call(stratum: Stratum, columns: Array) -> list[Difference]:
     before, after = (
         float(side.time_s[:, columns].sum() / calls) if (calls := side.calls[:, columns].sum()) else None
-        for side in sides
+        for side in stratum.sides
     )
     return [Difference("Self time a call", before, after, "s")] if before or after else []
 
 
-def _remark(suspect: Suspect, keys: list[Key], exact: list[Difference]) -> RichText:
-    by_label = {difference.label: difference for difference in exact}
-    if suspect.replaces:
-        return [", which replaces ", suspect.replaces.name]
-    if not suspect.exact.changed[suspect.columns[0]]:
+def _remark(group: ChangedGroup, keys: list[Key], exact: dict[str, Difference]) -> RichText:
+    if group.replaces:
+        return [", which replaces ", group.replaces.name]
+    if not group.diff.changed[group.columns[0]]:
         return []
     if len({key.name for key in keys}) > 1:
         return [", with other calls or inputs"]
-    if keys[0].name == "aten::copy_" and suspect.exact.newly_strided(suspect.columns):
+    if keys[0].name == "aten::copy_" and group.diff.newly_strided(group.columns):
         return [", which now copies a strided tensor"]
-    if calls := by_label.get(CALLS):
+    if calls := exact.get("calls"):
         if not (calls.before and calls.after):
             return [", which is new" if calls.after else ", which is gone"]
         return [
             f", now called {quantity(calls.after, 'count')} times instead of {quantity(calls.before, 'count')}"
         ]
-    for label in FACTS.values():
-        if change := by_label.get(label):
-            told = label if label.startswith("oneDNN") else label.lower()
-            return [f", whose {told} went from ", str(change.before), " to ", str(change.after)]
+    for fact, label in FACTS.items():
+        if change := exact.get(fact):
+            what = label if fact == "implementation" else label.lower()
+            return [f", whose {what} went from ", str(change.before), " to ", str(change.after)]
     return []

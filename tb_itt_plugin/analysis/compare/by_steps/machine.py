@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tb_itt_plugin.analysis.compare.samples import Sample, Stratum
+from tb_itt_plugin.analysis.compare.by_steps.strata import StepMatrix, Stratum
 from tb_itt_plugin.model.columns import Array, Columns
 
 _LEAST_CONTROLS = 8
@@ -19,31 +19,27 @@ def weighted_quantile(values: Array, weights: Array, quantile: float) -> Array:
 
 def measure_slowness(stratum: Stratum, reshaped: Array) -> None:
     """Uses the ops that every step calls as often and on the same shapes: they are a probe that costs nothing."""
-    before, after = stratum.before, stratum.after
+    before = stratum.before
     usual_s, usual_calls = np.median(before.time_s, axis=0), np.median(before.calls, axis=0)
     steady = (usual_s > 0) & (usual_calls > 0) & ~reshaped
-    for sample in (before, after):
-        steady &= (sample.calls == usual_calls).mean(axis=0) > 0.9
+    for side in stratum.sides:
+        steady &= (side.calls == usual_calls).mean(axis=0) > 0.9
     controls = np.flatnonzero(steady & np.array([key.role in ("op", "module") for key in stratum.keys]))
     if len(controls) < _LEAST_CONTROLS:
         return
     stratum.controls, stratum.knows_machine = controls, True
-    for sample in (before, after):
+    for side in stratum.sides:
         # Long ops say more than short ones, but must not outvote them: they are the likeliest to have changed.
-        ratios = sample.time_s[:, controls] / usual_s[controls]
+        ratios = side.time_s[:, controls] / usual_s[controls]
         slowness = weighted_quantile(ratios, usual_s[controls] ** 0.25, 0.5)
-        sample.slowness = np.where(slowness > 0, slowness, 1)
+        side.slowness = np.where(slowness > 0, slowness, 1)
 
 
-def borrow_slowness(stratum: Stratum, lender: Stratum) -> None:
+def interpolate_slowness(stratum: Stratum, measured: Stratum) -> None:
     """For steps without ops, from the nearest ones that have them."""
-    stratum.knows_machine = lender.knows_machine
-    for sample, known in ((stratum.before, lender.before), (stratum.after, lender.after)):
-        sample.slowness = np.interp(sample.steps["start_ns"], known.steps["start_ns"], known.slowness)
-
-
-def slowness_ratio(before: Sample, after: Sample) -> float:
-    return float(after.slowness.mean() / before.slowness.mean())
+    stratum.knows_machine = measured.knows_machine
+    for side, known in zip(stratum.sides, measured.sides, strict=True):
+        side.slowness = np.interp(side.steps["start_ns"], known.steps["start_ns"], known.slowness)
 
 
 def extra_core_wait_s(before: Columns, after: Columns) -> float:
@@ -52,19 +48,17 @@ def extra_core_wait_s(before: Columns, after: Columns) -> float:
     return float(known[1].mean() - known[0].mean()) if all(map(len, known)) else np.nan
 
 
-def jitter(stratum: Stratum, sample: Sample, rows: Array) -> tuple[float, float]:
+def jitter(stratum: Stratum, side: StepMatrix, rows: Array) -> tuple[float, float]:
     """What unchanged ops take beyond their undisturbed time: a step's sum in seconds, and the usual op's share."""
     ops = [column for column in stratum.controls if stratum.keys[column].role == "op"]
     if not ops:
         return 0, 0
-    time_s = sample.time_s[np.ix_(rows, ops)] / sample.slowness[rows, None]
+    time_s = side.time_s[np.ix_(rows, ops)] / side.slowness[rows, None]
     mean_s = time_s.mean(axis=0) + 1e-12
     beyond_s = np.maximum(mean_s - np.quantile(time_s, 0.25, axis=0), 0)
     return float(beyond_s.sum()), float(weighted_quantile(beyond_s / mean_s, mean_s, 0.5))
 
 
 def extra_jitter_s(stratum: Stratum) -> float:
-    old_s, new_s = (
-        jitter(stratum, side, np.arange(len(side.time_s)))[0] for side in (stratum.before, stratum.after)
-    )
+    old_s, new_s = (jitter(stratum, side, np.arange(len(side.time_s)))[0] for side in stratum.sides)
     return new_s - old_s

@@ -1,0 +1,100 @@
+"""What the rules of advice look at, and what they give."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tb_itt_plugin.analysis.tables.op_work import bound_of
+from tb_itt_plugin.model.columns import Array, take
+from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.runs.op_calls import Call, calls_a_step, loader_workers
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.steps import selected_steps
+
+TINY_OP_S = 2e-5
+
+
+@dataclass
+class Finding:
+    title: str
+    saving_s: float  # An estimate of the most that the remedy saves of a step.
+    evidence: str
+    remedy: str
+    link: dict[str, str | int]  # The keys of a view that shows it.
+    code: str = ""
+    saving_pct: float = 0
+    phase: str = ""
+
+
+class StepProfile:
+    """The mean step of one phase. What was not measured is NaN, so that every comparison with it fails."""
+
+    def __init__(self, selection: Selection) -> None:
+        self.selection, steps = selection, selected_steps(selection)
+        self.steps = take(steps, steps["timed"] & (steps["number"] > 0) & (steps["total_ns"] > 0))
+        self.step_s = self.mean("total_ns") / 1e9
+        self.wait_s = float(np.nan_to_num(self.mean("wait_ns"))) / 1e9
+        self.cpu_s = self.mean("user_s") + self.mean("kernel_s")
+        self.threads, self.physical_cores = self._setting("Intra-op threads"), self._setting("Physical cores")
+        infos, ranks = selection.run.shown.infos, selection.run.shown.ranks
+        neighbours = {rank for info, rank in zip(infos, ranks, strict=False) if info.clock == infos[0].clock}
+        # Each rank's share of its host.
+        self.cpus = float(np.fmin(self._setting("Usable CPUs"), self._setting("CPU quota"))) / len(neighbours)
+
+    def _setting(self, label: str) -> float:
+        values = [info.setup.get(label) for info in self.selection.run.shown.infos]
+        return min((float(value) for value in values if isinstance(value, int | float)), default=np.nan)
+
+    def mean(self, column: str) -> float:
+        known = self.steps[column][np.isfinite(self.steps[column])]
+        return float(known.mean()) if len(known) else np.nan
+
+    @cached_property
+    def workers(self) -> int:
+        return loader_workers(self.selection)
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return calls_a_step(self.selection, self.step_s)
+
+    @cached_property
+    def ops(self) -> list[Call]:
+        """Those that no other `aten::` op called, so that their times add up."""
+        paths, inside = self.selection.run.paths, set[int]()
+        for node, parent in enumerate(paths["parent"].tolist()):
+            if parent in inside or (parent >= 0 and paths["name"][parent].startswith("aten::")):
+                inside.add(node)
+        return [call for call in self.calls if call.name.startswith("aten::") and call.node not in inside]
+
+    def bound(self, op: Call) -> str | None:
+        return bound_of(op.flops, op.bytes or 0, op.kernels or 0, self.selection.run.roofs)
+
+    def share(self, time_s: float) -> str:
+        return f"{quantity(time_s, 's')} ({time_s / self.step_s:.0%} of a step)"
+
+    def step_link(self, by: Array) -> dict[str, str | int]:
+        """To a step that is at the upper quartile of `by`, and has ops if any has."""
+        rows = np.flatnonzero(self.steps["has_ops"] | ~self.steps["has_ops"].any())
+        step = take(self.steps, rows[np.argsort(np.nan_to_num(by[rows]))[len(rows) * 3 // 4]])
+        return {"view": "timeline", "from": int(step["start_ns"]), "to": int(step["end_ns"])}
+
+
+def total_s(calls: list[Call]) -> float:
+    return float(sum(call.time_s for call in calls))
+
+
+def costliest(calls: list[Call], field: str) -> str:
+    """The value of a field that the calls with most time together have, or "" if none has one."""
+    times_s: dict[str, float] = defaultdict(float)
+    for call in calls:
+        if (value := getattr(call, field)) is not None:
+            times_s[value] += call.time_s
+    return max(times_s, key=times_s.__getitem__, default="")
+
+
+def location(calls: list[Call]) -> str:
+    module = costliest(calls, "module")
+    source = costliest([call for call in calls if (call.module or "") == module], "source")
+    return (f", most of all in `{module}`" if module else "") + (f", from `{source}`" if source else "")

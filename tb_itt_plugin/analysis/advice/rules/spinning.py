@@ -1,0 +1,23 @@
+"""The extra threads mostly busy-wait."""
+
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile
+from tb_itt_plugin.analysis.tables.sampled import Sampler
+from tb_itt_plugin.model.recording import CPU_NS
+
+
+def check(profile: StepProfile) -> Finding | None:
+    whole, threads = Sampler(profile.selection).whole, profile.threads
+    if whole.samples[CPU_NS] < 100 or not 1 < threads <= profile.cpus:
+        return None
+    share = whole.spin_ns / whole.weights[CPU_NS]
+    # Threads spin while the loader runs too, and the loader has a rule of its own.
+    if share < 0.7 * (1 - 1 / threads) or profile.wait_s > 0.25 * profile.step_s:
+        return None
+    return Finding(
+        "Threads spin instead of working",
+        share * profile.cpu_s / threads,
+        f"{share:.0%} of the CPU time of {threads:.0f} threads is busy-waiting in the threading runtime.",
+        "The work is too small or too serial for this many threads. Use larger batches, or fewer threads and more "
+        "ranks; `OMP_WAIT_POLICY=PASSIVE` frees the cores for others.",
+        {"view": "hardware", "hw_metric": "spin_pct"},
+    )

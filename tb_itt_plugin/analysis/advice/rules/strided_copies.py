@@ -1,0 +1,35 @@
+"""Much of a step goes to copies between different strides."""
+
+import msgspec
+
+from tb_itt_plugin.analysis.advice.profile import (
+    TINY_OP_S,
+    Finding,
+    StepProfile,
+    costliest,
+    location,
+    total_s,
+)
+from tb_itt_plugin.analysis.tables.strides import is_strided
+from tb_itt_plugin.runs.op_calls import Call
+
+
+def _is_strided_copy(call: Call) -> bool:
+    facts = msgspec.json.decode(call.facts) if call.name == "aten::copy_" and call.outermost else {}
+    return is_strided(str(facts.get("shapes", "")), str(facts.get("strides", "")))
+
+
+def check(profile: StepProfile) -> Finding | None:
+    copies = [
+        call for call in profile.calls if call.time_s > TINY_OP_S * call.count and _is_strided_copy(call)
+    ]
+    if total_s(copies) < 0.1 * profile.step_s:
+        return None
+    return Finding(
+        "Strided tensors are being copied",
+        total_s(copies),
+        f"Copies between different strides take {profile.share(total_s(copies))}{location(copies)}.",
+        "A `permute` or `transpose` is followed by `contiguous`, `reshape` or an op that needs dense input. Keep the "
+        "tensor in one layout, or convert it once, in the dataset.",
+        {"view": "ops", "by": "shape", "row": costliest(copies, "name")},
+    )

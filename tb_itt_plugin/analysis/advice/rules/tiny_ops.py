@@ -1,0 +1,23 @@
+"""Ops so small that dispatching them costs as much as running them."""
+
+from tb_itt_plugin.analysis.advice.profile import TINY_OP_S, Finding, StepProfile, location, total_s
+
+_MANY_OPS = 200
+
+
+def check(profile: StepProfile) -> Finding | None:
+    tiny = [op for op in profile.ops if op.time_s < TINY_OP_S * op.count]
+    count, large_s = sum(op.count for op in tiny), total_s(profile.ops) - total_s(tiny)
+    # Each costs about as much again in Python and autograd.
+    cost_s = min(2 * total_s(tiny) + count * 2e-6, profile.step_s - profile.wait_s - large_s)
+    if count < _MANY_OPS or cost_s < 0.4 * profile.step_s:
+        return None
+    return Finding(
+        "Many tiny ops",
+        cost_s / 2,
+        f"{count:,.0f} ops a step take under 20 µs each{location(tiny)}. With the Python around them that is "
+        f"about {profile.share(cost_s)}.",
+        "Replace Python loops by ops on whole tensors, such as `nn.LSTM` for `nn.LSTMCell`, use larger batches, or "
+        "use `torch.compile`.",
+        {"view": "ops", "by": "op", "sort": "-count"},
+    )

@@ -1,0 +1,168 @@
+"""Compares two selections that have steps."""
+
+import numpy as np
+
+from tb_itt_plugin.analysis.compare.by_steps import machine
+from tb_itt_plugin.analysis.compare.by_steps.causes import cause_of, describe, typical_steps
+from tb_itt_plugin.analysis.compare.by_steps.exact import CallDiff, facts_of
+from tb_itt_plugin.analysis.compare.by_steps.gil import gil_contention
+from tb_itt_plugin.analysis.compare.by_steps.groups import ChangedGroup, changed_groups
+from tb_itt_plugin.analysis.compare.by_steps.oversubscription import oversubscription
+from tb_itt_plugin.analysis.compare.by_steps.strata import (
+    Stratum,
+    between_stratum,
+    call_stratum,
+    wait_stratum,
+)
+from tb_itt_plugin.analysis.compare.by_steps.uncertainty import margin_s
+from tb_itt_plugin.analysis.compare.by_steps.verdict import Machine, conclude
+from tb_itt_plugin.analysis.compare.inputs import Inputs
+from tb_itt_plugin.analysis.compare.keys import STEP
+from tb_itt_plugin.analysis.compare.result import MOST_EXACT_CHANGES, Comparison, ExactChange, PhaseChange
+from tb_itt_plugin.analysis.compare.steps import Pair, Phase
+from tb_itt_plugin.model.columns import length
+from tb_itt_plugin.model.notices import Notice
+
+
+def compare_steps(before: Inputs, after: Inputs, phases: list[Phase], notices: list[Notice]) -> Comparison:
+    changes = [_phase_change(phase) for phase in phases]
+    diffs = [diff for phase in phases for diff in _strata(before, after, phase)]
+    main = diffs[0].stratum
+    between = _between_steps(before, after, phases[0], notices)
+    if between:
+        machine.interpolate_slowness(between, main)
+        diffs.append(CallDiff(between))
+        old, new = between.before.steps["total_s"], between.after.steps["total_s"]
+        changes.append(
+            PhaseChange(None, float(old.mean()), float(new.mean()), len(old), len(new), between.weight)
+        )
+    before_s = sum(change.weight * change.before_s for change in changes)
+    after_s = sum(change.weight * change.after_s for change in changes)
+
+    groups: list[ChangedGroup] = []
+    for diff in diffs:
+        found = changed_groups(diff, min(before_s, after_s) / diff.stratum.weight)
+        groups += [group for group in found if _is_new(group, diffs, groups)]
+    causes = [cause_of(group) for group in groups]
+
+    shown = phases[0].pairs[0]
+    result = Comparison(
+        "inconclusive",
+        phases[0].name,
+        before_s,
+        after_s,
+        (after_s - before_s) * phases[0].count,
+        causes,
+        notices,
+        phases=changes,
+        steps=typical_steps(shown.before, shown.before["total_s"], shown.after, shown.after["total_s"], None),
+        exact=_exact_changes(diffs, notices),
+    )
+    margins = [
+        phase.weight
+        * share
+        * margin_s(pair.before, pair.before["total_s"], pair.after, pair.after["total_s"])
+        for phase in phases
+        for pair, share in _shares(phase)
+    ]
+    if between:
+        margins.append(between.weight * margin_s(between.before.steps, old, between.after.steps, new))
+    conclude(result, _machine(before, after, phases, main), float(np.linalg.norm(margins)))
+    for cause in result.causes:
+        cause.starts_late = cause.first_epoch is not None
+        if cause.kind == "code" and not cause.starts_late:
+            cause.first_epoch = after.first_epoch
+    return result
+
+
+def _shares(phase: Phase) -> list[tuple[Pair, float]]:
+    """Steps with and without op detail count in the same proportion on both sides."""
+    sizes = [length(pair.after) for pair in phase.pairs]
+    return [(pair, size / sum(sizes)) for pair, size in zip(phase.pairs, sizes, strict=True)]
+
+
+def _phase_change(phase: Phase) -> PhaseChange:
+    shares = _shares(phase)
+    return PhaseChange(
+        phase.name,
+        sum(share * float(pair.before["total_s"].mean()) for pair, share in shares),
+        sum(share * float(pair.after["total_s"].mean()) for pair, share in shares),
+        sum(length(pair.before) for pair in phase.pairs),
+        sum(length(pair.after) for pair in phase.pairs),
+        phase.weight,
+    )
+
+
+def _strata(before: Inputs, after: Inputs, phase: Phase) -> list[CallDiff]:
+    """The one that knows most about the machine comes first."""
+    diffs = []
+    if phase.detailed:
+        stratum = call_stratum(before, after, phase, True)
+        diffs.append(CallDiff(stratum, facts_of(before, phase.name), facts_of(after, phase.name)))
+        machine.measure_slowness(stratum, diffs[0].reshaped)
+    others = [call_stratum(before, after, phase, False)] if phase.plain else []
+    others.append(wait_stratum(phase))
+    for stratum in others:
+        if phase.detailed:
+            machine.interpolate_slowness(stratum, diffs[0].stratum)
+        diffs.append(CallDiff(stratum))
+    return diffs
+
+
+def _between_steps(before: Inputs, after: Inputs, main: Phase, notices: list[Notice]) -> Stratum | None:
+    stratum = between_stratum(before, after, main.count)
+    if not stratum:
+        return None
+    old, new = (np.median(side.steps["steps"]) for side in stratum.sides)
+    if abs(new - old) > old / 10:
+        text = (
+            "Time between steps is left out: the epochs differ in length, and there is no telling how much "
+            "of it comes with each step and how much with each epoch."
+        )
+        notices.append(Notice("between-steps-left-out", text, "info"))
+        return None
+    return stratum
+
+
+def _is_new(group: ChangedGroup, diffs: list[CallDiff], earlier: list[ChangedGroup]) -> bool:
+    """Steps without op detail add only the scopes that those with detail did not show to have changed."""
+    stratum = group.diff.stratum
+    first = next(diff for diff in diffs if diff.stratum.phase == stratum.phase)
+    if first is group.diff or STEP not in stratum.keys:
+        return True
+    return STEP not in group.keys and not any(each.diff is first for each in earlier)
+
+
+def _machine(before: Inputs, after: Inputs, phases: list[Phase], main: Stratum) -> Machine:
+    extra_wait_s = sum(
+        phase.weight * share * machine.extra_core_wait_s(*pair)
+        for phase in phases
+        for pair, share in _shares(phase)
+    )
+    return Machine(
+        float(main.after.slowness.mean() / main.before.slowness.mean()) if main.knows_machine else None,
+        extra_wait_s,
+        machine.extra_jitter_s(main),
+        oversubscription(before, after, phases[0].name, phases[0].pairs[0]),
+        gil_contention(before, after, phases[0].name),
+        not any(phase.unlike for phase in phases),
+    )
+
+
+def _exact_changes(diffs: list[CallDiff], notices: list[Notice]) -> list[ExactChange]:
+    found = []
+    for diff in diffs:
+        delta_s = np.abs(diff.stratum.delta_s) * diff.stratum.weight
+        found += [(delta_s[column], diff, column) for column in np.flatnonzero(diff.changed)]
+    found.sort(key=lambda entry: -entry[0])
+    changes = {}
+    for _, diff, column in found[:MOST_EXACT_CHANGES]:
+        phase, key = diff.stratum.phase, diff.stratum.keys[column]
+        subject = describe([key], phase)[2] if key.role == "op" else ["", key.name]
+        changes[phase, key] = ExactChange(phase, subject, list(diff.differences(np.array([column])).values()))
+    if len(found) > MOST_EXACT_CHANGES:
+        text = (
+            f"Of {len(found):,} exact changes, the {MOST_EXACT_CHANGES} whose time changed most are listed."
+        )
+        notices.append(Notice("exact-changes-cut", text, "info"))
+    return list(changes.values())

@@ -1,0 +1,108 @@
+"""Changes that noise cannot cause: in calls, shapes, data types, strides and oneDNN's implementations."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import msgspec
+import numpy as np
+
+from tb_itt_plugin.analysis.compare.by_steps.strata import Stratum
+from tb_itt_plugin.analysis.compare.inputs import Inputs
+from tb_itt_plugin.analysis.compare.keys import Key
+from tb_itt_plugin.analysis.compare.result import Difference
+from tb_itt_plugin.analysis.tables.strides import is_strided
+from tb_itt_plugin.model.columns import Array
+
+FACTS = {
+    "dtypes": "Data types",
+    "implementation": "oneDNN implementation",
+    "shapes": "Shapes",
+    "strides": "Strides",
+}
+_VALUES_SHOWN = 3
+_STANDARD_ERRORS = 4
+
+Facts = dict[tuple[Key, str], set[str]]
+
+
+class CallDiff:
+    """How a stratum's calls differ. The masks have an entry for each key."""
+
+    def __init__(self, stratum: Stratum, before: Facts | None = None, after: Facts | None = None) -> None:
+        self.stratum, self._facts = stratum, (before or {}, after or {})
+        self.recounted = _differ(stratum.before.calls, stratum.after.calls)
+        self.reshaped = np.array(
+            [
+                key.role == "op" and bool(self._changed_facts([column]))
+                for column, key in enumerate(stratum.keys)
+            ]
+        )
+        self.changed: Array = self.recounted | self.reshaped
+
+    def differences(self, columns: Array) -> dict[str, Difference]:
+        """Under "calls" and the keys of `FACTS`."""
+        found = {}
+        if self.recounted[columns].any():
+            before, after = (float(side.calls[:, columns].sum(axis=1).mean()) for side in self.stratum.sides)
+            found["calls"] = Difference("Calls", before, after, "count")
+        for fact, (old, new) in self._changed_facts(columns).items():
+            # Other shapes always bring other strides.
+            if fact != "strides" or "shapes" not in found:
+                found[fact] = Difference(FACTS[fact], _listed(old - new or old), _listed(new - old or new))
+        return found
+
+    def first_recounted_epoch(self, columns: Array) -> int | None:
+        """None if it is the first epoch compared, or if no single epoch shows the change."""
+        before, after = self.stratum.sides
+        epochs = np.unique(after.steps["epoch"][np.isfinite(after.steps["epoch"])])
+        old_calls, new_calls = before.calls[:, columns], after.calls[:, columns]
+        for epoch in epochs:
+            same = before.steps["epoch"] == epoch
+            if _differ(
+                old_calls[same] if same.any() else old_calls, new_calls[after.steps["epoch"] == epoch]
+            ).any():
+                return int(epoch) if epoch > epochs[0] else None
+        return None
+
+    def newly_strided(self, columns: Array) -> bool:
+        old, new = self._values(columns, "layout")
+        was_described = bool(old) or not self.stratum.before.calls[:, columns].any()
+        return "strided" in new - old and was_described
+
+    def _changed_facts(self, columns: Iterable[int]) -> dict[str, list[set[str]]]:
+        values = {fact: self._values(columns, fact) for fact in FACTS}
+        return {fact: [old, new] for fact, (old, new) in values.items() if old and new and old != new}
+
+    def _values(self, columns: Iterable[int], fact: str) -> list[set[str]]:
+        keys = [self.stratum.keys[column] for column in columns]
+        return [{value for key in keys for value in side.get((key, fact), ())} for side in self._facts]
+
+
+def facts_of(inputs: Inputs, phase: str) -> Facts:
+    found: Facts = defaultdict(set)
+    for each in inputs.facts[phase]:
+        facts, key = msgspec.json.decode(each.facts), inputs.keys.key[each.node]
+        for fact in FACTS.keys() & facts.keys():
+            found[key, fact].add(str(facts[fact]))
+        if "shapes" in facts and "strides" in facts:
+            found[key, "layout"].add(
+                "strided" if is_strided(str(facts["shapes"]), str(facts["strides"])) else "dense"
+            )
+    return found
+
+
+def _differ(before: Array, after: Array) -> Array:
+    """By column. Some programs vary their calls from step to step, and then the means must be clearly apart."""
+    error = np.minimum(before.std(axis=0), after.std(axis=0)) * np.sqrt(1 / len(before) + 1 / len(after))
+    apart = np.abs(after.mean(axis=0) - before.mean(axis=0)) > _STANDARD_ERRORS * error + 1e-9
+    # What is done once in a while may fall in one selection and not in the other.
+    odd = sum(
+        (side != np.median(other, axis=0)).sum(axis=0) for side, other in ((before, after), (after, before))
+    )
+    differ: Array = apart & (odd >= 2)
+    return differ
+
+
+def _listed(values: set[str]) -> str:
+    shown = sorted(values)[:_VALUES_SHOWN]
+    return "; ".join(shown) + (f"; and {len(values) - len(shown)} more" if len(values) > len(shown) else "")

@@ -1,0 +1,116 @@
+"""Each step's time and calls by key, as matrices."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from tb_itt_plugin.analysis.compare.inputs import Inputs
+from tb_itt_plugin.analysis.compare.keys import BETWEEN, BLOCKED, STEP, WAIT, Key, Keys
+from tb_itt_plugin.analysis.compare.steps import Phase
+from tb_itt_plugin.model.columns import Array, Columns, concatenate, length
+from tb_itt_plugin.runs.step_calls import Calls
+
+# Bounds the matrices, whatever the number of a run's names.
+_MOST_KEYS = 6000
+
+
+@dataclass
+class StepMatrix:
+    """The matrices have a row for each step and a column for each key."""
+
+    steps: Columns
+    time_s: Array
+    calls: Array
+    # How long the unchanged ops took in each step, where 1 is usual for the first selection.
+    slowness: Array = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.slowness = np.ones(len(self.time_s))
+
+
+@dataclass
+class Stratum:
+    """Steps that can be compared with each other."""
+
+    phase: str | None
+    weight: float
+    keys: list[Key]
+    before: StepMatrix
+    after: StepMatrix
+    # The keys whose calls did not change, and which so measure the machine.
+    controls: Array = field(default_factory=lambda: np.zeros(0, int), kw_only=True)
+    knows_machine: bool = field(default=False, kw_only=True)
+
+    @property
+    def sides(self) -> tuple[StepMatrix, StepMatrix]:
+        return self.before, self.after
+
+    @cached_property
+    def delta_s(self) -> Array:
+        delta_s: Array = self.after.time_s.mean(axis=0) - self.before.time_s.mean(axis=0)
+        return delta_s
+
+
+def call_stratum(before: Inputs, after: Inputs, phase: Phase, has_ops: bool) -> Stratum:
+    """Everything in a step but the wait for data."""
+    keys, sides = _tabulate([(own.keys, own.calls[phase.name, has_ops]) for own in (before, after)], STEP)
+    for side in sides:
+        inside_s = side.steps["total_s"] - np.nan_to_num(side.steps["wait_s"])
+        side.time_s[:, 0] = np.maximum(inside_s - side.time_s[:, 1:].sum(axis=1), 0)
+    if any(side.steps["blocked_s"].any() for side in sides):
+        # Otherwise one rank's waiting would pass for its own code, and cancel what the other does meanwhile.
+        keys = [*keys, BLOCKED]
+        for side in sides:
+            blocked_s = np.minimum(side.steps["blocked_s"], side.time_s[:, 0])
+            side.time_s[:, 0] -= blocked_s
+            side.time_s = np.column_stack([side.time_s, blocked_s])
+            side.calls = np.column_stack([side.calls, np.zeros(len(blocked_s))])
+    return Stratum(phase.name, phase.weight, keys, *sides)
+
+
+def wait_stratum(phase: Phase) -> Stratum:
+    """The wait is known for every step, with op detail or without."""
+    sides = []
+    for steps in map(concatenate, zip(*phase.pairs, strict=True)):
+        wait_s = np.nan_to_num(steps["wait_s"])[:, None]
+        sides.append(StepMatrix(steps, wait_s, np.zeros_like(wait_s)))
+    return Stratum(phase.name, phase.weight, [WAIT], *sides)
+
+
+def between_stratum(before: Inputs, after: Inputs, unit_steps: int) -> Stratum | None:
+    """What each epoch spends outside its steps, by scope. Ops there are not always recorded."""
+    tables = []
+    for own in (before, after):
+        if not own.between_steps:
+            return None
+        by_scope = [Key("scope", key.place, key.place) if key.place else BETWEEN for key in own.keys.key]
+        tables.append((Keys(by_scope, [key.role == "scope" for key in own.keys.key]), own.between_steps))
+    keys, sides = _tabulate(tables, BETWEEN)
+    for side in sides:
+        side.time_s[:, 0] = np.maximum(side.steps["total_s"] - side.time_s[:, 1:].sum(axis=1), 0)
+    return Stratum(None, len(sides[1].time_s) / unit_steps, keys, *sides)
+
+
+def _tabulate(tables: list[tuple[Keys, Calls]], rest: Key) -> tuple[list[Key], list[StepMatrix]]:
+    """The first key is `rest`, which the caller fills with whatever the others leave."""
+    times_s: dict[Key, float] = {}
+    for own, (_, calls) in tables:
+        by_node_s = np.bincount(calls["node"], calls["self_s"]).tolist()
+        for node in np.flatnonzero(np.bincount(calls["node"])).tolist():
+            times_s[own.key[node]] = times_s.get(own.key[node], 0) + by_node_s[node]
+    named = sorted(times_s.keys() - {rest, WAIT}, key=lambda key: (-times_s[key], str(key)))
+    keys = [rest, *named[:_MOST_KEYS]]
+    columns = {key: column for column, key in enumerate(keys)}
+
+    sides = []
+    for own, (steps, calls) in tables:
+        column = np.array([columns.get(key, 0) for key in own.key], int)[calls["node"]]
+        counted = calls["count"] * (np.array(own.is_call)[calls["node"]] & (column > 0))
+        cell, shape = calls["row"] * len(keys) + column, (length(steps), len(keys))
+        time_s, counts = (
+            np.bincount(cell, weights, shape[0] * shape[1]).astype(float).reshape(shape)
+            for weights in (calls["self_s"], counted)
+        )
+        sides.append(StepMatrix(steps, time_s, counts))
+    return keys, sides

@@ -1,0 +1,95 @@
+"""A comparison as tables, and as Markdown for a pull request."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from tb_itt_plugin.analysis.compare.headline import signed_seconds
+from tb_itt_plugin.analysis.compare.result import Cause, Comparison, Difference, RichText
+from tb_itt_plugin.export.diff_link import ProofLink
+from tb_itt_plugin.model.printable import printable
+from tb_itt_plugin.model.quantities import quantity
+
+_EXACT_CHANGES_SHOWN = 10
+
+
+class Table(NamedTuple):
+    headings: list[str]
+    is_text: list[bool]
+    rows: list[list[RichText]]
+    footnote: str = ""
+
+
+def markdown(result: Comparison, link: ProofLink | None) -> Iterator[str]:
+    yield f"**{result.verdict.capitalize()}.** {_markdown(result.headline, _code)}"
+    for table in tables(result):
+        yield f"\n| {' | '.join(table.headings)} |"
+        yield f"|{'|'.join(':--' if is_text else '--:' for is_text in table.is_text)}|"
+        for row in table.rows:
+            yield f"| {' | '.join(_markdown(cell, _code_in_cell) for cell in row)} |"
+        if table.footnote:
+            yield f"\n{table.footnote}"
+    yield from (f"\n> {_escaped(each.text)}" for each in result.notices if each.severity != "info")
+    if notes := [f"- {_escaped(each.text)}" for each in result.notices if each.severity == "info"]:
+        yield from ("\n<details><summary>Notes</summary>\n", *notes, "\n</details>")
+    if link:
+        yield f"\nWith {_code(link.command)} running, [open this comparison]({link.address})."
+
+
+def tables(result: Comparison) -> list[Table]:
+    exact = [
+        [change.subject, [change.phase or "-"], *_cells(difference)]
+        for change in result.exact[:_EXACT_CHANGES_SHOWN]
+        for difference in change.differences
+    ]
+    left_out = len(result.exact) - _EXACT_CHANGES_SHOWN
+    footnote = f"{left_out:,} more are in the Compare view." if left_out > 0 else ""
+    found = [
+        _waterfall(result),
+        Table(["Exact change", "Phase", "What", "Before", "After"], [True] * 5, exact, footnote),
+        Table(["Set-up", "Before", "After"], [True] * 3, list(map(_cells, result.setup))),
+        Table(["Hardware", "Before", "After"], [True, False, False], list(map(_cells, result.hardware))),
+    ]
+    return [table for table in found if table.rows]
+
+
+def _waterfall(result: Comparison) -> Table:
+    def figures(of: Cause | Comparison) -> list[RichText]:
+        delta = "-" if of.delta_s is None else signed_seconds(of.delta_s)
+        interval = [" to ".join(map(signed_seconds, of.interval_s or ())) or "-"] if result.unit else []
+        return [[text] for text in (delta, *interval, quantity(of.before_s, "s"), quantity(of.after_s, "s"))]
+
+    rows = [[*figures(cause), cause.text] for cause in result.causes]
+    rows.append([*figures(result), ["the whole change"]])
+    headings = [*(["A step", "Interval"] if result.unit else ["In all"]), "Before", "After", "Cause"]
+    return Table(headings, [heading == "Cause" for heading in headings], rows)
+
+
+def _cells(difference: Difference) -> list[RichText]:
+    values = (difference.before, difference.after)
+    return [
+        [difference.label],
+        *(["", value] if isinstance(value, str) else [quantity(value, difference.unit)] for value in values),
+    ]
+
+
+def _markdown(rich: RichText, code: Callable[[str], str]) -> str:
+    return "".join(code(text) if index % 2 else _escaped(text) for index, text in enumerate(rich))
+
+
+def _escaped(text: str) -> str:
+    """`@` and `#` would call people and issues, and `$` starts a formula."""
+    return re.sub(r"([\\`*_\[\]<>|&~$@#]|:(?=//)|(?<=www)\.)", r"\\\1", printable(text))
+
+
+def _code(name: str) -> str:
+    """Nothing is markup in a code span, which ends only at a run of backticks as long as its first."""
+    text = printable(name) or " "
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if "`" in text or text != text.strip() else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def _code_in_cell(name: str) -> str:
+    """A table is split at its pipes first. Renderers disagree on a backslash before one, so that is spelled out."""
+    return _code(name.replace("\\|", "\\x5c|")).replace("|", "\\|")

@@ -1,0 +1,72 @@
+"""Calls by path, with what is known of their inputs."""
+
+from dataclasses import dataclass
+
+from tb_itt_plugin.runs.selection import SELECTED, Selection
+
+
+@dataclass(frozen=True)
+class NodeFacts:
+    node: int
+    facts: str
+
+
+@dataclass(frozen=True)
+class Call(NodeFacts):
+    """All the calls on one path."""
+
+    name: str
+    domain: str
+    module: str | None
+    outermost: bool
+    flops: float | None
+    bytes: float | None
+    kernels: float | None
+    source: str | None
+    implementation: str | None
+    count: float
+    time_s: float
+
+
+def node_facts(selection: Selection) -> list[NodeFacts]:
+    described = f"{selection.rollup}_calls WHERE NOT echoes AND facts <> '{{}}' AND {SELECTED}"
+    return selection.query(NodeFacts, f"SELECT DISTINCT node, facts FROM {described}")
+
+
+def calls_a_step(selection: Selection, step_s: float) -> list[Call]:
+    """Of the stepping threads, costliest first. Times are scaled to `step_s`, since steps with ops are slower."""
+    [(timed_steps, timed_ns, all_steps, all_ns)] = selection.rows(
+        f"""SELECT count(*) FILTER (NOT is_described), sum(total_ns) FILTER (NOT is_described), count(*), sum(total_ns)
+        FROM named_steps WHERE has_ops AND {SELECTED}"""
+    )
+    if not all_steps:
+        return []
+    count, time_ns = ("timed_count", "timed_ns") if timed_steps else ("count", "total_ns")
+    return selection.query(
+        Call,
+        f"""SELECT node, name, domain, module, outermost, facts, flops, bytes, kernels, source, implementation,
+            sum({count}) / $steps AS count, sum({time_ns}) * $scale AS time_s
+        FROM {selection.rollup}_calls WHERE track = host AND part <> 'wait' AND {SELECTED}
+        GROUP BY ALL HAVING sum({count}) > 0 ORDER BY time_s DESC, node""",
+        steps=timed_steps or all_steps,
+        scale=step_s / max(timed_ns if timed_steps else all_ns, 1),
+    )
+
+
+def input_shapes(selection: Selection, ops: list[str]) -> list[tuple[str, int]]:
+    """With how many calls had them in the selected or the main phase, over all epochs and ranks."""
+    return selection.rows(
+        """SELECT facts ->> 'shapes', sum(count) FROM summed_calls
+        WHERE (facts ->> 'shapes') NOT NULL AND phase = $own AND list_contains($ops, name) GROUP BY ALL ORDER BY ALL""",
+        ops=ops,
+        own=selection.phase or next(iter(selection.run.phases), ""),
+    )
+
+
+def loader_workers(selection: Selection) -> int:
+    """The most that one rank had in one epoch."""
+    rows = selection.rows(
+        f"""SELECT count(DISTINCT pid) FROM named_calls
+        WHERE starts_with(process, 'Worker') AND epoch NOT NULL AND {SELECTED} GROUP BY rank, epoch"""
+    )
+    return max((workers for (workers,) in rows), default=0)
