@@ -103,7 +103,8 @@ def test_compiled_code_is_one_module_and_compiles_once(fresh, late):
     assert dict(result.top("module")["count"]) == {"Sequential": 3, "0": 3, "1": 3}
     assert result.count("aten::relu") == 3
     assert result.top("step").compile_s["train step 0"] >= 1
-    assert result.steps.total_s[0] < result.named("train_step").duration_ns.max() / 1e9 - 1
+    first = result.steps.iloc[0]
+    assert first.total_s - first.wait_s < result.named("train_step").duration_ns.iloc[0] / 1e9 - 1
 
 
 def test_fused_kernels_appear_when_inductor_is_asked_for_them(fresh, tmp_path):
@@ -149,7 +150,7 @@ def test_the_fallback_keeps_the_schedule_the_budget_and_ranges_that_cross_steps(
     result = fresh("""
         import torch, tb_itt
         one = torch.ones(1)
-        with tb_itt.profile("run", every=2, max_bytes=150_000) as prof:
+        with tb_itt.profile("run", every=2, max_bytes=150_000, sample_hz=0) as prof:
             for _ in prof.epochs(5):
                 for number in prof.steps(range(40)):
                     tb_itt.range_pop() if number % 2 else tb_itt.range_push("across")

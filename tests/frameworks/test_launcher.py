@@ -50,7 +50,7 @@ def test_peeking_breaking_and_a_late_no_grad_give_no_wrong_step(tmp_path):
             learn(batch)
             if number == 2:
                 break
-        time.sleep(1)
+        torch.ones(1).cos()
         for batch in test_loader:
             with torch.no_grad():
                 loss_of(batch)
@@ -59,7 +59,9 @@ def test_peeking_breaking_and_a_late_no_grad_give_no_wrong_step(tmp_path):
     assert step_counts(result.run) == {
         (e, phase): n for e in (0, 1) for phase, n in (("train", 3), ("test", 2))
     }
-    assert result.named("train_step").duration_ns.sum() < result.named("epoch_0").duration_ns.sum()
+    for after_break_ns in result.named("aten::cos").start_ns:
+        assert result.named("train_step").query(f"start_ns < {after_break_ns} < end_ns").empty
+    assert result.count("aten::cos") == 2
     assert result.steps.wait_s.notna().all()
     assert len(sources_of(result.run)) == 1
 

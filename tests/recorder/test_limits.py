@@ -1,4 +1,4 @@
-"""`every`, `max_bytes`, disks that fill, and memory."""
+"""`every`, `max_bytes`, disks that fill, and memory. Where `sample_hz` is 0, a slow machine's samples would count."""
 
 import pytest
 
@@ -31,7 +31,7 @@ def test_every_without_steps_says_why_there_are_no_ops(with_torch):
 @pytest.mark.parametrize("epochs", ["20", "iter(range(20))"], ids=["known length", "unknown length"])
 def test_max_bytes_thins_ops_so_that_late_epochs_have_some(with_torch, epochs):
     result = with_torch(f"""
-        with tb_itt.profile("run", max_bytes=1_000_000) as prof:
+        with tb_itt.profile("run", max_bytes=1_000_000, sample_hz=0) as prof:
             for _ in prof.epochs({epochs}):
                 for _ in prof.steps(range(20)):
                     with tb_itt.scope("work"):
@@ -62,7 +62,7 @@ def test_a_step_too_large_for_max_bytes_has_no_op_detail_and_later_steps_are_kep
 def test_max_bytes_holds_even_for_scopes(fresh):
     result = fresh("""
         import tb_itt
-        with tb_itt.profile("run", max_bytes=50_000) as prof, prof.epoch(0):
+        with tb_itt.profile("run", max_bytes=50_000, sample_hz=0) as prof, prof.epoch(0):
             for _ in range(10_000):
                 with tb_itt.scope("work"): pass
     """)

@@ -1,4 +1,4 @@
-"""Real kernels, sampled. Figures are held against the process's own clocks, so a busy machine fails nothing."""
+"""Real kernels, sampled. Work is sized by CPU time, and figures are held against the process's own clocks."""
 
 import json
 import os
@@ -27,24 +27,26 @@ KERNELS = """
         import tb_itt._symbols.elf, tb_itt._symbols.instructions, tb_itt._symbols.names
         os.seteuid(65534)
     clocks = {}
-    def timed(name, work, threads=1):
+    def timed(name, work, cpu_s=0.04, threads=1):
         torch.set_num_threads(threads)
         with tb_itt.scope(name):
             start = time.process_time(), time.perf_counter()
             work()
+            while time.process_time() < start[0] + cpu_s:
+                work()
             now = time.process_time(), time.perf_counter()
             clocks[name] = [a + b - c for a, b, c in zip(clocks.get(name, (0, 0)), now, start)]
     with tb_itt.profile(os.environ["RUN"], events="page-faults,minor-faults,major-faults") as prof:
         before = resource.getrusage(resource.RUSAGE_SELF)
         for _ in prof.steps([square] * 8):
-            timed("asleep", lambda: time.sleep(0.03))
-            timed("one thread", lambda: [square.mm(square) for _ in range(3)])
-            timed("two threads", lambda: [square.mm(square) for _ in range(6)], 2)
-            timed("large add", lambda: large + large)
-            timed("cached add", lambda: [torch.sub(cached, cached, out=result) for _ in range(1000)])
-            timed("cumsum", lambda: [long.cumsum(0) for _ in range(4)])
-            timed("convolution", lambda: [convolution(images) for _ in range(8)])
-            timed("tiny", lambda: [square[0, :2].neg() for _ in range(20)])
+            timed("asleep", lambda: time.sleep(0.03), cpu_s=0)
+            timed("one thread", lambda: square.mm(square), cpu_s=0.08)
+            timed("two threads", lambda: square.mm(square), cpu_s=0.16, threads=2)
+            timed("large add", lambda: large + large, cpu_s=0.06)
+            timed("cached add", lambda: [torch.sub(cached, cached, out=result) for _ in range(100)])
+            timed("cumsum", lambda: long.cumsum(0))
+            timed("convolution", lambda: convolution(images))
+            timed("tiny", lambda: [square[0, :2].neg() for _ in range(2)], cpu_s=0)
         after = resource.getrusage(resource.RUSAGE_SELF)
     report({"clocks": clocks, "user_s": after.ru_utime - before.ru_utime, "kernel_s": after.ru_stime - before.ru_stime,
             "page_faults": after.ru_minflt - before.ru_minflt})

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tb_itt._sampling import event_kind
@@ -70,6 +72,7 @@ def test_a_thread_that_starts_later_is_sampled_and_not_charged_to_another(fresh)
     assert not result.top().cpu_s["waiting"] > 0.03
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="OpenMP does not spin on a single CPU")
 def test_spinning_is_told_from_work(fresh):
     result = fresh(
         """
@@ -78,9 +81,10 @@ def test_spinning_is_told_from_work(fresh):
         values = torch.ones(1_000_000)
         values.add_(1)
         with tb_itt.profile("run"), tb_itt.scope("idle"):
-            for _ in range(100):
-                values.add_(1)
-                time.sleep(0.003)
+            values.add_(1)
+            end = time.process_time() + 0.3
+            while time.process_time() < end:
+                time.sleep(0.02)
         """,
         OMP_WAIT_POLICY="ACTIVE",
     )

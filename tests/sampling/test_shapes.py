@@ -106,8 +106,9 @@ def test_backward_time_goes_to_modules_and_described_steps_stay_untimed(with_tor
             train(model, optimizer, batch)
     """)
     nodes = result.slices[result.slices.name.str.startswith("autograd::engine")]
+    of_model = nodes[~nodes.name.str.endswith(("MeanBackward0", "PowBackward0"))]  # Those are the loss's.
     backward_s = result.top("module").backward_s
-    assert backward_s.max() >= 0.95 * nodes.duration_ns.sum() / 1e9
+    assert backward_s.max() == pytest.approx(of_model.duration_ns.sum() / 1e9)
     assert 0 < backward_s["layer2.0.conv1"] < backward_s["layer2.0"] <= backward_s["layer2"]
     selection = open_selection(result.run)
     assert selection.rows("SELECT list(timed ORDER BY number) FROM named_steps") == [
