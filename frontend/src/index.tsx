@@ -1,13 +1,13 @@
 import { render as mount } from "preact";
 import { answerFrom } from "./api/client";
-import { onReload } from "./host";
+import { onReload } from "./page/host";
+import { connectTheme } from "./page/theme";
 import { DASHBOARD_NAME, Report } from "./report/answers";
 import { readContents } from "./report/contents";
 import { App } from "./shell/App";
-import { reload } from "./shell/polling";
+import { injectStyles } from "./shell/styles";
 import { adjust, connectLink, link } from "./state/link";
-import { injectStyles } from "./styles";
-import { connectTheme } from "./theme";
+import { reload } from "./state/polling";
 
 /** What TensorBoard calls once it has imported this module into the tab's iframe. */
 export function render(): void {

@@ -2,8 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { useEffect, useMemo } from "preact/hooks";
-import type { Report } from "../report/answers";
-import type { Failure, Loading, Queries } from "./types";
+import type { Failure, Loading, Queries, RunKey, Span } from "./types";
 
 export type QueryName = keyof Queries;
 export type Params<Name extends QueryName> = Queries[Name][0];
@@ -23,10 +22,17 @@ export class QueryError extends Error {
   }
 }
 
-/** Set in an exported file, where it answers in the server's place. */
-export let report: Report | undefined;
+export interface RecordedAnswers {
+  /** Throws a QueryError. */
+  answer(name: QueryName, params: object): unknown;
+  /** Where it has every slice. */
+  detailed(key: RunKey): Span[];
+}
 
-export function answerFrom(source: Report): void {
+/** Set in an exported file, where it answers in the server's place. */
+export let report: RecordedAnswers | undefined;
+
+export function answerFrom(source: RecordedAnswers): void {
   report = source;
 }
 
@@ -35,31 +41,36 @@ const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 600;
 
 /** Equal queries give equal text, whatever the order of their parameters. */
-export function queryPath<Name extends QueryName>(name: Name, params: Params<Name>): string {
+export function queryPath(name: string, params: object): string {
   const given = Object.entries(params).filter(([, value]) => value !== undefined);
   const search = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
   search.sort();
   return `v1/${name}?${search}`;
 }
 
-async function get(path: string, signal?: AbortSignal): Promise<{ status: number; body: unknown }> {
-  let response: Response;
-  try {
-    response = await fetch(path, { signal });
-  } catch {
-    signal?.throwIfAborted();
-    throw new QueryError(NO_ANSWER, 0);
-  }
-  try {
-    return { status: response.status, body: await response.json() };
-  } catch {
-    signal?.throwIfAborted();
+async function bodyOf(response: Response): Promise<unknown> {
+  return response.json().catch(() => {
     const text = `The answer (status ${response.status}) was not data. Reload the page, and see TensorBoard's log or that of its proxy.`;
     throw new QueryError(text, 0);
+  });
+}
+
+/** Waits while the server reads runs. Rejects with a QueryError. */
+async function send(path: string, request: RequestInit, onProgress?: (progress: Progress) => void) {
+  for (let delay = FIRST_RETRY_MS; ; delay = Math.min(delay * 1.5, LAST_RETRY_MS)) {
+    const response = await fetch(path, request).catch(() => {
+      throw new QueryError(NO_ANSWER, 0);
+    });
+    const { status } = response;
+    if (status === 200) return response;
+    const body = await bodyOf(response);
+    if (status !== 202) throw new QueryError((body as Failure).error ?? `Status ${status}.`, status);
+    onProgress?.((body as Loading).loading);
+    await new Promise((resolve) => setTimeout(resolve, delay));
   }
 }
 
-/** Waits while the server reads the run. Rejects with a QueryError, or with the reason of `signal`. */
+/** Rejects with a QueryError, also when `signal` aborts it. */
 export async function fetchQuery<Name extends QueryName>(
   name: Name,
   params: Params<Name>,
@@ -67,32 +78,12 @@ export async function fetchQuery<Name extends QueryName>(
   onProgress?: (progress: Progress) => void,
 ): Promise<Answer<Name>> {
   if (report) return report.answer(name, params) as Answer<Name>;
-  for (let delay = FIRST_RETRY_MS; ; delay = Math.min(delay * 1.5, LAST_RETRY_MS)) {
-    const { status, body } = await get(queryPath(name, params), signal);
-    if (status === 200) return body as Answer<Name>;
-    if (status !== 202) throw new QueryError((body as Failure).error ?? `Status ${status}.`, status);
-    onProgress?.((body as Loading).loading);
-    await new Promise((resolve) => setTimeout(resolve, delay));
-  }
+  return (await bodyOf(await send(queryPath(name, params), { signal }, onProgress))) as Answer<Name>;
 }
 
-/** Waits while the server reads runs. Rejects with a QueryError. */
-export async function post(name: "dashboard" | "export", params: object, body: object): Promise<Response> {
-  const request = {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
-  };
-  for (;;) {
-    const response = await fetch(queryPath(name as QueryName, params as never), request).catch(() => {
-      throw new QueryError(NO_ANSWER, 0);
-    });
-    if (response.status === 200) return response;
-    const failure = (await response.json().catch(() => ({}))) as Partial<Failure>;
-    if (response.status !== 202)
-      throw new QueryError(failure.error ?? `Status ${response.status}.`, response.status);
-    await new Promise((resolve) => setTimeout(resolve, LAST_RETRY_MS));
-  }
+export function post(name: "dashboard" | "export", params: object, body: object): Promise<Response> {
+  const headers = { "Content-Type": "application/json" };
+  return send(queryPath(name, params), { method: "POST", headers, body: JSON.stringify(body) });
 }
 
 export interface QueryState<Data> {

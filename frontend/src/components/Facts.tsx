@@ -7,22 +7,28 @@ export interface Fact {
   colour?: string;
 }
 
+export function FactList({ facts, ...props }: { facts: Fact[]; class?: string }) {
+  return (
+    <dl class={props.class}>
+      {facts.map(({ label, value, colour }, i) => (
+        <div key={i}>
+          <dt>
+            {colour && <Swatch colour={colour} />}
+            {label}
+          </dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
 /** The body of a chart's tooltip. */
 export function TipFacts({ title, facts, hint }: { title: string; facts: Fact[]; hint?: string }) {
   return (
     <>
       <strong>{title}</strong>
-      <dl class="tip-facts">
-        {facts.map(({ label, value, colour }) => (
-          <div key={label}>
-            <dt>
-              {colour && <Swatch colour={colour} />}
-              {label}
-            </dt>
-            <dd>{value}</dd>
-          </div>
-        ))}
-      </dl>
+      <FactList class="tip-facts" facts={facts} />
       {hint && <div class="muted">{hint}</div>}
     </>
   );

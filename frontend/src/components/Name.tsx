@@ -1,5 +1,5 @@
 import type { Named } from "../api/types";
-import { colourOf } from "../colours";
+import { colourOf } from "../page/colours";
 
 export function Swatch({ colour }: { colour: string }) {
   return <span class="swatch" style={{ background: colour }} />;

@@ -20,3 +20,16 @@ export function NoticeList({ notices }: { notices: Notice[] }) {
     </div>
   );
 }
+
+export function ErrorNotice({ text }: { text: string | undefined }) {
+  return text ? <NoticeList notices={[{ code: "failed", severity: "error", text }]} /> : null;
+}
+
+/** In the place of an answer that has not come: why it failed, or else what is awaited. */
+export function Pending({ error, text }: { error: string | undefined; text: string }) {
+  return (
+    <p class={error ? "empty" : "empty waiting"} role={error ? "alert" : "status"}>
+      {error ?? text}
+    </p>
+  );
+}

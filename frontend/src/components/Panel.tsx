@@ -1,9 +1,9 @@
 import type { ComponentChildren } from "preact";
 import { useContext } from "preact/hooks";
 import type { QueryState } from "../api/client";
-import type { Cell } from "../csv";
 import { Pinned } from "../state/pinned";
-import { NoticeList } from "./Notices";
+import type { Cell } from "../text/csv";
+import { ErrorNotice } from "./Notices";
 import { CsvButton, ImageButton, PinButton } from "./PanelTools";
 
 interface Props {
@@ -45,7 +45,7 @@ export function Panel({ id, title, subtitle, actions, footer, query, csv, childr
           )}
         </div>
       </header>
-      {query?.error && <NoticeList notices={[{ code: "failed", severity: "error", text: query.error }]} />}
+      <ErrorNotice text={query?.error} />
       {waiting ? <p class="empty waiting">Loading…</p> : children}
       {footer && <footer>{footer}</footer>}
     </section>

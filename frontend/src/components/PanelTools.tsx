@@ -1,22 +1,23 @@
 import { toBlob } from "html-to-image";
-import { useContext, useState } from "preact/hooks";
-import { type Cell, downloadCsv } from "../csv";
-import { download, fileName } from "../download";
-import { pin } from "../state/draft";
+import { useContext } from "preact/hooks";
+import { download, downloadCsv, fileName } from "../page/download";
+import { themeColours } from "../page/theme";
+import { panelLink, pin } from "../state/draft";
 import { type Link, link } from "../state/link";
 import { Pinned } from "../state/pinned";
-import { themeColours } from "../theme";
+import { Views } from "../state/viewList";
+import type { Cell } from "../text/csv";
+import { useConfirmation } from "./buttons";
 
-const CONFIRMATION_MS = 2000;
 const NOT_IN_IMAGES = ".panel-actions, .panel-tools";
 
 export function PinButton({ panel, title, keys }: { panel: string; title: string; keys?(): Link }) {
-  const [isPinned, setPinned] = useState(false);
+  const [isPinned, confirm] = useConfirmation();
+  const views = useContext(Views);
   if (useContext(Pinned)) return null;
   async function onClick() {
-    await pin(panel, { ...link.peek(), ...keys?.() });
-    setPinned(true);
-    setTimeout(() => setPinned(false), CONFIRMATION_MS);
+    await pin(panel, panelLink({ ...link.peek(), ...keys?.() }, views));
+    confirm();
   }
   return (
     <button type="button" class="tool" aria-label={`Pin ${title} to the dashboard`} onClick={onClick}>

@@ -3,6 +3,7 @@
 import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useKeyDown } from "../page/useKeyDown";
 
 const tip = signal<{ xPx: number; yPx: number; content: ComponentChildren } | null>(null);
 const GAP_PX = 12;
@@ -17,7 +18,7 @@ export function hideTip(): void {
 }
 
 /** Props that explain an element on hover and on focus. */
-export function explained(content: ComponentChildren) {
+export function tipProps(content: ComponentChildren) {
   const show = (event: Event) => {
     const box = (event.currentTarget as Element).getBoundingClientRect();
     showTip(box.left, box.bottom - GAP_PX / 2, content);
@@ -34,11 +35,7 @@ export function Tooltip() {
   const element = useRef<HTMLDivElement>(null);
   const shown = tip.value;
 
-  useEffect(() => {
-    const dismiss = (event: KeyboardEvent) => event.key === "Escape" && hideTip();
-    addEventListener("keydown", dismiss);
-    return () => removeEventListener("keydown", dismiss);
-  }, []);
+  useKeyDown((event) => event.key === "Escape" && hideTip());
 
   useLayoutEffect(() => {
     if (!shown || !element.current) return;

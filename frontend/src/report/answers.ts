@@ -1,20 +1,20 @@
 /** Stands in for the server in an exported report. */
 
-import { type Params, QueryError, type QueryName, queryPath } from "../api/client";
+import { type Params, QueryError, type QueryName, queryPath, type RecordedAnswers } from "../api/client";
 import type { RunInfo, RunKey, Span } from "../api/types";
 import type { Contents } from "./contents";
 import { ReportSlices } from "./slices";
 
 export const DASHBOARD_NAME = "report";
 
-const LACKING: Partial<Record<QueryName, string>> = {
+const NOT_IN_REPORT: Partial<Record<QueryName, string>> = {
   range:
     "A dragged range needs the live tab in TensorBoard. This report holds only the range that was on screen.",
   compare: "This comparison is not in the report. It needs the live tab in TensorBoard.",
   slice: "That slice is not in this report. It needs the live tab in TensorBoard.",
 };
 
-export class Report {
+export class Report implements RecordedAnswers {
   private readonly answers: Map<string, unknown>;
   private readonly slices: ReportSlices[];
 
@@ -23,13 +23,12 @@ export class Report {
     this.slices = contents.timelines.map((timeline) => new ReportSlices(timeline));
   }
 
-  /** Throws a QueryError. */
   answer(name: QueryName, params: object): unknown {
-    const answer = this.answers.get(this.path(name, params)) ?? this.worked(name, params);
+    const answer = this.answers.get(this.path(name, params)) ?? this.computed(name, params);
     if (answer === undefined) {
       const { run } = params as Partial<RunKey>;
       const isAbsent = name === "run" && !this.contents.runs.some((each) => each.name === run);
-      const text = LACKING[name] ?? "This is not in the report. It needs the live tab in TensorBoard.";
+      const text = NOT_IN_REPORT[name] ?? "This is not in the report. It needs the live tab in TensorBoard.";
       throw new QueryError(text, isAbsent ? 404 : 400);
     }
     if (name !== "run") return answer;
@@ -40,7 +39,7 @@ export class Report {
     return this.slicesOf(key)?.timeline.detailed ?? [];
   }
 
-  private worked(name: QueryName, params: object): unknown {
+  private computed(name: QueryName, params: object): unknown {
     const { runs, dashboard } = this.contents;
     const slices = this.slicesOf(params as RunKey);
     switch (name) {
@@ -75,6 +74,6 @@ export class Report {
   private path(name: string, params: object): string {
     const keys: Record<string, unknown> = { ...params };
     for (const prefix of ["", "base_"]) keys[`${prefix}launch`] ??= this.usualLaunch(keys[`${prefix}run`]);
-    return queryPath(name as QueryName, keys as never);
+    return queryPath(name, keys);
   }
 }

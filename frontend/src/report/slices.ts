@@ -2,8 +2,9 @@
 
 import type { Params } from "../api/client";
 import type { CounterTile, Search, SliceDetails, SliceRef, Tile } from "../api/types";
-import { matcher } from "../components/fields";
-import { spanOfTile } from "../views/timeline/tileGrid";
+import { spanOfTile } from "../charts/timeline/tiles/tileGrid";
+import { lengthNs } from "../charts/timeline/viewport";
+import { searchMatcher } from "../text/search";
 import type { ExportedTimeline } from "./contents";
 
 interface Slice extends SliceRef {
@@ -39,17 +40,16 @@ export class ReportSlices {
       (s) => s.start_ns < span.end_ns && s.end_ns >= span.start_ns,
     );
     const bucket = ({ start_ns }: Slice) => Math.floor(start_ns / 2 ** zoom);
-    const length = ({ start_ns, end_ns }: Slice) => end_ns - start_ns;
     const shown: Slice[] = [];
     for (const slice of found) {
       const last = shown.at(-1);
       if (!last || last.depth !== slice.depth || bucket(last) !== bucket(slice)) shown.push(slice);
-      else if (length(slice) > length(last)) shown[shown.length - 1] = slice;
+      else if (lengthNs(slice) > lengthNs(last)) shown[shown.length - 1] = slice;
     }
     const { node, unfinished } = this.timeline.slices;
     return {
       start_ns: shown.map(({ start_ns }) => start_ns),
-      duration_ns: shown.map(length),
+      duration_ns: shown.map(lengthNs),
       depth: shown.map(({ depth }) => depth),
       label: shown.map(({ row }) => node[row]),
       labels: this.timeline.labels,
@@ -103,8 +103,7 @@ export class ReportSlices {
 
   search({ text, direction, start_ns, track = -1, depth = -1, ...selection }: Params<"search">): Search {
     const { slices, periods, threads } = this.timeline;
-    const isWhole = text.length > 1 && text.startsWith('"') && text.endsWith('"');
-    const hasName = isWhole ? (name: string) => name === text.slice(1, -1) : matcher(text);
+    const hasName = searchMatcher(text);
     const matches = this.byTrack
       .flat()
       .filter((slice) => {

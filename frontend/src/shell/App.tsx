@@ -1,12 +1,15 @@
 import { useEffect, useErrorBoundary } from "preact/hooks";
-import type { RunInfo, Runs } from "../api/types";
+import type { RunInfo } from "../api/types";
 import { Tooltip } from "../components/Tooltip";
-import { adjust, linkIsNewer, linkKey, runKey, selection } from "../state/link";
-import { VIEWS, type View } from "../views";
+import { adjust, linkIsNewer, linkKey, missingPart, runKey, selection } from "../state/link";
+import { useRun, useRuns } from "../state/polling";
+import { type View, Views } from "../state/viewList";
+import { VIEWS } from "../views";
 import { Header } from "./Header";
 import { NoticeStrip } from "./NoticeStrip";
-import { type Polled, useRun, useRuns } from "./polling";
-import { Failed, Gone, missingPart, NoRuns, NotInRun, Waiting } from "./states";
+import { Failed, Gone, NoRuns, NotInRun, Waiting } from "./states";
+
+type RunList = ReturnType<typeof useRuns>;
 
 const viewKey = linkKey("view");
 
@@ -16,12 +19,12 @@ function GuardedView({ view, run }: { view: View; run: RunInfo }) {
   return <view.Component run={run} />;
 }
 
-function RunPage({ view, runs }: { view: View; runs: Polled<Runs> }) {
+function RunPage({ view, runs }: { view: View; runs: RunList }) {
   const key = runKey.value;
   const { data, error, progress } = useRun(key);
   // When the server is merely out of reach, what it last said is still worth showing.
   const run = error && error.status !== 0 ? undefined : data;
-  const names = runs.data?.runs.map(({ name }) => name) ?? [];
+  const { names } = runs;
 
   function body() {
     if (run) {
@@ -62,7 +65,7 @@ function RunPage({ view, runs }: { view: View; runs: Polled<Runs> }) {
   );
 }
 
-function StartPage({ runs: { data, error } }: { runs: Polled<Runs> }) {
+function StartPage({ runs: { data, error } }: { runs: RunList }) {
   if (error) return <Failed title="The runs could not be listed" text={error.message} />;
   return data && !data.scanning && data.runs.length === 0 ? <NoRuns /> : <Waiting text="Looking for runs" />;
 }
@@ -70,7 +73,7 @@ function StartPage({ runs: { data, error } }: { runs: Polled<Runs> }) {
 export function App() {
   const runs = useRuns();
   const chosen = runKey.value.run;
-  const first = runs.data?.runs[0]?.name;
+  const first = runs.names.at(0);
   // Named in the address at once, so that the link keeps its meaning when more runs appear.
   useEffect(() => {
     if (!chosen && first) adjust({ run: first });
@@ -78,9 +81,9 @@ export function App() {
 
   const view = VIEWS.find(({ key }) => key === viewKey.value) ?? VIEWS[0];
   return (
-    <>
+    <Views.Provider value={VIEWS}>
       {chosen ? <RunPage view={view} runs={runs} /> : <StartPage runs={runs} />}
       <Tooltip />
-    </>
+    </Views.Provider>
   );
 }

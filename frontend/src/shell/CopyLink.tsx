@@ -1,11 +1,10 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { RunInfo } from "../api/types";
+import { useConfirmation } from "../components/buttons";
 import { address } from "../state/link";
 
-const CONFIRMATION_MS = 2000;
-
 export function CopyLink({ run }: { run: RunInfo | undefined }) {
-  const [copied, setCopied] = useState(false);
+  const [copied, confirm] = useConfirmation();
   const [toCopyByHand, setToCopyByHand] = useState<string>();
   const button = useRef<HTMLButtonElement>(null);
   const box = useRef<HTMLInputElement>(null);
@@ -20,8 +19,7 @@ export function CopyLink({ run }: { run: RunInfo | undefined }) {
     const text = address(run && { launch: String(run.launch) });
     try {
       await navigator.clipboard.writeText(text);
-      setCopied(true);
-      setTimeout(() => setCopied(false), CONFIRMATION_MS);
+      confirm();
     } catch {
       // Browsers give no clipboard to plain HTTP hosts or to a TensorBoard inside a notebook.
       setToCopyByHand(text);

@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
 import { post } from "../api/client";
-import { download, fileName } from "../download";
+import { Button } from "../components/buttons";
+import { download, fileName } from "../page/download";
+import { defaultPair } from "../state/baseline";
 import { openDashboard } from "../state/draft";
-import { link } from "../state/link";
-import { defaultPair } from "../views/compare/baseline";
+import { link, toggledIn } from "../state/link";
 
 const RUNS_OFFERED = 200;
 
@@ -20,16 +21,19 @@ function Options({ runs, onDone }: { runs: string[]; onDone(): void }) {
     setState({ busy: true });
     try {
       const dashboard = (await openDashboard())?.dashboard;
-      const wish = { runs: chosen, link: { run, base_run, ...keys }, dashboard, keep_private: keepPrivate };
-      download(fileName([run, "report"], "html"), await (await post("export", {}, wish)).blob());
+      const request = {
+        runs: chosen,
+        link: { run, base_run, ...keys },
+        dashboard,
+        keep_private: keepPrivate,
+      };
+      download(fileName([run, "report"], "html"), await (await post("export", {}, request)).blob());
       onDone();
     } catch (error) {
       setState({ error: (error as Error).message });
     }
   }
 
-  const toggle = (own: string) =>
-    setChosen(chosen.includes(own) ? chosen.filter((x) => x !== own) : [...chosen, own]);
   return (
     <div
       class="popup"
@@ -43,7 +47,11 @@ function Options({ runs, onDone }: { runs: string[]; onDone(): void }) {
           <legend class="muted">Further runs</legend>
           {others.map((own) => (
             <label key={own}>
-              <input type="checkbox" checked={chosen.includes(own)} onChange={() => toggle(own)} />
+              <input
+                type="checkbox"
+                checked={chosen.includes(own)}
+                onChange={() => setChosen(toggledIn(chosen, own))}
+              />
               <bdi>{own}</bdi>
             </label>
           ))}
@@ -54,13 +62,13 @@ function Options({ runs, onDone }: { runs: string[]; onDone(): void }) {
         Keep host names, user names, paths and command lines
       </label>
       {state.error && (
-        <p class="timeline-error" role="alert">
+        <p class="error-text" role="alert">
           {state.error}
         </p>
       )}
-      <button type="button" class="button" disabled={state.busy} onClick={write}>
+      <Button disabled={state.busy} onClick={write}>
         {state.busy ? "Writing the report…" : "Download the report"}
-      </button>
+      </Button>
     </div>
   );
 }
@@ -69,9 +77,9 @@ export function Export({ runs }: { runs: string[] }) {
   const [isOpen, setOpen] = useState(false);
   return (
     <div class="export">
-      <button type="button" class="button" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+      <Button aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
         Export
-      </button>
+      </Button>
       {isOpen && <Options runs={runs} onDone={() => setOpen(false)} />}
     </div>
   );

@@ -1,8 +1,9 @@
 import { report } from "../api/client";
 import type { RunInfo } from "../api/types";
-import { explained } from "../components/Tooltip";
+import { tipProps } from "../components/Tooltip";
 import { navigate } from "../state/link";
-import { VIEWS, type View } from "../views";
+import type { View } from "../state/viewList";
+import { VIEWS } from "../views";
 import { CopyLink } from "./CopyLink";
 import { Export } from "./Export";
 import { SelectionBar } from "./SelectionBar";
@@ -46,7 +47,7 @@ export function Header({ view, runs, run }: { view: View; runs: string[]; run: R
           <span
             class="live"
             role="status"
-            {...explained("The run is still being written. This page follows it.")}
+            {...tipProps("The run is still being written. This page follows it.")}
           >
             Recording
           </span>
@@ -55,7 +56,7 @@ export function Header({ view, runs, run }: { view: View; runs: string[]; run: R
         {report ? (
           <span
             class="muted"
-            {...explained("This file holds recorded answers. What it lacks needs the live tab.")}
+            {...tipProps("This file holds recorded answers. What it lacks needs the live tab.")}
           >
             Exported report
           </span>

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Notice } from "../api/types";
+import { TextButton } from "../components/buttons";
 import { NoticeList } from "../components/Notices";
 
 /** Errors in full; the rest in one line, the gravest first, that opens. */
@@ -15,9 +16,9 @@ export function NoticeStrip({ notices }: { notices: Notice[] }) {
       {rest.length > 0 && (
         <div class={open ? "lesser" : "lesser closed"}>
           <NoticeList notices={open ? rest : rest.slice(0, 1)} />
-          <button type="button" class="text-button" aria-expanded={open} onClick={() => setOpen(!open)}>
+          <TextButton aria-expanded={open} onClick={() => setOpen(!open)}>
             {open ? "Show less" : more}
-          </button>
+          </TextButton>
         </div>
       )}
     </section>

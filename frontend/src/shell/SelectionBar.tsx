@@ -1,9 +1,9 @@
 import type { RunInfo } from "../api/types";
-import { Select } from "../components/Select";
+import { Select } from "../components/controls";
+import { RunPicker } from "../components/RunPicker";
 import { navigate, selection } from "../state/link";
-import { RunPicker } from "./RunPicker";
 
-function Narrowing({
+function SelectionFilter({
   name,
   label,
   values,
@@ -49,9 +49,9 @@ export function SelectionBar({ runs, run }: { runs: string[]; run: RunInfo | und
       )}
       {run && (
         <>
-          <Narrowing name="epoch" label="Epoch" values={run.epochs} />
-          <Narrowing name="phase" label="Phase" values={run.phases} />
-          <Narrowing name="rank" label="Rank" values={run.ranks} />
+          <SelectionFilter name="epoch" label="Epoch" values={run.epochs} />
+          <SelectionFilter name="phase" label="Phase" values={run.phases} />
+          <SelectionFilter name="rank" label="Rank" values={run.ranks} />
         </>
       )}
     </div>

@@ -1,9 +1,9 @@
 /** The pages shown in place of a view. Each says what is happening and what to do. */
 
-import type { RunInfo, Selection } from "../api/types";
+import { Button } from "../components/buttons";
 import { withCode } from "../components/Notices";
 import { navigate, runKey } from "../state/link";
-import { reload } from "./polling";
+import { reload } from "../state/polling";
 
 const WHOLE_RUN = { epoch: undefined, phase: undefined, rank: undefined };
 const RUNS_OFFERED = 8;
@@ -50,13 +50,9 @@ export function Failed({ title, text, onRetry }: { title: string; text: string; 
       <h2>{title}</h2>
       <p>{withCode(text)}</p>
       <div class="choices">
-        <button type="button" class="button" onClick={onRetry ?? reload}>
-          Try again
-        </button>
+        <Button onClick={onRetry ?? reload}>Try again</Button>
         {runKey.value.launch !== undefined && (
-          <button type="button" class="button" onClick={() => navigate({ launch: undefined })}>
-            Show the newest launch
-          </button>
+          <Button onClick={() => navigate({ launch: undefined })}>Show the newest launch</Button>
         )}
       </div>
     </div>
@@ -73,20 +69,13 @@ export function Gone({ name, runs }: { name: string; runs: string[] }) {
       </p>
       <div class="choices">
         {runs.slice(0, RUNS_OFFERED).map((run) => (
-          <button key={run} type="button" class="button" onClick={() => navigate({ run, ...WHOLE_RUN })}>
+          <Button key={run} onClick={() => navigate({ run, ...WHOLE_RUN })}>
             {run}
-          </button>
+          </Button>
         ))}
       </div>
     </div>
   );
-}
-
-/** What the selection asks for and the run lacks, such as "epoch 7". */
-export function missingPart(run: RunInfo, { epoch, phase, rank }: Selection): string | undefined {
-  if (epoch !== undefined && !run.epochs.includes(epoch)) return `epoch ${epoch}`;
-  if (phase !== undefined && !run.phases.includes(phase)) return `phase “${phase}”`;
-  if (rank !== undefined && !run.ranks.includes(rank)) return `rank ${rank}`;
 }
 
 export function NotInRun({ part }: { part: string }) {
@@ -94,9 +83,7 @@ export function NotInRun({ part }: { part: string }) {
     <div class="state" role="alert">
       <h2>This run has no {part}</h2>
       <div class="choices">
-        <button type="button" class="button" onClick={() => navigate(WHOLE_RUN)}>
-          Show the whole run
-        </button>
+        <Button onClick={() => navigate(WHOLE_RUN)}>Show the whole run</Button>
       </div>
     </div>
   );

@@ -4,16 +4,10 @@ import { computed } from "@preact/signals";
 import { fetchQuery } from "../api/client";
 import type { Dashboard, DashboardPanel } from "../api/types";
 import { type Link, link, linkKey, navigate } from "./link";
+import type { View } from "./viewList";
 
 export const EMPTY: Dashboard = { format: "tb-itt dashboard", version: 1, title: "", notes: "", panels: [] };
 
-const VIEW_KEYS: Record<string, RegExp> = {
-  timeline: /^(from|to|find)$/,
-  ops: /^(as|by|filter|sort|row|variant|toggled|zoom)$/,
-  hardware: /^hw_/,
-  compare: /^(base_|cause$|frame$|within$)/,
-  trends: /^(trend|drift)/,
-};
 const COMMON_KEYS = /^(view|run|launch|epoch|phase|rank)$/;
 
 export const dashboardName = linkKey("dashboard");
@@ -45,8 +39,8 @@ export const draft = computed(() =>
 );
 
 /** Only the keys that its view reads. */
-export function panelLink(keys: Link): DashboardPanel["link"] {
-  const own = VIEW_KEYS[keys.view ?? ""];
+export function panelLink(keys: Link, views: View[]): DashboardPanel["link"] {
+  const own = views.find(({ key }) => key === keys.view)?.pinnedKeys;
   const kept = Object.entries(keys).filter(([key]) => COMMON_KEYS.test(key) || own?.test(key));
   return Object.fromEntries(kept.flatMap(([key, value]) => (value === undefined ? [] : [[key, value]])));
 }
@@ -57,8 +51,8 @@ export async function openDashboard(): Promise<{ dashboard: Dashboard; revision?
   return name === undefined ? undefined : fetchQuery("dashboard", { name }).catch(() => undefined);
 }
 
-export async function pin(panel: string, keys: Link): Promise<void> {
+export async function pin(panel: string, keys: DashboardPanel["link"]): Promise<void> {
   const { dashboard = EMPTY, revision } = (await openDashboard()) ?? {};
-  const panels = [...dashboard.panels, { panel, title: "", notes: "", link: panelLink(keys) }];
+  const panels = [...dashboard.panels, { panel, title: "", notes: "", link: keys }];
   navigate({ draft: JSON.stringify({ ...dashboard, panels }), revision });
 }

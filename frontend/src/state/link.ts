@@ -1,10 +1,11 @@
 /** The whole view as flat string keys, mirrored in TensorBoard's address. */
 
 import { computed, signal } from "@preact/signals";
-import type { Grouping, Named, Role, RunKey, Selection, SliceRef, Span } from "../api/types";
-import { addressWith, onHashChange, readHash, writeHash } from "../host";
+import type { Grouping, Named, Role, RunInfo, RunKey, Selection, SliceRef, Span } from "../api/types";
+import { addressWith, onHashChange, readHash, writeHash } from "../page/host";
 import { hashWith, LINK_VERSION, type Link, parseHash } from "./hash";
 import { rowKeys } from "./rowKeys";
+import { writeSlice } from "./timeKeys";
 
 export type { Link };
 /** Undefined removes a key. */
@@ -54,7 +55,7 @@ function write(entry: "new" | "same"): void {
 let origin: Link | undefined;
 
 /** What is clicked in a pinned panel leads on from that panel's view and selection, until the click is over. */
-export function leadFrom(keys: Link): void {
+export function setClickOrigin(keys: Link): void {
   origin = keys;
   setTimeout(() => {
     origin = undefined;
@@ -143,7 +144,7 @@ export function showSpan(span: Span): void {
 }
 
 export function showSlice(ref: SliceRef): void {
-  navigate({ ...FRESH_TIMELINE, ...around(ref), slice: `${ref.track}:${ref.depth}:${ref.start_ns}` });
+  navigate({ ...FRESH_TIMELINE, ...around(ref), slice: writeSlice(ref) });
 }
 
 export function showCalls(name: string): void {
@@ -169,4 +170,18 @@ export function showView(keys: Changes): void {
     (key) => ![...SELECTION_KEYS, ...DASHBOARD_KEYS].includes(key),
   );
   navigate({ ...Object.fromEntries(stale.map((key) => [key, undefined])), ...keys });
+}
+
+/** What the selection asks for and the run lacks, such as "epoch 7". */
+export function missingPart(run: RunInfo, { epoch, phase, rank }: Selection): string | undefined {
+  if (epoch !== undefined && !run.epochs.includes(epoch)) return `epoch ${epoch}`;
+  if (phase !== undefined && !run.phases.includes(phase)) return `phase “${phase}”`;
+  if (rank !== undefined && !run.ranks.includes(rank)) return `rank ${rank}`;
+}
+
+/** The items with one more, or without it if it was among them. */
+export function toggledIn(items: Iterable<string>, item: string): string[] {
+  const next = new Set(items);
+  if (!next.delete(item)) next.add(item);
+  return [...next];
 }

@@ -1,5 +1,5 @@
 import type { Named, Row } from "../api/types";
-import { digest } from "../digest";
+import { digest } from "../text/digest";
 
 export type RowKeys = { row?: string; variant?: string };
 

@@ -1,10 +1,14 @@
-import { DashboardView } from "./dashboard/DashboardView";
-import { RUN_VIEWS, type View } from "./runViews";
+import type { View } from "../state/viewList";
 
-export type { View };
+/** In the order of their tabs. The first is the default. The build puts them all into the one bundle. */
+const MODULES = await Promise.all([
+  import("./overview/OverviewView"),
+  import("./timeline/TimelineView"),
+  import("./ops/OpsView"),
+  import("./hardware/HardwareView"),
+  import("./trends/TrendsView"),
+  import("./compare/CompareView"),
+  import("./dashboard/DashboardView"),
+]);
 
-/** In the order of their tabs. The first is the default. */
-export const VIEWS: View[] = [
-  ...RUN_VIEWS,
-  { key: "dashboard", label: "Dashboard", Component: DashboardView },
-];
+export const VIEWS: View[] = MODULES.map(({ view }) => view);

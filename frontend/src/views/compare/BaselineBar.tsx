@@ -1,8 +1,9 @@
 import type { RunInfo, Selection } from "../../api/types";
-import { Select } from "../../components/Select";
-import { RunPicker } from "../../shell/RunPicker";
+import { Button } from "../../components/buttons";
+import { Select } from "../../components/controls";
+import { RunPicker } from "../../components/RunPicker";
+import { baselineKeys, FRESH_COMPARISON, pairKeys } from "../../state/baseline";
 import { navigate } from "../../state/link";
-import { baselineKeys, FRESH_COMPARISON, pairKeys } from "./baseline";
 
 interface Props {
   runs: string[];
@@ -15,7 +16,7 @@ interface Props {
 export function BaselineBar({ runs, first, second, info }: Props) {
   const choose = (selection: Selection) => navigate({ ...FRESH_COMPARISON, ...baselineKeys(selection) });
 
-  function narrowing(key: "launch" | "epoch" | "phase" | "rank", values: (string | number)[], whole: string) {
+  function filter(key: "launch" | "epoch" | "phase" | "rank", values: (string | number)[], whole: string) {
     const chosen = first[key];
     if (values.length < 2 && chosen === undefined) return null;
     const absent = chosen === undefined || values.includes(chosen) ? [] : [chosen];
@@ -33,23 +34,21 @@ export function BaselineBar({ runs, first, second, info }: Props) {
   }
 
   return (
-    <div class="baseline-bar">
+    <div class="view-controls">
       <RunPicker label="Compare with" runs={runs} chosen={first.run} onChoose={(run) => choose({ run })} />
       {info && (
         <>
-          {narrowing(
+          {filter(
             "launch",
             info.launches.map(({ launch }) => launch),
             "Newest",
           )}
-          {narrowing("epoch", info.epochs, "All")}
-          {narrowing("phase", info.phases, "The same")}
-          {narrowing("rank", info.ranks, "All")}
+          {filter("epoch", info.epochs, "All")}
+          {filter("phase", info.phases, "The same")}
+          {filter("rank", info.ranks, "All")}
         </>
       )}
-      <button type="button" class="button" onClick={() => navigate(pairKeys(second, first))}>
-        Swap
-      </button>
+      <Button onClick={() => navigate(pairKeys(second, first))}>Swap</Button>
     </div>
   );
 }

@@ -1,21 +1,21 @@
-/** Owns the link's keys `base_run`, `base_launch`, `base_epoch`, `base_phase`, `base_rank`, `cause`, `frame` and `within`. */
-
 import { useEffect } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import type { Comparison, RunInfo, Selection } from "../../api/types";
+import { Headline } from "../../components/Headline";
 import { NoticeList } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
-import { useRun, useRuns } from "../../shell/polling";
+import { baselineKeys, defaultPair, readBaseline } from "../../state/baseline";
 import { adjust, navigate } from "../../state/link";
 import { useLink, useSelection } from "../../state/pinned";
+import { useRun, useRuns } from "../../state/polling";
+import type { View } from "../../state/viewList";
 import { BaselineBar } from "./BaselineBar";
-import { baselineKeys, defaultPair, readBaseline } from "./baseline";
+import styles from "./compare.css";
 import { DiffFlame } from "./DiffFlame";
 import { Evidence } from "./Evidence";
 import { differenceRows, ExactChanges, SideBySide } from "./SideBySide";
 import { TypicalSteps } from "./TypicalSteps";
 import { Waterfall } from "./Waterfall";
-import { Headline } from "./wording";
 
 interface Sides {
   first: Selection;
@@ -30,7 +30,7 @@ function Details({ comparison, ...sides }: Sides & { comparison: Comparison }) {
   const { setup, hardware } = comparison;
   return (
     <>
-      <div class="overview-row">
+      <div class="panel-row">
         <Waterfall
           comparison={comparison}
           chosen={cause}
@@ -41,7 +41,7 @@ function Details({ comparison, ...sides }: Sides & { comparison: Comparison }) {
       {steps && <TypicalSteps comparison={comparison} steps={steps} cause={cause} {...sides} />}
       <DiffFlame comparison={comparison} pair={{ ...sides.second, ...baselineKeys(sides.first) }} />
       <ExactChanges comparison={comparison} />
-      <div class="overview-splits">
+      <div class="panel-columns">
         <Panel id="hardware" title="Hardware" csv={() => differenceRows(comparison, hardware)}>
           {hardware.length ? (
             <SideBySide comparison={comparison} label="Hardware" differences={hardware} />
@@ -71,7 +71,7 @@ function Compared({ runs, ...sides }: Sides & { runs: string[] }) {
   return (
     <>
       <BaselineBar runs={runs} info={base.data} {...sides} />
-      <div class="overview">
+      <div class="panels">
         <Panel
           id={comparison && "headline"}
           title="What changed"
@@ -90,9 +90,8 @@ function Compared({ runs, ...sides }: Sides & { runs: string[] }) {
   );
 }
 
-export function CompareView({ run }: { run: RunInfo }) {
-  const listed = useRuns().data;
-  const runs = listed?.runs.map(({ name }) => name) ?? [];
+function CompareView({ run }: { run: RunInfo }) {
+  const { data: listed, names: runs } = useRuns();
   const first = readBaseline(useLink());
   const selection = useSelection();
   // Named in the address at once, so that the link keeps its meaning when more runs appear.
@@ -112,3 +111,11 @@ export function CompareView({ run }: { run: RunInfo }) {
     <p class="empty waiting">Loading…</p>
   );
 }
+
+export const view: View = {
+  key: "compare",
+  label: "Compare",
+  Component: CompareView,
+  pinnedKeys: /^(base_|cause$|frame$|within$)/,
+  styles,
+};

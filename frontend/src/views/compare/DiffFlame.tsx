@@ -1,17 +1,17 @@
 import { useMemo } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import type { Baseline, ChangedFrame, Comparison, Selection } from "../../api/types";
-import { colourOfChange } from "../../colours";
+import { buildTree, type CallNode, pathTo } from "../../charts/flame/callTree";
+import { FlameCanvas } from "../../charts/flame/FlameCanvas";
+import type { FrameStyle } from "../../charts/flame/flamePaint";
+import { TextButton } from "../../components/buttons";
+import { Select } from "../../components/controls";
 import { Legend, TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
-import { Select } from "../../components/Select";
-import { formatSeconds } from "../../format";
+import { colourOfChange } from "../../page/colours";
 import { navigate } from "../../state/link";
 import { useLink } from "../../state/pinned";
-import { type Branch, buildTree, pathTo } from "../ops/callTree";
-import { FlameCanvas } from "../ops/FlameCanvas";
-import type { Look } from "../ops/flamePaint";
-import { formatDelta } from "./wording";
+import { formatDelta, formatSeconds } from "../../text/format";
 
 const LEGEND = [
   { label: "Slower, or new", colour: colourOfChange(1) },
@@ -19,9 +19,9 @@ const LEGEND = [
   { label: "Faster, or gone", colour: colourOfChange(-1) },
 ];
 
-function lookOf({ before_name, after_name }: Comparison): Look {
-  const times = (branch: Branch) => {
-    const { before_s, after_s } = branch.node as Branch["node"] & ChangedFrame;
+function styleOf({ before_name, after_name }: Comparison): FrameStyle {
+  const times = (branch: CallNode) => {
+    const { before_s, after_s } = branch.node as CallNode["node"] & ChangedFrame;
     return { before_s, after_s, delta_s: after_s - before_s };
   };
   return {
@@ -48,7 +48,7 @@ export function DiffFlame({ comparison, pair }: { comparison: Comparison; pair: 
     const nodes = query.data?.nodes.map((node) => ({ ...node, count: null, self_s: null, slowest: null }));
     return nodes && buildTree({ nodes });
   }, [query.data]);
-  const look = useMemo(() => lookOf(comparison), [comparison]);
+  const frameStyle = useMemo(() => styleOf(comparison), [comparison]);
   const { frame: chosen } = useLink();
   const focus = tree?.byId.get(chosen ?? "") ?? tree?.roots[0];
   const root = focus && pathTo(focus)[0];
@@ -65,11 +65,7 @@ export function DiffFlame({ comparison, pair }: { comparison: Comparison; pair: 
         tree &&
         root && (
           <>
-            {focus !== root && (
-              <button type="button" class="text-button" onClick={() => zoom(root.id)}>
-                Reset zoom
-              </button>
-            )}
+            {focus !== root && <TextButton onClick={() => zoom(root.id)}>Reset zoom</TextButton>}
             {tree.roots.length > 1 && (
               <Select
                 label="Step"
@@ -82,7 +78,9 @@ export function DiffFlame({ comparison, pair }: { comparison: Comparison; pair: 
         )
       }
     >
-      {focus && <FlameCanvas focus={focus} filter="" look={look} onFocus={({ id }) => zoom(id)} />}
+      {focus && (
+        <FlameCanvas focus={focus} filter="" frameStyle={frameStyle} onFocus={({ id }) => zoom(id)} />
+      )}
     </Panel>
   );
 }

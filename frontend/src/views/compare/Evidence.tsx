@@ -1,9 +1,10 @@
 import { useQuery } from "../../api/client";
 import type { Cause, Comparison, Difference, Selection, Table } from "../../api/types";
+import { TextButton } from "../../components/buttons";
+import { Text } from "../../components/Headline";
 import { Panel } from "../../components/Panel";
 import { showCalls, showRow } from "../../state/link";
 import { differenceRows, SideBySide } from "./SideBySide";
-import { Text } from "./wording";
 
 interface Props {
   comparison: Comparison;
@@ -50,14 +51,8 @@ export function Evidence({ comparison, cause, first, second }: Props) {
       actions={
         isTask ? (
           <>
-            <button type="button" class="text-button" onClick={() => showRow({ name, role, domain: null })}>
-              Its row
-            </button>
-            {comparison.unit && (
-              <button type="button" class="text-button" onClick={() => showCalls(name)}>
-                Its calls
-              </button>
-            )}
+            <TextButton onClick={() => showRow({ name, role, domain: null })}>Its row</TextButton>
+            {comparison.unit && <TextButton onClick={() => showCalls(name)}>Its calls</TextButton>}
           </>
         ) : null
       }

@@ -1,7 +1,8 @@
 import type { Comparison, Difference } from "../../api/types";
+import { Text } from "../../components/Headline";
 import { Panel } from "../../components/Panel";
-import { explained, useTipCleanup } from "../../components/Tooltip";
-import { SideHeadings, Text, ValueCells } from "./wording";
+import { tipProps, useTipCleanup } from "../../components/Tooltip";
+import { formatValue } from "../../text/format";
 
 interface Props {
   comparison: Comparison;
@@ -14,6 +15,27 @@ export function differenceRows({ before_name, after_name }: Comparison, differen
     ["figure", before_name, after_name],
     ...differences.map(({ label, before, after }) => [label, before, after]),
   ];
+}
+
+function ValueCells({ difference: { before, after, unit } }: { difference: Difference }) {
+  return (
+    <>
+      <td class="number">{formatValue(before, unit)}</td>
+      <td class="number">{formatValue(after, unit)}</td>
+    </>
+  );
+}
+
+function SideHeadings({ comparison }: { comparison: Comparison }) {
+  return (
+    <>
+      {[comparison.before_name, comparison.after_name].map((name) => (
+        <th key={name} class="number" scope="col">
+          <bdi>{name}</bdi>
+        </th>
+      ))}
+    </>
+  );
 }
 
 export function SideBySide({ comparison, label, differences }: Props) {
@@ -31,7 +53,7 @@ export function SideBySide({ comparison, label, differences }: Props) {
           <tr key={i}>
             <th scope="row">
               {difference.help ? (
-                <button type="button" class="has-help" {...explained(difference.help)}>
+                <button type="button" class="has-help" {...tipProps(difference.help)}>
                   {difference.label}
                 </button>
               ) : (

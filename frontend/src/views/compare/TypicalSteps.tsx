@@ -1,13 +1,15 @@
 import { useCallback } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import type { Cause, Comparison, Selection, Span, StepPair, Track } from "../../api/types";
+import { LANE_PADDING_PX, ROW_PX } from "../../charts/timeline/lanes";
+import { TimelineWindow } from "../../charts/timeline/TimelineWindow";
+import { lengthNs } from "../../charts/timeline/viewport";
+import { TextButton } from "../../components/buttons";
 import { Panel } from "../../components/Panel";
-import { formatNs } from "../../format";
 import { adjust, navigate, showSpan } from "../../state/link";
 import { useLink } from "../../state/pinned";
-import { LANE_PADDING_PX, ROW_PX } from "../timeline/lanes";
-import { readView, writeView } from "../timeline/linkKeys";
-import { TimelineWindow } from "../timeline/TimelineWindow";
+import { readView, writeView } from "../../state/timeKeys";
+import { formatNs } from "../../text/format";
 
 const RULER_AND_HEADING_PX = 64;
 const MOST_ROWS = 14;
@@ -46,11 +48,9 @@ function Step({ name, selection: { run, launch }, step, rank, within, find }: St
         <strong>
           <bdi>{name}</bdi>
         </strong>
-        <span class="muted">{formatNs(step.end_ns - step.start_ns)}</span>
+        <span class="muted">{formatNs(lengthNs(step))}</span>
         <span class="spacer" />
-        <button type="button" class="text-button" onClick={open}>
-          Open in the timeline
-        </button>
+        <TextButton onClick={open}>Open in the timeline</TextButton>
       </header>
       <TimelineWindow
         runKey={runKey}
@@ -73,7 +73,7 @@ interface Props {
 }
 
 export function TypicalSteps({ comparison, steps, cause, first, second }: Props) {
-  const longest_ns = Math.max(...[steps.before, steps.after].map((step) => step.end_ns - step.start_ns));
+  const longest_ns = Math.max(...[steps.before, steps.after].map((step) => lengthNs(step)));
   const [from, to] = useLink().within?.split(":") ?? [];
   const moved = readView(from, to);
   const isTask = cause?.role === "op" || cause?.role === "scope" || cause?.role === "module";
@@ -86,13 +86,7 @@ export function TypicalSteps({ comparison, steps, cause, first, second }: Props)
       id="typical-steps"
       title={cause?.phase === null ? "Typical epochs" : "Typical steps"}
       subtitle="Aligned at their starts, on one scale. They move together."
-      actions={
-        moved && (
-          <button type="button" class="text-button" onClick={() => navigate({ within: undefined })}>
-            Reset zoom
-          </button>
-        )
-      }
+      actions={moved && <TextButton onClick={() => navigate({ within: undefined })}>Reset zoom</TextButton>}
     >
       <Step
         {...shared}

@@ -1,7 +1,7 @@
 import type { Cause, Comparison } from "../../api/types";
+import { Text } from "../../components/Headline";
 import { Panel } from "../../components/Panel";
-import { counted, DASH, formatNumber, formatSeconds } from "../../format";
-import { formatDelta, formatInterval, Text } from "./wording";
+import { counted, DASH, formatDelta, formatNumber, formatSeconds } from "../../text/format";
 
 interface Props {
   comparison: Comparison;
@@ -28,12 +28,12 @@ function Figures({ from_s, delta_s, interval_s, kind, scale }: BarProps) {
       <td class="fall">
         <div>
           <span class="fall-zero" style={{ left: `${100 * scale(0)}%` }} />
-          <span class={`fall-bar ${kind} ${delta_s > 0 ? "up" : "down"}`} style={between(0, delta_s)} />
+          <span class={`fall-bar ${kind} ${delta_s > 0 ? "slower" : "faster"}`} style={between(0, delta_s)} />
           {interval_s && <span class="fall-interval" style={between(...interval_s)} />}
         </div>
       </td>
       <td class="number delta">{formatDelta(delta_s)}</td>
-      <td class="number muted">{interval_s ? formatInterval(interval_s) : DASH}</td>
+      <td class="number muted">{interval_s ? interval_s.map(formatDelta).join(" to ") : DASH}</td>
     </>
   );
 }

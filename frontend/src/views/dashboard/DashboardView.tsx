@@ -1,13 +1,14 @@
-/** Owns the link's keys `dashboard`, `draft` and `revision`. */
-
 import { useQuery } from "../../api/client";
 import type { Dashboard, DashboardPanel } from "../../api/types";
-import { selectionWords } from "../../components/coverage";
-import { NoticeList } from "../../components/Notices";
-import { useRuns } from "../../shell/polling";
-import { RunPicker } from "../../shell/RunPicker";
+import { TextButton } from "../../components/buttons";
+import { ErrorNotice } from "../../components/Notices";
+import { RunPicker } from "../../components/RunPicker";
 import { dashboardName, draft, EMPTY } from "../../state/draft";
-import { adjust, leadFrom, link, navigate, selectionOf } from "../../state/link";
+import { adjust, link, navigate, selectionOf, setClickOrigin } from "../../state/link";
+import { useRuns } from "../../state/polling";
+import type { View } from "../../state/viewList";
+import { selectionWords } from "../../text/coverage";
+import styles from "./dashboard.css";
 import { runsOf, withPanelMoved, withRunReplaced } from "./edits";
 import { linkOf, PinnedPanel } from "./PinnedPanel";
 import { SaveBar } from "./SaveBar";
@@ -18,33 +19,17 @@ interface TextProps {
   onText(text: string): void;
 }
 
-function Title({ label, text, onText }: TextProps) {
+function textProps({ label, text, onText }: TextProps) {
   const onInput = (event: Event) => onText((event.currentTarget as HTMLInputElement).value);
-  return (
-    <input
-      type="text"
-      class="plain title"
-      aria-label={label}
-      placeholder={label}
-      value={text}
-      onInput={onInput}
-    />
-  );
+  return { "aria-label": label, placeholder: label, value: text, onInput };
 }
 
-function Notes({ label, text, onText }: TextProps) {
-  const onInput = (event: Event) => onText((event.currentTarget as HTMLTextAreaElement).value);
-  const rows = text.split("\n").length;
-  return (
-    <textarea
-      class="plain"
-      aria-label={label}
-      placeholder={label}
-      rows={rows}
-      value={text}
-      onInput={onInput}
-    />
-  );
+function Title(props: TextProps) {
+  return <input type="text" class="plain title" {...textProps(props)} />;
+}
+
+function Notes(props: TextProps) {
+  return <textarea class="plain" rows={props.text.split("\n").length} {...textProps(props)} />;
 }
 
 interface CardProps {
@@ -57,7 +42,7 @@ interface CardProps {
 
 function Card({ panel, onType, onUp, onDown, onRemove }: CardProps) {
   const keys = linkOf(panel);
-  const enter = () => leadFrom(keys);
+  const enter = () => setClickOrigin(keys);
   const tools = {
     Open() {
       enter();
@@ -86,11 +71,11 @@ function Card({ panel, onType, onUp, onDown, onRemove }: CardProps) {
   );
 }
 
-export function DashboardView() {
+function DashboardView() {
   const name = dashboardName.value;
   const stored = useQuery("dashboard", name === undefined ? null : { name });
   const saved = useQuery("dashboards", {}).data?.dashboards ?? [];
-  const runs = useRuns().data?.runs.map((run) => run.name) ?? [];
+  const runs = useRuns().names;
   const dashboard = draft.value ?? stored.data?.dashboard ?? EMPTY;
 
   const keysOf = (edited: Dashboard) => ({
@@ -110,8 +95,8 @@ export function DashboardView() {
   return (
     <div class="dashboard">
       <SaveBar dashboard={dashboard} />
-      {problem && <NoticeList notices={[{ code: "failed", severity: "error", text: problem }]} />}
-      <div class="overview" aria-busy={stored.loading && !stored.data}>
+      {problem && <ErrorNotice text={problem} />}
+      <div class="panels" aria-busy={stored.loading && !stored.data}>
         <div class="dashboard-head">
           <Title label="Title of the dashboard" text={dashboard.title} onText={(title) => type({ title })} />
           <Notes label="Notes" text={dashboard.notes} onText={(notes) => type({ notes })} />
@@ -142,14 +127,13 @@ export function DashboardView() {
             Press Pin on any chart, table, finding or stretch of the timeline, and it appears here.
             {name === undefined &&
               saved.map((each) => (
-                <button
+                <TextButton
                   key={each.name}
-                  type="button"
-                  class="text-button saved"
+                  class="saved"
                   onClick={() => navigate({ dashboard: each.name, draft: undefined, revision: undefined })}
                 >
                   Open <bdi>{each.title || each.name}</bdi>
-                </button>
+                </TextButton>
               ))}
           </p>
         )}
@@ -157,3 +141,11 @@ export function DashboardView() {
     </div>
   );
 }
+
+export const view: View = {
+  key: "dashboard",
+  label: "Dashboard",
+  Component: DashboardView,
+  OnDashboard: null,
+  styles,
+};

@@ -1,16 +1,9 @@
-import { useMemo } from "preact/hooks";
-import { useQuery } from "../../api/client";
+import { useContext, useMemo } from "preact/hooks";
 import type { DashboardPanel, RunInfo } from "../../api/types";
-import { Panel } from "../../components/Panel";
-import { formatNs } from "../../format";
-import { useRun } from "../../shell/polling";
-import { missingPart } from "../../shell/states";
-import { type Link, selectionOf } from "../../state/link";
+import { type Link, missingPart, selectionOf } from "../../state/link";
 import { Pinned } from "../../state/pinned";
-import { RUN_VIEWS } from "../runViews";
-import { readView } from "../timeline/linkKeys";
-import { TimelineWindow } from "../timeline/TimelineWindow";
-import { lengthNs } from "../timeline/viewport";
+import { useRun } from "../../state/polling";
+import { Views } from "../../state/viewList";
 
 export function linkOf(panel: DashboardPanel): Link {
   return {
@@ -19,23 +12,13 @@ export function linkOf(panel: DashboardPanel): Link {
   };
 }
 
-function Range({ link }: { link: Link }) {
-  const selection = selectionOf(link);
-  const query = useQuery("tracks", selection);
-  const span = readView(link.from, link.to) ?? query.data?.span;
-  return (
-    <Panel id="timeline" title="Timeline" subtitle={span && formatNs(lengthNs(span))} query={query}>
-      {span && <TimelineWindow runKey={selection} span={span} heightPx={420} find={link.find} />}
-    </Panel>
-  );
-}
-
 function Contents({ link, run }: { link: Link; run: RunInfo }) {
   const missing = missingPart(run, selectionOf(link));
-  const view = RUN_VIEWS.find(({ key }) => key === link.view);
+  const view = useContext(Views).find(({ key }) => key === link.view);
+  const Component = view?.OnDashboard === undefined ? view?.Component : view.OnDashboard;
   if (missing) return <p class="empty panel">This run has no {missing}.</p>;
-  if (!view) return <p class="empty panel">This panel needs a later tb-itt.</p>;
-  return view.key === "timeline" ? <Range link={link} /> : <view.Component run={run} />;
+  if (!Component) return <p class="empty panel">This panel needs a later tb-itt.</p>;
+  return <Component run={run} />;
 }
 
 export function PinnedPanel({ panel }: { panel: DashboardPanel }) {

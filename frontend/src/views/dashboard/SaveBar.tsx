@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
 import { dataVersion, post, report, useQuery } from "../../api/client";
 import type { Dashboard, Notice } from "../../api/types";
-import { NoticeList } from "../../components/Notices";
-import { Select } from "../../components/Select";
-import { download } from "../../download";
+import { Button, TextButton } from "../../components/buttons";
+import { Select } from "../../components/controls";
+import { ErrorNotice, NoticeList } from "../../components/Notices";
+import { download } from "../../page/download";
 import { dashboardName, draft } from "../../state/draft";
 import { link, navigate } from "../../state/link";
 import { nameFor } from "./edits";
@@ -53,10 +54,9 @@ export function SaveBar({ dashboard }: { dashboard: Dashboard }) {
     navigate({ dashboard: own, ...UNEDITED });
   }
 
-  const notices = error ? [{ code: "failed", severity: "error" as const, text: error }] : [];
   return (
     <>
-      <div class="baseline-bar">
+      <div class="view-controls">
         <Select
           label="Dashboard"
           value={opened}
@@ -73,9 +73,7 @@ export function SaveBar({ dashboard }: { dashboard: Dashboard }) {
         {isEdited && (
           <>
             <span class="muted">Not saved. The link holds these changes.</span>
-            <button type="button" class="text-button" onClick={() => open(opened)}>
-              Discard changes
-            </button>
+            <TextButton onClick={() => open(opened)}>Discard changes</TextButton>
           </>
         )}
         <label class="field">
@@ -87,14 +85,14 @@ export function SaveBar({ dashboard }: { dashboard: Dashboard }) {
             onInput={(event) => setTyped(event.currentTarget.value)}
           />
         </label>
-        <button type="button" class="button" disabled={!isEdited && name === (opened ?? name)} onClick={save}>
+        <Button disabled={!isEdited && name === (opened ?? name)} onClick={save}>
           Save
-        </button>
-        <button type="button" class="button" disabled={dashboard.panels.length === 0} onClick={saveAsFile}>
+        </Button>
+        <Button disabled={dashboard.panels.length === 0} onClick={saveAsFile}>
           Download
-        </button>
+        </Button>
       </div>
-      <NoticeList notices={outcome ? [outcome] : notices} />
+      {outcome ? <NoticeList notices={[outcome]} /> : <ErrorNotice text={error} />}
     </>
   );
 }

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { EMPTY, panelLink, parseDraft } from "../../state/draft";
+import type { View } from "../../state/viewList";
 import { nameFor, runsOf, withPanelMoved, withRunReplaced } from "./edits";
 
 const panel = (id: string, link: Record<string, string>) => ({ panel: id, link, title: "", notes: "" });
@@ -32,7 +33,11 @@ test("a panel moves", () => {
 
 test("a pin keeps its own view's keys only", () => {
   const keys = { view: "ops", run: "a", by: "op", hw_row: "x", draft: "{}", epoch: undefined };
-  expect(panelLink(keys)).toEqual({ view: "ops", run: "a", by: "op" });
+  const views = [
+    { key: "ops", pinnedKeys: /^by$/ },
+    { key: "hardware", pinnedKeys: /^hw_/ },
+  ] as View[];
+  expect(panelLink(keys, views)).toEqual({ view: "ops", run: "a", by: "op" });
 });
 
 test("a draft that was cut off is no dashboard", () => {

@@ -3,16 +3,16 @@
 import type { ComponentChildren } from "preact";
 import type { Gauge, Subject } from "../../api/types";
 import { Panel } from "../../components/Panel";
-import { explained, useTipCleanup } from "../../components/Tooltip";
+import { tipProps, useTipCleanup } from "../../components/Tooltip";
 import { FigureTip } from "./FigureTip";
 import { doubtAbout, figureOf, figureText, measured } from "./figures";
+import { chooseMetric } from "./linkState";
 
 interface Props {
   subject: Subject;
   gauges: Gauge[];
   /** The key of the metric in the plots. */
   plotted?: string;
-  onMetric(key: string): void;
   vectorExtensions: string | null;
   /** Further panels for the same row. */
   children?: ComponentChildren;
@@ -28,13 +28,13 @@ function depthOf(gauge: Gauge, shown: Gauge[]): number {
   return parent ? depthOf(parent, shown) + 1 : 0;
 }
 
-function figureProps({ subject, plotted, onMetric }: Props, gauge: Gauge) {
+function figureProps({ subject, plotted }: Props, gauge: Gauge) {
   const marks = [subject.flags.includes(gauge.key) && "past", doubtAbout(subject, gauge.key) && "doubted"];
   return {
     class: marks.filter(Boolean).join(" "),
     "aria-pressed": gauge.key === plotted,
-    onClick: () => onMetric(gauge.key),
-    ...explained(<FigureTip subject={subject} gauge={gauge} />),
+    onClick: () => chooseMetric(gauge.key),
+    ...tipProps(<FigureTip subject={subject} gauge={gauge} />),
   };
 }
 
@@ -79,7 +79,7 @@ export function Breakdown(props: Props) {
   const of = (section: Gauge["section"]) => own.filter((gauge) => gauge.section === section);
   const lists = SECTIONS.filter(({ section }) => of(section).length > 0);
   return (
-    <div class="hardware-breakdown">
+    <div class="hardware-breakdown panel-group">
       {of("top_down").length > 0 && (
         <Panel id="top-down" title="Top-down" subtitle="ticks mark Intel's thresholds">
           <Shares {...props} gauges={of("top_down")} />
@@ -96,7 +96,7 @@ export function Breakdown(props: Props) {
         </Panel>
       )}
       {lists.length > 0 && (
-        <div class="hardware-stack">
+        <div class="hardware-stack panel-group">
           {lists.map(({ section, title }) => (
             <Panel key={title} id={section ?? undefined} title={title}>
               <Figures {...props} gauges={of(section)} />

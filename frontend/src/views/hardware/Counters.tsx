@@ -1,23 +1,24 @@
 /** The run's counters in small, each leading to its track on the timeline. */
 
 import { useQuery } from "../../api/client";
-import { type CounterTrack, type RunKey, type Selection, type Span, TILE_BUCKETS } from "../../api/types";
+import type { CounterTrack, RunKey, Selection, Span } from "../../api/types";
+import { cachedCounterTile, segmentsIn } from "../../charts/timeline/tiles/counters";
+import { rootZoom } from "../../charts/timeline/tiles/tileGrid";
+import { lengthNs, xAt } from "../../charts/timeline/viewport";
 import { Panel } from "../../components/Panel";
-import { counted, formatNs, formatNumber, formatValue } from "../../format";
 import { showSpan } from "../../state/link";
-import { pointTile, stairsIn } from "../timeline/counters";
+import { counted, formatNs, formatNumber, formatValue } from "../../text/format";
 
 const MOST_COUNTERS = 6;
 
 function Counter({ run, counter, span }: { run: RunKey; counter: CounterTrack; span: Span }) {
-  // The closest zoom at which the first tile holds the whole span.
-  const zoom = Math.max(Math.ceil(Math.log2((span.end_ns + 1) / TILE_BUCKETS)), 0);
+  const zoom = rootZoom(span.end_ns);
   const { data } = useQuery("counter_tile", { ...run, counter: counter.id, zoom, index: 0 });
-  const stairs = data ? stairsIn([{ ...span, zoom, tile: pointTile(data) }], span) : [];
+  const segments = data ? segmentsIn([{ ...span, zoom, tile: cachedCounterTile(data) }], span) : [];
   const floor = Math.min(counter.min, 0);
-  const x = (timeNs: number) => (100 * (timeNs - span.start_ns)) / (span.end_ns - span.start_ns);
+  const x = (timeNs: number) => xAt(span, 100, timeNs);
   const y = (value: number) => 100 - (100 * (value - floor)) / (counter.max - floor || 1);
-  const outline = stairs
+  const outline = segments
     .map(({ start_ns, end_ns, peak }) =>
       peak === null ? "" : `M${x(start_ns)} 100V${y(peak)}H${x(end_ns)}V100z`,
     )
@@ -49,7 +50,7 @@ export function Counters({ selection }: { selection: Selection }) {
     <Panel
       id="counters"
       title="Counters"
-      subtitle={`over ${formatNs(data.span.end_ns - data.span.start_ns)}`}
+      subtitle={`over ${formatNs(lengthNs(data.span))}`}
       footer={`Click one for its track on the timeline${more ? `, which has ${counted(more, "other")}` : ""}.`}
     >
       {counters.slice(0, MOST_COUNTERS).map((counter) => (

@@ -1,6 +1,6 @@
 import type { Gauge, Subject } from "../../api/types";
-import { SOURCES } from "../../components/CallsTable";
-import { formatValue } from "../../format";
+import { SOURCES } from "../../components/table/CallsTable";
+import { formatValue } from "../../text/format";
 import { doubtAbout, figureOf } from "./figures";
 
 /** One figure in full: what it is, what its flag means, and why it may be wrong. */

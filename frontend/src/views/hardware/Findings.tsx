@@ -3,14 +3,9 @@
 import type { Gauge, Hardware, Subject } from "../../api/types";
 import { Name } from "../../components/Name";
 import { Panel } from "../../components/Panel";
-import { formatValue } from "../../format";
-import { COSTS, figureText, measured, tellingFlags } from "./figures";
-
-interface Props {
-  hardware: Hardware;
-  subject: Subject;
-  onSubject(subject: Subject): void;
-}
+import { formatValue } from "../../text/format";
+import { COSTS, deepestFlags, figureText, measured } from "./figures";
+import { chooseSubject } from "./linkState";
 
 const ROWS_NAMED = 3;
 const FINDINGS = 5;
@@ -19,7 +14,7 @@ const FINDINGS = 5;
 function rowsByFlag({ rows, gauges }: Hardware): Map<Gauge, Subject[]> {
   const raised = new Map<Gauge, Subject[]>();
   for (const row of rows) {
-    for (const gauge of tellingFlags(row, gauges)) raised.set(gauge, [...(raised.get(gauge) ?? []), row]);
+    for (const gauge of deepestFlags(row, gauges)) raised.set(gauge, [...(raised.get(gauge) ?? []), row]);
   }
   return raised;
 }
@@ -32,8 +27,8 @@ function allClear(subject: Subject, gauges: Gauge[]): string {
     : "None of the measured figures has a threshold.";
 }
 
-export function Findings({ hardware, subject, onSubject }: Props) {
-  const own = tellingFlags(subject, hardware.gauges);
+export function Findings({ hardware, subject }: { hardware: Hardware; subject: Subject }) {
+  const own = deepestFlags(subject, hardware.gauges);
   const raised =
     subject === (hardware.whole ?? hardware.rows[0]) ? rowsByFlag(hardware) : new Map<Gauge, Subject[]>();
   const elsewhere = [...raised.keys()]
@@ -52,7 +47,7 @@ export function Findings({ hardware, subject, onSubject }: Props) {
         <p>{gauge.advice}</p>
         <div class="finding-rows">
           {rows.slice(0, ROWS_NAMED).map((row) => (
-            <button key={row.id} type="button" onClick={() => onSubject(row)}>
+            <button key={row.id} type="button" onClick={() => chooseSubject(row)}>
               <Name named={row} />
               <span class="muted">
                 {figureText(row, gauge)} · {formatValue(cost.of(row), cost.unit)}

@@ -1,9 +1,11 @@
 import { useQuery } from "../../api/client";
-import type { Selection, Subject } from "../../api/types";
+import type { Subject } from "../../api/types";
 import { Panel } from "../../components/Panel";
-import { formatSeconds } from "../../format";
+import { useSelection } from "../../state/pinned";
+import { formatSeconds } from "../../text/format";
 
-export function Functions({ selection, subject }: { selection: Selection; subject: Subject }) {
+export function Functions({ subject }: { subject: Subject }) {
+  const selection = useSelection();
   const isTask = subject.role !== null;
   const query = useQuery(
     "functions",

@@ -1,30 +1,28 @@
-/** Owns the link's keys `hw_by`, `hw_row`, `hw_metric`, `hw_columns`, `hw_sort` and `hw_filter`. */
-
 import { useQuery } from "../../api/client";
 import type { Grouping, Hardware, RunInfo, Subject } from "../../api/types";
-import { parseSort, sortText } from "../../components/fields";
+import { TextButton } from "../../components/buttons";
+import { Select } from "../../components/controls";
+import { GroupingPicker } from "../../components/GroupingPicker";
 import { NoticeList } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
-import { Select } from "../../components/Select";
-import { counted, formatSeconds } from "../../format";
-import { adjust, navigate, showCalls, showRow } from "../../state/link";
+import { defaultGrouping, groupingsOf } from "../../state/groupings";
+import { navigate, showCalls, showRow } from "../../state/link";
 import { useLink, useSelection } from "../../state/pinned";
-import { GroupingPicker } from "../ops/GroupingPicker";
-import { defaultGrouping, groupingsOf } from "../ops/groupings";
+import type { View } from "../../state/viewList";
+import { counted, formatSeconds, joined } from "../../text/format";
 import { Breakdown } from "./Breakdown";
 import { Counters } from "./Counters";
 import { Findings } from "./Findings";
 import { Functions } from "./Functions";
 import { mainGauges, measured } from "./figures";
 import { HeatMap } from "./HeatMap";
+import styles from "./hardware.css";
+import { chooseMetric, chooseSubject } from "./linkState";
 import { Roofline } from "./Roofline";
 import { Scatter } from "./Scatter";
 import { Trend } from "./Trend";
 
 const LONGEST_OPTION = 80;
-
-const chooseSubject = ({ id }: Subject) => navigate({ hw_row: id || undefined });
-const chooseMetric = (key: string) => navigate({ hw_metric: key });
 
 function SubjectPicker({ run, subjects, subject }: { run: RunInfo; subjects: Subject[]; subject: Subject }) {
   const options = subjects.map((value) => {
@@ -41,34 +39,19 @@ function SubjectPicker({ run, subjects, subject }: { run: RunInfo; subjects: Sub
   return (
     <>
       <Select label="Figures for" value={subject} options={options} onChange={chooseSubject} />
-      <span class="muted">{facts.filter(Boolean).join(" · ")}</span>
-      {subject.role && (
-        <button type="button" class="text-button" onClick={() => showRow(subject)}>
-          Show in Ops
-        </button>
-      )}
+      <span class="muted">{joined(" · ", facts)}</span>
+      {subject.role && <TextButton onClick={() => showRow(subject)}>Show in Ops</TextButton>}
       {subject.role && run.has_timeline && (
-        <button type="button" class="text-button" onClick={() => showCalls(subject.name)}>
-          Show its calls
-        </button>
+        <TextButton onClick={() => showCalls(subject.name)}>Show its calls</TextButton>
       )}
     </>
   );
 }
 
-function Panels({
-  run,
-  by,
-  hardware,
-  subject,
-}: {
-  run: RunInfo;
-  by: Grouping;
-  hardware: Hardware;
-  subject: Subject;
-}) {
+type PanelsProps = { run: RunInfo; by: Grouping; hardware: Hardware; subject: Subject };
+
+function Panels({ run, by, hardware, subject }: PanelsProps) {
   const keys = useLink();
-  const selection = useSelection();
   const hasRows = hardware.rows.length > 0;
   const offered = hasRows ? measured(hardware.gauges, hardware.rows) : hardware.gauges;
   const gauge =
@@ -76,59 +59,37 @@ function Panels({
   const options = offered.map((value) => ({ value: value.key, text: value.label }));
   return (
     <>
-      <Findings hardware={hardware} subject={subject} onSubject={chooseSubject} />
+      <Findings hardware={hardware} subject={subject} />
       <Breakdown
         subject={subject}
         gauges={hardware.gauges}
         plotted={gauge?.key}
-        onMetric={chooseMetric}
         vectorExtensions={hardware.vector_extensions}
       >
-        {run.groupings.includes("function") && run.has_timeline && (
-          <Functions selection={selection} subject={subject} />
-        )}
+        {run.groupings.includes("function") && run.has_timeline && <Functions subject={subject} />}
       </Breakdown>
-      {hasRows && (
-        <HeatMap
-          hardware={hardware}
-          chosen={subject}
-          columns={keys.hw_columns}
-          sort={parseSort(keys.hw_sort)}
-          filter={keys.hw_filter}
-          onSubject={(row) => {
-            chooseSubject(row);
-            // The row's breakdown is above the heat map, and perhaps out of sight.
-            document.querySelector(".hardware-breakdown")?.scrollIntoView({ block: "nearest" });
-          }}
-          onColumns={(columns) => navigate({ hw_columns: columns })}
-          onSort={(sort, metric) =>
-            navigate({ hw_sort: sortText(sort), hw_metric: metric ?? keys.hw_metric })
-          }
-          onFilter={(text) => adjust({ hw_filter: text || undefined })}
-        />
-      )}
+      {hasRows && <HeatMap hardware={hardware} chosen={subject} />}
       {hardware.roofs && (by === "op" || by === "module") && (
-        <Roofline hardware={hardware} roofs={hardware.roofs} chosen={subject} onSubject={chooseSubject} />
+        <Roofline hardware={hardware} roofs={hardware.roofs} chosen={subject} />
       )}
       {gauge && (
-        <div class="hardware-plots">
+        <div class="hardware-plots panel-group">
           {hasRows && (
             <Scatter
               hardware={hardware}
               gauge={gauge}
               chosen={subject}
-              onSubject={chooseSubject}
               actions={<Select label="Metric" value={gauge.key} options={options} onChange={chooseMetric} />}
             />
           )}
-          {run.epochs.length > 1 && <Trend selection={selection} by={by} subject={subject} gauge={gauge} />}
+          {run.epochs.length > 1 && <Trend by={by} subject={subject} gauge={gauge} />}
         </div>
       )}
     </>
   );
 }
 
-export function HardwareView({ run }: { run: RunInfo }) {
+function HardwareView({ run }: { run: RunInfo }) {
   const keys = useLink();
   const selection = useSelection();
   // Rows of steps and shapes cannot be followed from one epoch to the next.
@@ -141,8 +102,8 @@ export function HardwareView({ run }: { run: RunInfo }) {
   const notes = hardware ? [...hardware.notices, ...hardware.missing] : [];
 
   return (
-    <div class="hardware">
-      <div class="hardware-controls">
+    <div class="hardware panel-group">
+      <div class="hardware-controls not-pinned">
         {groupings.length > 1 && (
           <GroupingPicker
             by={by}
@@ -152,7 +113,7 @@ export function HardwareView({ run }: { run: RunInfo }) {
         )}
         {subject && <SubjectPicker run={run} subjects={subjects} subject={subject} />}
       </div>
-      <div class="hardware-panels">
+      <div class="hardware-panels panel-group">
         <NoticeList notices={notes.filter(({ severity }) => severity !== "info")} />
         {hardware && subject && <Panels run={run} by={by} hardware={hardware} subject={subject} />}
         {run.has_timeline && <Counters selection={selection} />}
@@ -168,3 +129,11 @@ export function HardwareView({ run }: { run: RunInfo }) {
     </div>
   );
 }
+
+export const view: View = {
+  key: "hardware",
+  label: "Hardware",
+  Component: HardwareView,
+  pinnedKeys: /^hw_/,
+  styles,
+};

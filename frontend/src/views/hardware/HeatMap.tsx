@@ -1,30 +1,18 @@
 import type { Gauge, Hardware, Subject } from "../../api/types";
-import { FieldHelp } from "../../components/CallsTable";
-import { matcher } from "../../components/fields";
+import { FilterBox, Segments } from "../../components/controls";
 import { Name } from "../../components/Name";
 import { Panel } from "../../components/Panel";
-import { Segments } from "../../components/Select";
-import { explained } from "../../components/Tooltip";
-import { type Sort, type TableColumn, VirtualTable } from "../../components/VirtualTable";
-import { counted, formatCount, formatValue } from "../../format";
+import { tipProps } from "../../components/Tooltip";
+import { FieldHelp } from "../../components/table/CallsTable";
+import { comparer, parseSort, sortText } from "../../components/table/sorting";
+import { type TableColumn, VirtualTable } from "../../components/table/VirtualTable";
+import { adjust, navigate } from "../../state/link";
+import { useLink } from "../../state/pinned";
+import { counted, formatCount, formatValue } from "../../text/format";
+import { filterMatcher } from "../../text/search";
 import { FigureTip } from "./FigureTip";
 import { COSTS, figureOf, figureText, mainGauges, measured } from "./figures";
-
-export interface HeatMapState {
-  columns?: string;
-  sort?: Sort;
-  filter?: string;
-}
-
-interface Props extends HeatMapState {
-  hardware: Hardware;
-  chosen?: Subject;
-  onSubject(subject: Subject): void;
-  onColumns(columns: string): void;
-  /** `metric` is the key of the metric that the column shows, if it shows one. */
-  onSort(sort: Sort, metric?: string): void;
-  onFilter(text: string): void;
-}
+import { chooseSubject } from "./linkState";
 
 type Column = TableColumn<Subject> & { value(subject: Subject): number | string | null; metric?: string };
 
@@ -55,7 +43,7 @@ function gaugeColumn(gauge: Gauge, rows: Subject[], narrowestPx: number): Column
     ),
     value,
     cell: (row) => {
-      const { onMouseEnter, onMouseLeave } = explained(<FigureTip subject={row} gauge={gauge} />);
+      const { onMouseEnter, onMouseLeave } = tipProps(<FigureTip subject={row} gauge={gauge} />);
       const state = row.few_samples ? "few" : row.flags.includes(gauge.key) ? "past" : "";
       const style = { "--heat": Math.min((value(row) ?? 0) / full, 1) };
       return (
@@ -102,11 +90,8 @@ function columnsOf({ rows, cost: costKey }: Hardware, gauges: Gauge[]): Column[]
 function sorted(rows: Subject[], column: Column, descending: boolean): Subject[] {
   const rank = (row: Subject) =>
     column.value(row) === null ? 2 : Number(!!column.metric && row.few_samples);
-  return rows.toSorted((a, b) => {
-    const [x, y] = [column.value(a), column.value(b)];
-    const order = typeof x === "string" ? x.localeCompare(`${y}`) : Number(x) - Number(y);
-    return rank(a) - rank(b) || (descending ? -order : order);
-  });
+  const compare = comparer(column.value, descending);
+  return rows.toSorted((a, b) => rank(a) - rank(b) || compare(a, b));
 }
 
 function Key() {
@@ -123,14 +108,22 @@ function Key() {
   );
 }
 
-export function HeatMap({ hardware, chosen, filter = "", ...props }: Props) {
+function open(row: Subject): void {
+  chooseSubject(row);
+  // The row's breakdown is above the heat map, and perhaps out of sight.
+  document.querySelector(".hardware-breakdown")?.scrollIntoView({ block: "nearest" });
+}
+
+export function HeatMap({ hardware, chosen }: { hardware: Hardware; chosen: Subject }) {
+  const { hw_columns, hw_sort, hw_metric, hw_filter: filter = "" } = useLink();
+  const linked = parseSort(hw_sort);
   const gauges = measured(hardware.gauges, hardware.rows);
   const sets = COLUMN_SETS.filter(({ holds }) => gauges.some(holds));
-  const set = sets.find(({ value }) => value === props.columns) ?? sets[0];
+  const set = sets.find(({ value }) => value === hw_columns) ?? sets[0];
   const columns = columnsOf(hardware, gauges.filter(set.holds));
-  const by = columns.find(({ key }) => key === props.sort?.key);
-  const sort = by && props.sort ? props.sort : { key: "cost", descending: true };
-  const matches = matcher(filter);
+  const by = columns.find(({ key }) => key === linked?.key);
+  const sort = by && linked ? linked : { key: "cost", descending: true };
+  const matches = filterMatcher(filter);
   const kept = hardware.rows.filter((row) => matches(row.name));
   const rows = sorted(kept, by ?? columns[1], sort.descending);
   const all = hardware.rows.length + hardware.rows_left_out;
@@ -151,15 +144,13 @@ export function HeatMap({ hardware, chosen, filter = "", ...props }: Props) {
       footer={<Key />}
       actions={
         <>
-          <Segments label="Columns" value={set.value} options={sets} onChange={props.onColumns} />
-          <input
-            type="search"
-            aria-label="Filter by name"
-            placeholder="Filter by name"
-            spellcheck={false}
-            value={filter}
-            onInput={(event) => props.onFilter(event.currentTarget.value)}
+          <Segments
+            label="Columns"
+            value={set.value}
+            options={sets}
+            onChange={(hw_columns) => navigate({ hw_columns })}
           />
+          <FilterBox text={filter} onText={(text) => adjust({ hw_filter: text || undefined })} />
         </>
       }
     >
@@ -168,12 +159,12 @@ export function HeatMap({ hardware, chosen, filter = "", ...props }: Props) {
         items={rows}
         columns={columns}
         sort={sort}
-        onSort={({ key, numeric }) => {
-          const descending = sort.key === key ? !sort.descending : numeric;
-          props.onSort({ key, descending }, columns.find((column) => column.key === key)?.metric);
+        onSort={(next) => {
+          const metric = columns.find(({ key }) => key === next.key)?.metric;
+          navigate({ hw_sort: sortText(next), hw_metric: metric ?? hw_metric });
         }}
-        onOpen={props.onSubject}
-        marked={chosen ? rows.indexOf(chosen) : -1}
+        onOpen={open}
+        marked={rows.indexOf(chosen)}
       />
       {rows.length === 0 && <p class="empty">No name contains “{filter}”.</p>}
     </Panel>

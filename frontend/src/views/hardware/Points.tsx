@@ -2,60 +2,32 @@
 
 import type { ComponentChildren } from "preact";
 import type { Subject } from "../../api/types";
-import { colourOf } from "../../colours";
-import { explained } from "../../components/Tooltip";
-import { type Axis, LABEL_GAP_PX, labelSides } from "./scatterLayout";
+import { Axes, type AxesProps } from "../../charts/Plot";
+import { tipProps } from "../../components/Tooltip";
+import { colourOf } from "../../page/colours";
+import { chooseSubject } from "./linkState";
+import { LABEL_GAP_PX, labelSides } from "./pointLabels";
 
-const [HEIGHT_PX, LEFT_PX, RIGHT_PX, TOP_PX, BOTTOM_PX] = [300, 72, 32, 14, 274];
 const MOST_LABELS = 20;
 const LONGEST_LABEL = 32;
 
-export function plotFrame(across: Axis, up: Axis, widthPx: number) {
-  const endPx = widthPx - RIGHT_PX;
-  const x = (value: number) => LEFT_PX + across.place(value) * (endPx - LEFT_PX);
-  const y = (value: number) => BOTTOM_PX - up.place(value) * (BOTTOM_PX - TOP_PX);
-  return { across, up, widthPx, startPx: LEFT_PX, endPx, x, y };
-}
-
-interface Props {
-  frame: ReturnType<typeof plotFrame>;
+interface Props extends AxesProps {
   points: { row: Subject; xPx: number; yPx: number }[];
   chosen?: Subject;
-  acrossText(tick: number): string;
-  upText(tick: number): string;
   isHollow(row: Subject): boolean;
   tip(row: Subject): ComponentChildren;
-  onSubject(subject: Subject): void;
-  /** Drawn under the points. */
-  children?: ComponentChildren;
 }
 
 function shortened(name: string): string {
   return name.length > LONGEST_LABEL ? `${name.slice(0, LONGEST_LABEL - 1)}…` : name;
 }
 
-export function Points({ frame: { across, up, widthPx, endPx, x, y }, chosen, ...props }: Props) {
+export function Points({ frame, chosen, ...props }: Props) {
   const points = props.points.map((point) => ({ ...point, text: shortened(point.row.name) }));
-  const sides = labelSides(points, LEFT_PX, widthPx).slice(0, MOST_LABELS);
+  const sides = labelSides(points, frame.startPx, frame.widthPx).slice(0, MOST_LABELS);
   return (
     <>
-      <svg width={widthPx} height={HEIGHT_PX} aria-hidden="true">
-        {up.ticks.map((tick) => (
-          <g key={tick} transform={`translate(0 ${y(tick)})`}>
-            <line x1={LEFT_PX} x2={endPx} />
-            <text x={LEFT_PX - 8} dy="0.35em" text-anchor="end">
-              {props.upText(tick)}
-            </text>
-          </g>
-        ))}
-        {across.ticks.map((tick) => (
-          <g key={tick} transform={`translate(${x(tick)} 0)`}>
-            <line y1={TOP_PX} y2={BOTTOM_PX} />
-            <text y={BOTTOM_PX + 18} text-anchor="middle">
-              {props.acrossText(tick)}
-            </text>
-          </g>
-        ))}
+      <Axes frame={frame} acrossText={props.acrossText} upText={props.upText} grid>
         {props.children}
         {points.map(
           ({ row, xPx, yPx, text }, i) =>
@@ -72,7 +44,7 @@ export function Points({ frame: { across, up, widthPx, endPx, x, y }, chosen, ..
               </text>
             ),
         )}
-      </svg>
+      </Axes>
       {points.map(({ row, xPx, yPx }, i) => (
         <button
           key={row.id}
@@ -83,8 +55,8 @@ export function Points({ frame: { across, up, widthPx, endPx, x, y }, chosen, ..
           aria-pressed={row === chosen}
           // The heat map is the keyboard's way to the other rows.
           tabIndex={i === 0 ? 0 : -1}
-          onClick={() => props.onSubject(row)}
-          {...explained(props.tip(row))}
+          onClick={() => chooseSubject(row)}
+          {...tipProps(props.tip(row))}
         />
       ))}
     </>

@@ -1,19 +1,15 @@
-import { useRef } from "preact/hooks";
 import type { Hardware, Roofs, Subject } from "../../api/types";
-import { tickText } from "../../components/barPlot";
+import { logAxis, tickText } from "../../charts/axes";
+import { PlotArea, plotFrame } from "../../charts/Plot";
 import { TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
-import { useTipCleanup } from "../../components/Tooltip";
-import { useWidth } from "../../components/useWidth";
-import { counted, formatNumber, formatSeconds, formatValue } from "../../format";
-import { Points, plotFrame } from "./Points";
-import { logAxis } from "./scatterLayout";
+import { counted, formatNumber, formatSeconds, formatValue } from "../../text/format";
+import { Points } from "./Points";
 
 interface Props {
   hardware: Hardware;
   roofs: Roofs;
   chosen: Subject;
-  onSubject(subject: Subject): void;
 }
 
 const MOST_POINTS = 40;
@@ -55,9 +51,6 @@ function Plot({ rows, roofs, widthPx, ...props }: Props & { rows: Subject[]; wid
 
 export function Roofline(props: Props) {
   const { hardware, roofs, chosen } = props;
-  const element = useRef<HTMLDivElement>(null);
-  const widthPx = useWidth(element);
-  useTipCleanup();
   const known = hardware.rows.filter(({ metrics }) => metrics.gflop_per_s && metrics.flop_per_byte);
   const rows = [...new Set([...known.filter((row) => row === chosen), ...known.slice(0, MOST_POINTS)])];
   const limits = `${formatValue(roofs.flop_per_s / 1e9, "GFLOP/s")} and ${formatValue(roofs.bytes_per_s / 1e9, "GB/s")}`;
@@ -72,10 +65,10 @@ export function Roofline(props: Props) {
         ...known.map(({ name, metrics, bound }) => [name, metrics.flop_per_byte, metrics.gflop_per_s, bound]),
       ]}
     >
-      <div ref={element} class="scatter">
-        {rows.length === 0 && <p class="empty">No row has FLOPs. Group by op or module.</p>}
-        {rows.length > 0 && widthPx > 0 && <Plot {...props} rows={rows} widthPx={widthPx} />}
-      </div>
+      <PlotArea
+        empty={rows.length === 0 && "No row has FLOPs. Group by op or module."}
+        draw={(widthPx) => <Plot {...props} rows={rows} widthPx={widthPx} />}
+      />
     </Panel>
   );
 }

@@ -1,34 +1,23 @@
 import type { ComponentChildren } from "preact";
-import { useRef } from "preact/hooks";
 import type { Gauge, Hardware, Subject } from "../../api/types";
-import { tickText } from "../../components/barPlot";
+import { linearAxis, logAxis, metricAxis, tickText } from "../../charts/axes";
+import { PlotArea, plotFrame } from "../../charts/Plot";
 import { TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
-import { useTipCleanup } from "../../components/Tooltip";
-import { useWidth } from "../../components/useWidth";
-import { counted, formatCount, formatValue } from "../../format";
+import { counted, formatCount, formatValue } from "../../text/format";
 import { COSTS, doubtAbout, figureOf, figureText } from "./figures";
-import { Points, plotFrame } from "./Points";
-import { linearAxis, logAxis, metricAxis } from "./scatterLayout";
+import { Points } from "./Points";
 
 interface Props {
   hardware: Hardware;
   gauge: Gauge;
   chosen?: Subject;
   actions?: ComponentChildren;
-  onSubject(subject: Subject): void;
 }
 
 const MOST_POINTS = 80;
 
-function Plot({
-  hardware,
-  gauge,
-  chosen,
-  onSubject,
-  rows,
-  widthPx,
-}: Props & { rows: Subject[]; widthPx: number }) {
+function Plot({ hardware, gauge, chosen, rows, widthPx }: Props & { rows: Subject[]; widthPx: number }) {
   const cost = COSTS[hardware.cost];
   const costOf = (row: Subject) => cost.of(row) ?? 0;
   const valueIn = (row: Subject) => figureOf(row, gauge.key) ?? 0;
@@ -56,7 +45,6 @@ function Plot({
       upText={(tick) => tickText(tick, gauge.unit)}
       isHollow={(row) => row.few_samples}
       tip={tip}
-      onSubject={onSubject}
     >
       {gauge.threshold !== null && (
         <line class="limit" x1={startPx} x2={endPx} y1={y(gauge.threshold)} y2={y(gauge.threshold)} />
@@ -67,9 +55,6 @@ function Plot({
 
 export function Scatter(props: Props) {
   const { hardware, gauge, chosen } = props;
-  const element = useRef<HTMLDivElement>(null);
-  const widthPx = useWidth(element);
-  useTipCleanup();
   const cost = COSTS[hardware.cost];
   const known = hardware.rows.filter((row) => cost.of(row) && figureOf(row, gauge.key) !== null);
   const reliable = known.filter((row) => !row.few_samples);
@@ -90,10 +75,10 @@ export function Scatter(props: Props) {
       actions={props.actions}
       footer={notes.join(" ")}
     >
-      <div ref={element} class="scatter">
-        {rows.length === 0 && <p class="empty">No row has both figures.</p>}
-        {rows.length > 0 && widthPx > 0 && <Plot {...props} rows={rows} widthPx={widthPx} />}
-      </div>
+      <PlotArea
+        empty={rows.length === 0 && "No row has both figures."}
+        draw={(widthPx) => <Plot {...props} rows={rows} widthPx={widthPx} />}
+      />
     </Panel>
   );
 }

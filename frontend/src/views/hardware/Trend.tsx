@@ -1,22 +1,17 @@
 import { useMemo } from "preact/hooks";
 import { useQuery } from "../../api/client";
-import type { Gauge, Grouping, Selection, Subject } from "../../api/types";
-import { PART_COLOURS } from "../../colours";
-import { BarChart } from "../../components/BarChart";
-import type { Bars } from "../../components/barPlot";
+import type { Gauge, Grouping, Subject } from "../../api/types";
+import { BarChart } from "../../charts/bars/BarChart";
+import type { Bars } from "../../charts/bars/barPlot";
 import { TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
-import { counted, formatValue } from "../../format";
+import { PART_COLOURS } from "../../page/colours";
 import { navigate } from "../../state/link";
+import { useSelection } from "../../state/pinned";
+import { counted, formatValue } from "../../text/format";
 
-interface Props {
-  selection: Selection;
-  by: Grouping;
-  subject: Subject;
-  gauge: Gauge;
-}
-
-export function Trend({ selection: { epoch: _, ...selection }, by, subject, gauge }: Props) {
+export function Trend({ by, subject, gauge }: { by: Grouping; subject: Subject; gauge: Gauge }) {
+  const { epoch: _, ...selection } = useSelection();
   const query = useQuery("hardware_trend", { ...selection, by });
   const epochs = query.data?.epochs ?? [];
   const values = query.data?.series[subject.id]?.[gauge.key];

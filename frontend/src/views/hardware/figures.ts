@@ -1,7 +1,7 @@
 /** Reads the server's figures, flags and doubts. Nothing is calculated here. */
 
 import type { Gauge, Hardware, Subject, Unit } from "../../api/types";
-import { formatNumber, formatValue } from "../../format";
+import { formatNumber, formatValue } from "../../text/format";
 
 export function figureOf({ metrics }: Subject, key: string): number | null {
   return Object.hasOwn(metrics, key) ? metrics[key] : null;
@@ -24,7 +24,7 @@ export function measured(gauges: Gauge[], subjects: Subject[]): Gauge[] {
 }
 
 /** Back-End Bound says nothing more once a level below it is flagged. */
-export function tellingFlags(subject: Subject, gauges: Gauge[]): Gauge[] {
+export function deepestFlags(subject: Subject, gauges: Gauge[]): Gauge[] {
   const flagged = gauges.filter(({ key }) => subject.flags.includes(key));
   return flagged.filter((gauge) => gauge.parent || !flagged.some(({ parent }) => parent === gauge.key));
 }

@@ -1,23 +1,19 @@
-import type { Selection } from "../../api/types";
+import { pathTo } from "../../charts/flame/callTree";
+import { FlameCanvas } from "../../charts/flame/FlameCanvas";
+import { TextButton } from "../../components/buttons";
+import { Select } from "../../components/controls";
 import { Panel } from "../../components/Panel";
-import { Select } from "../../components/Select";
-import { formatSeconds } from "../../format";
-import { showSlice } from "../../state/link";
-import { pathTo } from "./callTree";
-import { FlameCanvas } from "./FlameCanvas";
+import { navigate, showSlice } from "../../state/link";
+import { useLink, useSelection } from "../../state/pinned";
+import { formatSeconds } from "../../text/format";
 import { NO_CALLS, useCallTree } from "./useCallTree";
 
-interface Props {
-  selection: Selection;
-  filter?: string;
-  /** The id of the branch that fills the width. */
-  zoom?: string;
-  onZoom(id: string): void;
-}
+const onZoom = (zoom: string) => navigate({ zoom });
 
 /** One thread at a time: side by side, parallel threads would read as elapsed time. */
-export function FlameGraph({ selection, filter = "", zoom, onZoom }: Props) {
-  const { query, tree, coverage } = useCallTree(selection);
+export function FlameGraph() {
+  const { filter = "", zoom } = useLink();
+  const { query, tree, coverage } = useCallTree(useSelection());
   const focus = tree?.byId.get(zoom ?? "") ?? tree?.roots[0];
   const thread = focus && pathTo(focus)[0];
   const slowest = focus?.parent && focus.node.slowest;
@@ -33,15 +29,11 @@ export function FlameGraph({ selection, filter = "", zoom, onZoom }: Props) {
         thread && (
           <>
             {slowest && (
-              <button type="button" class="text-button flame-open" onClick={() => showSlice(slowest)}>
+              <TextButton class="flame-open" onClick={() => showSlice(slowest)}>
                 Slowest call of {focus.node.name}
-              </button>
+              </TextButton>
             )}
-            {focus !== thread && (
-              <button type="button" class="text-button" onClick={() => onZoom(thread.id)}>
-                Reset zoom
-              </button>
-            )}
+            {focus !== thread && <TextButton onClick={() => onZoom(thread.id)}>Reset zoom</TextButton>}
             <Select
               label="Thread"
               value={thread.id}

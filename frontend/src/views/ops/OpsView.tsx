@@ -1,16 +1,13 @@
-/** Owns the link's keys `as`, `by`, `filter`, `sort`, `row`, `variant`, `toggled` and `zoom`. */
-
 import type { RunInfo } from "../../api/types";
-import { parseSort, sortText } from "../../components/fields";
-import { Segments } from "../../components/Select";
-import type { Sort } from "../../components/VirtualTable";
+import { FilterBox, Segments } from "../../components/controls";
+import { GroupingPicker } from "../../components/GroupingPicker";
+import { defaultGrouping, groupingsOf } from "../../state/groupings";
 import { adjust, navigate } from "../../state/link";
-import { useLink, useSelection } from "../../state/pinned";
-import { rowKeys } from "../../state/rowKeys";
+import { useLink } from "../../state/pinned";
+import type { View } from "../../state/viewList";
 import { FlameGraph } from "./FlameGraph";
-import { GroupingPicker } from "./GroupingPicker";
-import { defaultGrouping, groupingsOf } from "./groupings";
 import { OpsTable } from "./OpsTable";
+import styles from "./ops.css";
 import { TreeTable } from "./TreeTable";
 
 const FORMS = [
@@ -19,17 +16,15 @@ const FORMS = [
   { value: "flame", text: "Flame graph" },
 ];
 
-export function OpsView({ run }: { run: RunInfo }) {
+function OpsView({ run }: { run: RunInfo }) {
   const keys = useLink();
   const groupings = groupingsOf(run);
   const by = groupings.find((grouping) => grouping === keys.by) ?? defaultGrouping(run);
   const form = run.has_timeline ? FORMS.find(({ value }) => value === keys.as)?.value : undefined;
-  const shared = { selection: useSelection(), filter: keys.filter };
-  const sorting = { sort: parseSort(keys.sort), onSort: (sort: Sort) => navigate({ sort: sortText(sort) }) };
 
   return (
-    <div class="ops">
-      <div class="ops-controls">
+    <div class="ops panel-group">
+      <div class="ops-controls not-pinned">
         {run.has_timeline && (
           <Segments
             label="Show as"
@@ -45,27 +40,22 @@ export function OpsView({ run }: { run: RunInfo }) {
             onChange={(value) => navigate({ by: value, row: undefined, variant: undefined })}
           />
         )}
-        <input
-          type="search"
-          aria-label="Filter by name"
-          placeholder="Filter by name"
-          spellcheck={false}
-          value={keys.filter ?? ""}
-          onInput={(event) => adjust({ filter: event.currentTarget.value || undefined, toggled: undefined })}
+        <FilterBox
+          text={keys.filter}
+          onText={(text) => adjust({ filter: text || undefined, toggled: undefined })}
         />
       </div>
-      {!form && (
-        <OpsTable {...shared} {...sorting} by={by} marked={keys} onLeave={(row) => adjust(rowKeys(row))} />
-      )}
-      {form === "tree" && (
-        <TreeTable
-          {...shared}
-          {...sorting}
-          toggled={keys.toggled?.split(".") ?? []}
-          onToggled={(ids) => adjust({ toggled: ids.join(".") || undefined })}
-        />
-      )}
-      {form === "flame" && <FlameGraph {...shared} zoom={keys.zoom} onZoom={(zoom) => navigate({ zoom })} />}
+      {!form && <OpsTable by={by} />}
+      {form === "tree" && <TreeTable />}
+      {form === "flame" && <FlameGraph />}
     </div>
   );
 }
+
+export const view: View = {
+  key: "ops",
+  label: "Ops",
+  Component: OpsView,
+  pinnedKeys: /^(as|by|filter|sort|row|variant|toggled|zoom)$/,
+  styles,
+};

@@ -1,34 +1,28 @@
 import { useMemo } from "preact/hooks";
 import type { Selection } from "../../api/types";
-import { FieldHelp } from "../../components/CallsTable";
-import { selectionWords } from "../../components/coverage";
+import { type CallNode, type CallTree, pathTo } from "../../charts/flame/callTree";
+import { TextButton } from "../../components/buttons";
 import { Name } from "../../components/Name";
 import { Panel } from "../../components/Panel";
-import { type Sort, type TableColumn, VirtualTable } from "../../components/VirtualTable";
-import { downloadCsv } from "../../csv";
-import { formatCount, formatSeconds, formatShare } from "../../format";
-import { showSlice } from "../../state/link";
-import { type Branch, type CallTree, pathTo, type TreeRow, visibleRows } from "./callTree";
+import { FieldHelp } from "../../components/table/CallsTable";
+import { parseSort, sortText } from "../../components/table/sorting";
+import { type TableColumn, VirtualTable } from "../../components/table/VirtualTable";
+import { downloadCsv } from "../../page/download";
+import { adjust, navigate, showSlice, toggledIn } from "../../state/link";
+import { useLink, useSelection } from "../../state/pinned";
+import { selectionWords } from "../../text/coverage";
+import { formatCount, formatSeconds, formatShare } from "../../text/format";
+import { type TreeRow, visibleRows } from "./treeRows";
 import { NO_CALLS, useCallTree } from "./useCallTree";
 
-interface Props {
-  selection: Selection;
-  filter?: string;
-  sort?: Sort;
-  onSort(sort: Sort): void;
-  /** The ids of the branches that were opened or closed. */
-  toggled: string[];
-  onToggled(ids: string[]): void;
-}
-
 const INDENT_PX = 16;
-const threadSeconds = (branch: Branch) => pathTo(branch)[0].node.total_s;
+const threadSeconds = (branch: CallNode) => pathTo(branch)[0].node.total_s;
 
 function figure(
   key: string,
   label: string,
   help: string,
-  text: (branch: Branch) => string,
+  text: (branch: CallNode) => string,
 ): TableColumn<TreeRow> {
   const cell = ({ branch }: TreeRow) => <span>{text(branch)}</span>;
   return { key, label, help: <FieldHelp field={{ label, help }} />, numeric: true, widthPx: 100, cell };
@@ -45,9 +39,12 @@ const FIGURES: TableColumn<TreeRow>[] = [
     widthPx: 200,
     bar: ({ branch }) => Math.min(branch.node.total_s / (threadSeconds(branch) || 1), 1),
   },
-  figure("share", "Of thread", "Total time as a share of its thread's.", (branch) =>
-    formatShare(branch.node.total_s, threadSeconds(branch)),
-  ),
+  {
+    ...figure("share", "Of thread", "Total time as a share of its thread's.", (branch) =>
+      formatShare(branch.node.total_s, threadSeconds(branch)),
+    ),
+    sortsAs: "total_s",
+  },
   figure("self_s", "Self", "Wall time in these calls, without what they called.", ({ node }) =>
     formatSeconds(node.self_s),
   ),
@@ -66,17 +63,21 @@ function download(tree: CallTree, selection: Selection): void {
   );
 }
 
-export function TreeTable({ selection, filter = "", onSort, toggled, onToggled, ...props }: Props) {
+export function TreeTable() {
+  const keys = useLink();
+  const selection = useSelection();
   const { query, tree, coverage } = useCallTree(selection);
-  const chosen = props.sort && SORT_KEYS.includes(props.sort.key) ? props.sort : undefined;
+  const filter = keys.filter ?? "";
+  const toggledIds = new Set(keys.toggled?.split("."));
+  const linked = parseSort(keys.sort);
+  const chosen = linked && SORT_KEYS.includes(linked.key) ? linked : undefined;
   const sort = chosen ?? { key: "total_s", descending: true };
   const rows = useMemo(
-    () => (tree ? visibleRows(tree, new Set(toggled), filter, chosen) : []),
-    [tree, toggled.join(), filter, chosen?.key, chosen?.descending],
+    () => (tree ? visibleRows(tree, toggledIds, filter, chosen) : []),
+    [tree, keys.toggled, filter, keys.sort],
   );
 
-  const toggle = ({ id }: Branch) =>
-    onToggled(toggled.includes(id) ? toggled.filter((other) => other !== id) : [...toggled, id]);
+  const toggle = ({ id }: CallNode) => adjust({ toggled: toggledIn(toggledIds, id).join(".") || undefined });
 
   function onKey(key: string, index: number) {
     const { branch, expanded } = rows[index];
@@ -120,13 +121,7 @@ export function TreeTable({ selection, filter = "", onSort, toggled, onToggled, 
       subtitle={coverage}
       query={query}
       footer="Click a name, or use ← and →, to open and close it. Click a row's figures, or press Enter, for its slowest call."
-      actions={
-        tree && (
-          <button type="button" class="text-button" onClick={() => download(tree, selection)}>
-            Download CSV
-          </button>
-        )
-      }
+      actions={tree && <TextButton onClick={() => download(tree, selection)}>Download CSV</TextButton>}
     >
       {rows.length > 0 && (
         <VirtualTable
@@ -134,10 +129,7 @@ export function TreeTable({ selection, filter = "", onSort, toggled, onToggled, 
           items={rows}
           columns={[name, ...FIGURES]}
           sort={sort}
-          onSort={(column) => {
-            const key = column.key === "share" ? "total_s" : column.key;
-            onSort({ key, descending: sort.key === key ? !sort.descending : column.numeric });
-          }}
+          onSort={(next) => navigate({ sort: sortText(next) })}
           nesting={({ branch, expanded }) => ({ level: branch.depth + 1, expanded })}
           onKey={onKey}
           onOpen={({ branch }) => branch.node.slowest && showSlice(branch.node.slowest)}

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import type { TreeNode } from "../../api/types";
-import { buildTree, visibleRows } from "./callTree";
-import { frameAt, layOut, neighbour } from "./flameLayout";
+import { buildTree } from "../../charts/flame/callTree";
+import { frameAt, layOut, neighbour } from "../../charts/flame/flameLayout";
+import { visibleRows } from "./treeRows";
 
 function node(name: string, parent: number, total_s: number): TreeNode {
   return { name, parent, total_s, domain: null, role: null, count: 1, self_s: null, slowest: null };

@@ -1,12 +1,13 @@
 import { useContext } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import type { Finding, Selection } from "../../api/types";
+import { TextButton } from "../../components/buttons";
 import { withCode } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
 import { PinButton } from "../../components/PanelTools";
-import { formatSeconds, formatValue } from "../../format";
 import { showView } from "../../state/link";
 import { Pinned } from "../../state/pinned";
+import { formatSeconds, formatValue } from "../../text/format";
 
 function Item({ finding }: { finding: Finding }) {
   return (
@@ -20,9 +21,7 @@ function Item({ finding }: { finding: Finding }) {
         <p>{withCode(finding.evidence)}</p>
         <p class="muted">{withCode(finding.remedy)}</p>
       </div>
-      <button type="button" class="text-button" onClick={() => showView(finding.link)}>
-        Show it
-      </button>
+      <TextButton onClick={() => showView(finding.link)}>Show it</TextButton>
       <PinButton panel={`advice/${finding.code}`} title={finding.title} />
     </li>
   );

@@ -1,11 +1,11 @@
 import { useMemo } from "preact/hooks";
-import { BarChart } from "../../components/BarChart";
-import { type Bars, barRows } from "../../components/barPlot";
-import { opDetailText } from "../../components/coverage";
+import { BarChart } from "../../charts/bars/BarChart";
+import { type Bars, barRows } from "../../charts/bars/barPlot";
 import { TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
-import { formatSeconds } from "../../format";
 import { showSpan } from "../../state/link";
+import { opDetailText } from "../../text/coverage";
+import { formatSeconds } from "../../text/format";
 import { partFacts, phaseTitle, stacksOf } from "./parts";
 import { NO_STEPS, type PhaseProps, usePhase } from "./usePhase";
 

@@ -1,11 +1,13 @@
 import { useQuery } from "../../api/client";
 import type { RunInfo, Selection } from "../../api/types";
 import { Panel } from "../../components/Panel";
+import { defaultGrouping } from "../../state/groupings";
 import { useSelection } from "../../state/pinned";
-import { CompareCard } from "../compare/CompareCard";
-import { defaultGrouping } from "../ops/groupings";
+import type { View } from "../../state/viewList";
 import { Advice } from "./Advice";
+import { CompareCard } from "./CompareCard";
 import { EpochChart } from "./EpochChart";
+import styles from "./overview.css";
 import { Ranks } from "./Ranks";
 import { Setup } from "./Setup";
 import { StepChart } from "./StepChart";
@@ -26,13 +28,13 @@ function Steps({ selection }: { selection: Selection }) {
   }
   return (
     <>
-      <div class="overview-splits">
+      <div class="panel-columns">
         {phases.map(({ phase }) => (
           <StepSplit key={phase} selection={selection} phase={phase} />
         ))}
       </div>
       {phases.map(({ phase, epochs }) => (
-        <div key={phase} class="overview-row">
+        <div key={phase} class="panel-row">
           <StepChart selection={selection} phase={phase} />
           {epochs.length > 1 && <EpochChart selection={selection} phase={phase} />}
         </div>
@@ -49,10 +51,10 @@ function whyNoSteps(run: RunInfo): string {
   return `${cause} To see step times, record the training loop with prof.steps(loader, "train").`;
 }
 
-export function OverviewView({ run }: { run: RunInfo }) {
+function OverviewView({ run }: { run: RunInfo }) {
   const selection = useSelection();
   return (
-    <div class="overview">
+    <div class="panels">
       <CompareCard />
       {run.has_steps && <Advice selection={selection} />}
       {run.has_steps && run.ranks.length > 1 && <Ranks selection={selection} />}
@@ -61,10 +63,12 @@ export function OverviewView({ run }: { run: RunInfo }) {
       ) : (
         <Summary selection={selection} footer={whyNoSteps(run)} />
       )}
-      <div class="overview-row">
+      <div class="panel-row">
         {run.groupings.length > 0 && <TopRows selection={selection} by={defaultGrouping(run)} />}
         {run.setup.length > 0 && <Setup selection={selection} />}
       </div>
     </div>
   );
 }
+
+export const view: View = { key: "overview", label: "Overview", Component: OverviewView, styles };

@@ -1,13 +1,13 @@
 import { useMemo } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import type { RankTimes, Selection } from "../../api/types";
-import { PART_COLOURS } from "../../colours";
-import { BarChart } from "../../components/BarChart";
-import type { Bars } from "../../components/barPlot";
+import { BarChart } from "../../charts/bars/BarChart";
+import type { Bars } from "../../charts/bars/barPlot";
 import { TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
-import { counted, formatSeconds } from "../../format";
+import { PART_COLOURS } from "../../page/colours";
 import { navigate } from "../../state/link";
+import { counted, formatSeconds } from "../../text/format";
 
 const PARTS: { key: keyof RankTimes; label: string; colour: string }[] = [
   { key: "data_s", label: "Data wait", colour: PART_COLOURS.wait },

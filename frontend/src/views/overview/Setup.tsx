@@ -1,5 +1,6 @@
 import { useQuery } from "../../api/client";
 import type { RunKey } from "../../api/types";
+import { FactList } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
 
 export function Setup({ selection: { run, launch } }: { selection: RunKey }) {
@@ -8,14 +9,7 @@ export function Setup({ selection: { run, launch } }: { selection: RunKey }) {
   return (
     <Panel id="setup" title="Machine and settings" query={query}>
       {setup?.length === 0 && <p class="empty">These files do not describe the machine.</p>}
-      <dl class="fact-list">
-        {setup?.map(({ label, value }) => (
-          <div key={label + value}>
-            <dt>{label}</dt>
-            <dd>{value}</dd>
-          </div>
-        ))}
-      </dl>
+      <FactList class="fact-list" facts={setup ?? []} />
     </Panel>
   );
 }

@@ -1,15 +1,16 @@
 import { useMemo } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import type { StepSeries } from "../../api/types";
-import { BarChart } from "../../components/BarChart";
-import { type Bars, barRows } from "../../components/barPlot";
+import { ceilingOf } from "../../charts/axes";
+import { BarChart } from "../../charts/bars/BarChart";
+import { type Bars, barRows } from "../../charts/bars/barPlot";
 import { TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
-import { counted, formatCount, formatNumber, formatSeconds } from "../../format";
+import { themeColours } from "../../page/theme";
 import { showSpan } from "../../state/link";
-import { themeColours } from "../../theme";
+import { counted, formatCount, formatNumber, formatSeconds, joined } from "../../text/format";
 import { partFacts, phaseTitle, stacksOf } from "./parts";
-import { ceilingOf, epochSections, partsAt, phaseOfCurve, valuesAtBars } from "./series";
+import { epochSections, partsAt, phaseOfCurve, valuesAtBars } from "./series";
 import { NO_STEPS, type PhaseProps, usePhase } from "./usePhase";
 
 const hasRanks = ({ rank }: StepSeries) => rank.some((value) => value !== rank[0]);
@@ -34,13 +35,11 @@ function StepTip({ series, bars, index }: { series: StepSeries; bars: Bars; inde
 function caption(series: StepSeries, { ceiling }: Bars): string {
   const cut = ceiling === undefined ? 0 : series.total_s.filter((total) => total > ceiling).length;
   const slowest = series.total_s.reduce((a, b) => Math.max(a, b), 0);
-  return [
+  return joined(" · ", [
     series.stride > 1 && `each bar is the slowest of ${formatCount(series.stride)} steps`,
     hasRanks(series) && "all ranks, in time order",
     cut > 0 && `▲ ${counted(cut, "bar")} cut off, up to ${formatSeconds(slowest)}`,
-  ]
-    .filter(Boolean)
-    .join(" · ");
+  ]);
 }
 
 /** Every step of one phase, with the loss that was logged meanwhile. */

@@ -1,21 +1,22 @@
 import type { Span, StepStatistics } from "../../api/types";
-import { opDetailText } from "../../components/coverage";
-import { TipFacts } from "../../components/Facts";
-import { Swatch } from "../../components/Name";
+import { lengthNs } from "../../charts/timeline/viewport";
+import { TextButton } from "../../components/buttons";
+import { FactList, TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
-import { explained, useTipCleanup } from "../../components/Tooltip";
-import { formatNs, formatSeconds, formatShare } from "../../format";
+import { tipProps, useTipCleanup } from "../../components/Tooltip";
 import { showSpan } from "../../state/link";
+import { opDetailText } from "../../text/coverage";
+import { formatNs, formatSeconds, formatShare, joined } from "../../text/format";
 import { isSplit, phaseTitle, sharesOf } from "./parts";
 import { NO_STEPS, type PhaseProps, usePhase } from "./usePhase";
 
 function StepButton({ text, span }: { text: string; span: Span | null }) {
   if (!span) return null;
-  const help = `Open this step, ${formatNs(span.end_ns - span.start_ns)} long, in the Timeline.`;
+  const help = `Open this step, ${formatNs(lengthNs(span))} long, in the Timeline.`;
   return (
-    <button type="button" class="text-button" onClick={() => showSpan(span)} {...explained(help)}>
+    <TextButton onClick={() => showSpan(span)} {...tipProps(help)}>
       {text}
-    </button>
+    </TextButton>
   );
 }
 
@@ -51,38 +52,35 @@ function Split({ statistics, mean_s }: { statistics: StepStatistics; mean_s: num
             aria-label={`${label}: open a typical step`}
             style={{ flexGrow: (100 * value) / mean_s, background: colour }}
             onClick={() => typical && showSpan(typical)}
-            {...explained(
+            {...tipProps(
               <TipFacts title={label} facts={[{ label: "Mean", value: formatSeconds(value) }]} hint={help} />,
             )}
           />
         ))}
       </div>
-      <dl class="split-parts">
-        {shares.map(({ label, colour, value }) => (
-          <div key={label}>
-            <dt>
-              <Swatch colour={colour} />
-              {label}
-            </dt>
-            <dd>
+      <FactList
+        class="split-parts"
+        facts={shares.map(({ label, colour, value }) => ({
+          label,
+          colour,
+          value: (
+            <>
               {formatSeconds(value)} <span class="muted">{formatShare(value, mean_s)}</span>
-            </dd>
-          </div>
-        ))}
-      </dl>
+            </>
+          ),
+        }))}
+      />
     </div>
   );
 }
 
 function caveats({ parts, parts_estimated, mean_s }: StepStatistics): string {
   if (mean_s === null) return "";
-  return [
+  return joined(" ", [
     parts_estimated && isSplit(parts) && "The split is estimated from the steps with op detail.",
     !isSplit(parts) && "Forward, backward and optimizer time need steps with op detail.",
     parts.wait === null && "The wait for data was not measured; prof.steps(loader) times it.",
-  ]
-    .filter(Boolean)
-    .join(" ");
+  ]);
 }
 
 /** How long a step of one phase takes, and on what. */

@@ -1,7 +1,8 @@
 import { useQuery } from "../../api/client";
 import type { Selection } from "../../api/types";
+import { FactList } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
-import { formatValue } from "../../format";
+import { formatValue } from "../../text/format";
 import { summaryColumn } from "./summaryColumn";
 
 const LEADING_FIGURES = 6;
@@ -18,28 +19,17 @@ export function Summary({ selection, footer }: { selection: Selection; footer?: 
     .filter(([, value]) => value !== null)
     .map(([key, value]) => {
       const { label, unit } = summaryColumn(key, query.data?.columns ?? []);
-      return { key, label, text: formatValue(value, unit), numeric: typeof value === "number" };
+      return { key, label, value: formatValue(value, unit), numeric: typeof value === "number" };
     });
   const leading = figures
     .filter(({ numeric }) => numeric)
     .sort((a, b) => prominence(b.key) - prominence(a.key))
     .slice(0, LEADING_FIGURES);
   const rest = figures.filter((figure) => !leading.includes(figure));
-  const list = (className: string, shown: typeof figures) =>
-    shown.length > 0 && (
-      <dl class={className}>
-        {shown.map(({ key, label, text }) => (
-          <div key={key}>
-            <dt>{label}</dt>
-            <dd>{text}</dd>
-          </div>
-        ))}
-      </dl>
-    );
   return (
     <Panel id="summary" title="Summary" query={query} footer={footer}>
-      {list("summary-figures", leading)}
-      {list("fact-list summary-rest", rest)}
+      {leading.length > 0 && <FactList class="summary-figures" facts={leading} />}
+      {rest.length > 0 && <FactList class="fact-list summary-rest" facts={rest} />}
       {query.data && figures.length === 0 && (
         <p class="empty">These files hold no figures about the whole run.</p>
       )}

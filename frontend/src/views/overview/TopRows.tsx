@@ -1,13 +1,14 @@
 import { useQuery } from "../../api/client";
 import type { Grouping, Selection } from "../../api/types";
-import { CallsTable } from "../../components/CallsTable";
-import { opDetailText } from "../../components/coverage";
-import { csvRows } from "../../components/fields";
+import { TextButton } from "../../components/buttons";
 import { NoticeList } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
-import { formatCount } from "../../format";
+import { CallsTable } from "../../components/table/CallsTable";
+import { csvRows } from "../../components/table/fields";
+import { GROUPINGS } from "../../state/groupings";
 import { navigate, showRow } from "../../state/link";
-import { GROUPINGS } from "../ops/groupings";
+import { opDetailText } from "../../text/coverage";
+import { formatCount } from "../../text/format";
 
 const ROWS_SHOWN = 15;
 
@@ -26,9 +27,7 @@ export function TopRows({ selection, by }: { selection: Selection; by: Grouping 
       query={query}
       actions={
         table?.rows.length ? (
-          <button type="button" class="text-button" onClick={showAll}>
-            Show all {formatCount(table.rows.length)}
-          </button>
+          <TextButton onClick={showAll}>Show all {formatCount(table.rows.length)}</TextButton>
         ) : null
       }
     >

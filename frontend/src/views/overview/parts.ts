@@ -1,12 +1,12 @@
 /** The parts of a step, as the charts name and colour them. */
 
 import type { Part, Parts } from "../../api/types";
-import { PART_COLOURS } from "../../colours";
-import type { BarSeries } from "../../components/barPlot";
+import type { BarSeries } from "../../charts/bars/barPlot";
 import type { Fact } from "../../components/Facts";
-import { formatSeconds, formatShare } from "../../format";
+import { PART_COLOURS } from "../../page/colours";
+import { formatSeconds, formatShare } from "../../text/format";
 
-export interface Share {
+export interface StepPart {
   label: string;
   /** As it reads after "The largest part is". */
   phrase: string;
@@ -15,7 +15,7 @@ export interface Share {
   seconds(parts: Parts): number | null;
 }
 
-function part(key: Part, label: string, phrase: string, help: string): Share {
+function part(key: Part, label: string, phrase: string, help: string): StepPart {
   return { label, phrase, help, colour: PART_COLOURS[key], seconds: (parts) => parts[key] };
 }
 
@@ -24,7 +24,7 @@ export function isSplit(parts: Parts): boolean {
   return parts.forward !== null || parts.backward !== null || parts.optimizer !== null;
 }
 
-export const SHARES: Share[] = [
+const STEP_PARTS: StepPart[] = [
   part("wait", "Data wait", "waiting for data", "Waiting for the next batch."),
   part("forward", "Forward", "the forward pass", "The model's forward pass."),
   part("backward", "Backward", "the backward pass", "Computing gradients."),
@@ -49,14 +49,18 @@ export const SHARES: Share[] = [
 ];
 
 /** The parts that took any time, with their seconds. */
-export function sharesOf(parts: Parts): (Share & { value: number })[] {
-  return SHARES.map((share) => ({ ...share, value: share.seconds(parts) ?? 0 })).filter(
+export function sharesOf(parts: Parts): (StepPart & { value: number })[] {
+  return STEP_PARTS.map((share) => ({ ...share, value: share.seconds(parts) ?? 0 })).filter(
     ({ value }) => value > 0,
   );
 }
 
 export function stacksOf(bars: Parts[]): BarSeries[] {
-  const stacks = SHARES.map(({ label, colour, seconds }) => ({ label, colour, values: bars.map(seconds) }));
+  const stacks = STEP_PARTS.map(({ label, colour, seconds }) => ({
+    label,
+    colour,
+    values: bars.map(seconds),
+  }));
   return stacks.filter(({ values }) => values.some(Boolean));
 }
 

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import type { Parts, StepSeries } from "../../api/types";
+import { ceilingOf } from "../../charts/axes";
 import { sharesOf } from "./parts";
-import { ceilingOf, epochSections, phaseOfCurve, valuesAtBars } from "./series";
+import { epochSections, phaseOfCurve, valuesAtBars } from "./series";
 
 test.each([
   ["loss", "train"],

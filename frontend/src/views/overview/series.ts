@@ -15,13 +15,6 @@ export function epochSections({ epoch }: StepSeries): { index: number; label: st
   );
 }
 
-/** Where to cut the axis so that a few slow steps, such as the first, do not flatten all the others. */
-export function ceilingOf(totals: number[]): number | undefined {
-  const sorted = totals.toSorted((a, b) => a - b);
-  const usual = sorted[Math.floor((sorted.length - 1) * 0.95)];
-  return usual > 0 && sorted[sorted.length - 1] > usual * 2.5 ? usual * 1.6 : undefined;
-}
-
 const HELD_OUT = /^(val|valid|validation|eval|evaluation|test)$/;
 
 /**

@@ -1,5 +1,7 @@
-import { useEffect, useRef } from "preact/hooks";
-import { isShortcut } from "./useKeys";
+import { useRef } from "preact/hooks";
+import { isShortcut } from "../../charts/timeline/useKeys";
+import { Button } from "../../components/buttons";
+import { useKeyDown } from "../../page/useKeyDown";
 
 const CONTROLS: [keys: string[], action: string][] = [
   [["Wheel", "W", "S"], "Zoom at the pointer"],
@@ -28,17 +30,12 @@ export function Hint() {
 
 export function Help() {
   const sheet = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    const toggle = (event: KeyboardEvent) =>
-      event.key === "?" && isShortcut(event) && sheet.current?.togglePopover();
-    addEventListener("keydown", toggle);
-    return () => removeEventListener("keydown", toggle);
-  }, []);
+  useKeyDown((event) => event.key === "?" && isShortcut(event) && sheet.current?.togglePopover());
   return (
     <>
-      <button type="button" class="button" popovertarget="timeline-help" title="Mouse and keys (?)">
+      <Button popovertarget="timeline-help" title="Mouse and keys (?)">
         Keys
-      </button>
+      </Button>
       <div ref={sheet} id="timeline-help" class="timeline-help" popover="auto">
         <h2>Mouse and keys</h2>
         <dl>

@@ -3,17 +3,18 @@
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import type { Span, Tracks } from "../../api/types";
-import { PART_COLOURS } from "../../colours";
-import { formatNs } from "../../format";
+import { ceilingOf } from "../../charts/axes";
+import type { Camera } from "../../charts/timeline/camera";
+import { followDrag } from "../../charts/timeline/drag";
+import { blankSurface, type Surface } from "../../charts/timeline/paint/surface";
+import { axisOf, exactTime } from "../../charts/timeline/ticks";
+import { around, frame, lengthNs, middleNs, timeAt, xAt } from "../../charts/timeline/viewport";
+import { useSize } from "../../charts/useSize";
+import { PART_COLOURS } from "../../page/colours";
+import { type ThemeColours, themeColours } from "../../page/theme";
 import { selection } from "../../state/link";
-import { type ThemeColours, themeColours } from "../../theme";
-import { ceilingOf } from "../overview/series";
-import type { Camera } from "./camera";
-import { followDrag } from "./drag";
+import { formatNs } from "../../text/format";
 import { type Step, stepsOf } from "./opSteps";
-import { blankSurface, type Surface, useSize } from "./surface";
-import { axisOf, exactTime } from "./ticks";
-import { around, frame, lengthNs, middleNs, timeAt, xAt } from "./viewport";
 
 type Epochs = Tracks["epochs"];
 

@@ -2,11 +2,13 @@ import { computed } from "@preact/signals";
 import { useMemo } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import type { Overview } from "../../api/types";
-import { counted, formatCount } from "../../format";
+import type { Camera } from "../../charts/timeline/camera";
+import { frame } from "../../charts/timeline/viewport";
+import { TextButton } from "../../components/buttons";
 import { selection } from "../../state/link";
-import type { Camera } from "./camera";
+import { stepCounts } from "../../text/coverage";
+import { counted, formatCount } from "../../text/format";
 import { lacksOps, nextWithOps, stepsOf } from "./opSteps";
-import { frame } from "./viewport";
 
 function NextStep({ overview, camera }: { overview: Overview; camera: Camera }) {
   const steps = useMemo(() => stepsOf(overview), [overview]);
@@ -14,17 +16,15 @@ function NextStep({ overview, camera }: { overview: Overview; camera: Camera }) 
   if (!steps.some((step) => step.hasOps)) return null;
   return (
     <>
-      {lacking && <span class="timeline-warning">None in view.</span>}
-      <button
-        type="button"
-        class="text-button"
+      {lacking && <span class="warning-text">None in view.</span>}
+      <TextButton
         onClick={() => {
           const step = nextWithOps(steps, camera.destination);
           if (step) camera.fly(frame(step));
         }}
       >
         Next step with ops
-      </button>
+      </TextButton>
     </>
   );
 }
@@ -32,10 +32,10 @@ function NextStep({ overview, camera }: { overview: Overview; camera: Camera }) 
 /** Says how many steps have ops, so that an empty step is not taken for an idle one. */
 export function OpDetail({ camera }: { camera: Camera }) {
   const { data, error } = useQuery("overview", selection.value);
-  if (error) return <span class="timeline-error">{error}</span>;
-  const steps = data?.phases.reduce((sum, phase) => sum + phase.steps, 0);
-  if (!data || !steps) return null;
-  const withOps = data.phases.reduce((sum, phase) => sum + phase.steps_with_ops, 0);
+  if (error) return <span class="error-text">{error}</span>;
+  if (!data) return null;
+  const { steps, steps_with_ops: withOps } = stepCounts(data);
+  if (!steps) return null;
   return (
     <div class="timeline-op-detail">
       <span class="muted">

@@ -2,7 +2,8 @@
 
 import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import { followDrag } from "./drag";
+import { followDrag } from "../../charts/timeline/drag";
+import { TextButton } from "../../components/buttons";
 
 interface Props {
   label: string;
@@ -43,9 +44,9 @@ export function Pane({ label, heading, onZoom, onClose, children }: Props) {
         {heading}
         <span class="spacer" />
         {onZoom && (
-          <button type="button" class="text-button" title="Zoom to it (F)" onClick={onZoom}>
+          <TextButton title="Zoom to it (F)" onClick={onZoom}>
             Zoom to it
-          </button>
+          </TextButton>
         )}
         <button type="button" class="timeline-close" aria-label="Close" title="Close (Esc)" onClick={onClose}>
           ×

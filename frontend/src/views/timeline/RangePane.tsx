@@ -1,17 +1,19 @@
 import { useQuery } from "../../api/client";
 import type { Table } from "../../api/types";
-import { CallsTable } from "../../components/CallsTable";
-import { csvRows, parseSort, sortText } from "../../components/fields";
-import { NoticeList } from "../../components/Notices";
-import { downloadCsv } from "../../csv";
-import { counted, formatCount, formatNs } from "../../format";
+import type { Camera } from "../../charts/timeline/camera";
+import { exactTime } from "../../charts/timeline/ticks";
+import { frame, lengthNs } from "../../charts/timeline/viewport";
+import { TextButton } from "../../components/buttons";
+import { NoticeList, Pending } from "../../components/Notices";
+import { CallsTable } from "../../components/table/CallsTable";
+import { csvRows } from "../../components/table/fields";
+import { parseSort, sortText } from "../../components/table/sorting";
+import { downloadCsv } from "../../page/download";
 import { adjust, linkKey, runKey, selection } from "../../state/link";
-import type { Camera } from "./camera";
-import type { TimeRange } from "./linkKeys";
+import type { TimeRange } from "../../state/timeKeys";
+import { counted, formatCount, formatNs } from "../../text/format";
+import { changePlace, choose } from "./linkState";
 import { Pane } from "./Pane";
-import { changePlace, choose } from "./place";
-import { exactTime } from "./ticks";
-import { frame, lengthNs } from "./viewport";
 
 const linkedOrder = linkKey("order");
 
@@ -51,20 +53,18 @@ export function RangePane({ camera, range }: { camera: Camera; range: TimeRange 
         to the range{tracks?.length !== 1 && ", and their times add up over lanes"}.
       </span>
       {data && data.steps_with_ops < data.steps && (
-        <span class="timeline-warning">
+        <span class="warning-text">
           Op detail in {formatCount(data.steps_with_ops)} of {counted(data.steps, "step")} here.
         </span>
       )}
       {data && data.rows.length > 0 && (
-        <button
-          type="button"
-          class="text-button"
+        <TextButton
           onClick={() =>
             downloadCsv([runKey.value.run, "range"], csvRows(data, parseSort(linkedOrder.value)))
           }
         >
           Download CSV
-        </button>
+        </TextButton>
       )}
     </>
   );
@@ -75,13 +75,11 @@ export function RangePane({ camera, range }: { camera: Camera; range: TimeRange 
       onZoom={() => camera.fly(frame(range))}
       onClose={() => choose(camera, null)}
     >
-      {error && (
-        <p class="empty" role="alert">
-          {error}
-        </p>
+      {data && !error ? (
+        <Calls camera={camera} table={data} />
+      ) : (
+        <Pending error={error} text="Adding up the range…" />
       )}
-      {!error &&
-        (data ? <Calls camera={camera} table={data} /> : <p class="empty waiting">Adding up the range…</p>)}
     </Pane>
   );
 }

@@ -1,13 +1,14 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { fetchQuery, useQuery } from "../../api/client";
 import type { Search, SliceRef } from "../../api/types";
-import { formatCount } from "../../format";
+import type { Camera } from "../../charts/timeline/camera";
+import { isShortcut } from "../../charts/timeline/useKeys";
+import { overlaps } from "../../charts/timeline/viewport";
+import { useKeyDown } from "../../page/useKeyDown";
 import { selection } from "../../state/link";
-import type { Camera } from "./camera";
-import { writeSlice } from "./linkKeys";
-import { changePlace, goTo, linkedFind, linkedSlice, linkedView } from "./place";
-import { isShortcut } from "./useKeys";
-import { overlaps } from "./viewport";
+import { writeSlice } from "../../state/timeKeys";
+import { formatCount } from "../../text/format";
+import { changePlace, goTo, linkedFind, linkedSlice, linkedView } from "./linkState";
 
 type Direction = "next" | "previous";
 
@@ -78,16 +79,12 @@ export function SearchBox({ camera }: { camera: Camera }) {
     if (!linkedView.peek() && !chosen) step("next");
   }, [walk]);
 
-  useEffect(() => {
-    const focusOnSlash = (event: KeyboardEvent) => {
-      if (event.key !== "/" || !isShortcut(event)) return;
-      event.preventDefault();
-      input.current?.focus();
-      input.current?.select();
-    };
-    addEventListener("keydown", focusOnSlash);
-    return () => removeEventListener("keydown", focusOnSlash);
-  }, []);
+  useKeyDown((event) => {
+    if (event.key !== "/" || !isShortcut(event)) return;
+    event.preventDefault();
+    input.current?.focus();
+    input.current?.select();
+  });
 
   function onKeyDown(event: KeyboardEvent): void {
     if (event.key === "Enter" && !event.isComposing) step(event.shiftKey ? "previous" : "next");
@@ -126,7 +123,7 @@ export function SearchBox({ camera }: { camera: Camera }) {
             onClick={() => step(direction)}
           />
         ))}
-      <output class={error ? "timeline-error" : "muted"}>{text && (error ?? tally(total, position))}</output>
+      <output class={error ? "error-text" : "muted"}>{text && (error ?? tally(total, position))}</output>
     </search>
   );
 }

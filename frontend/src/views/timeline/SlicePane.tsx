@@ -1,14 +1,17 @@
 import type { QueryState } from "../../api/client";
 import type { SliceDetails, Track } from "../../api/types";
+import type { Camera } from "../../charts/timeline/camera";
+import { exactTime } from "../../charts/timeline/ticks";
+import { frame, lengthNs } from "../../charts/timeline/viewport";
+import { TextButton } from "../../components/buttons";
+import { type Fact, FactList } from "../../components/Facts";
 import { Name } from "../../components/Name";
-import { formatNs, formatShare } from "../../format";
+import { Pending } from "../../components/Notices";
 import { showRow } from "../../state/link";
-import type { Camera } from "./camera";
-import { writeSlice } from "./linkKeys";
+import { writeSlice } from "../../state/timeKeys";
+import { formatNs, formatShare, joined } from "../../text/format";
+import { changePlace, choose } from "./linkState";
 import { Pane } from "./Pane";
-import { changePlace, choose } from "./place";
-import { exactTime } from "./ticks";
-import { frame, lengthNs } from "./viewport";
 
 interface Props {
   camera: Camera;
@@ -16,21 +19,9 @@ interface Props {
   tracks: Track[];
 }
 
-type Fact = { label: string; value: string | number | null | undefined };
-
 function Facts({ facts }: { facts: Fact[] }) {
   const known = facts.filter(({ value }) => value !== null && value !== undefined && value !== "");
-  if (known.length === 0) return null;
-  return (
-    <dl>
-      {known.map(({ label, value }) => (
-        <div key={label}>
-          <dt>{label}</dt>
-          <dd>{value}</dd>
-        </div>
-      ))}
-    </dl>
-  );
+  return known.length > 0 ? <FactList facts={known} /> : null;
 }
 
 function ownFacts(slice: SliceDetails, tracks: Track[]): Fact[] {
@@ -87,20 +78,10 @@ export function SlicePane({ camera, query: { data: slice, error }, tracks }: Pro
       <h2>
         <Name named={slice} withDomain={false} />
       </h2>
-      <span class="muted">{[slice.role, slice.domain].filter(Boolean).join(" · ")}</span>
-      {slice.unfinished && (
-        <span class="timeline-warning">Unfinished: the recording stops before its end.</span>
-      )}
-      <button type="button" class="text-button" onClick={() => showRow(slice)}>
-        Show in Ops
-      </button>
-      <button
-        type="button"
-        class="text-button"
-        onClick={() => changePlace(camera, { find: `"${slice.name}"` })}
-      >
-        Find all
-      </button>
+      <span class="muted">{joined(" · ", [slice.role, slice.domain])}</span>
+      {slice.unfinished && <span class="warning-text">Unfinished: the recording stops before its end.</span>}
+      <TextButton onClick={() => showRow(slice)}>Show in Ops</TextButton>
+      <TextButton onClick={() => changePlace(camera, { find: `"${slice.name}"` })}>Find all</TextButton>
     </>
   );
   return (
@@ -110,13 +91,9 @@ export function SlicePane({ camera, query: { data: slice, error }, tracks }: Pro
       onZoom={slice && (() => camera.fly(frame(slice)))}
       onClose={() => choose(camera, null)}
     >
-      {error && (
-        <p class="empty" role="alert">
-          {error}
-        </p>
-      )}
-      {!error && !slice && <p class="empty waiting">Loading the slice…</p>}
-      {!error && slice && (
+      {error || !slice ? (
+        <Pending error={error} text="Loading the slice…" />
+      ) : (
         <div class="timeline-details">
           <Facts facts={ownFacts(slice, tracks)} />
           <Ancestors camera={camera} slice={slice} />

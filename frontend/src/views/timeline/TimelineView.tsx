@@ -1,17 +1,18 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { report, useQuery } from "../../api/client";
 import type { RunInfo, SliceRef, Span, Tracks } from "../../api/types";
+import { Camera } from "../../charts/timeline/camera";
+import { LaneStack } from "../../charts/timeline/LaneStack";
+import { type Lane, layOut } from "../../charts/timeline/lanes";
+import { frame } from "../../charts/timeline/viewport";
+import { Button } from "../../components/buttons";
+import { Pending } from "../../components/Notices";
 import { ImageButton, PinButton } from "../../components/PanelTools";
-import { takeKeys } from "../../host";
-import { ReportDetail } from "../../report/ReportDetail";
-import { adjust, runKey, selection } from "../../state/link";
-import { Camera } from "./camera";
+import { takeKeys } from "../../page/host";
+import { adjust, runKey, selection, toggledIn } from "../../state/link";
+import { writeRange, writeSlice, writeView } from "../../state/timeKeys";
+import type { View } from "../../state/viewList";
 import { Help, Hint } from "./Help";
-import { LaneStack } from "./LaneStack";
-import { type Lane, layOut, toggled } from "./lanes";
-import { writeRange, writeSlice, writeView } from "./linkKeys";
-import { Minimap } from "./Minimap";
-import { OpDetail } from "./OpDetail";
 import {
   changePlace,
   choose,
@@ -23,11 +24,15 @@ import {
   linkedView,
   setFolds,
   unfoldTo,
-} from "./place";
+} from "./linkState";
+import { Minimap } from "./Minimap";
+import { OpDetail } from "./OpDetail";
+import { PinnedRange } from "./PinnedRange";
 import { RangePane } from "./RangePane";
+import { ReportDetail } from "./ReportDetail";
 import { SearchBox } from "./SearchBox";
 import { SlicePane } from "./SlicePane";
-import { frame } from "./viewport";
+import styles from "./timeline.css";
 
 const SPAN_FILL = 0.98;
 
@@ -54,13 +59,9 @@ function FoldAll({ lanes }: { lanes: Lane[] }) {
   if (headings.length < 2) return null;
   const allFolded = headings.every((lane) => lane.folded);
   return (
-    <button
-      type="button"
-      class="button"
-      onClick={() => setFolds(allFolded ? [] : headings.map((lane) => lane.key))}
-    >
+    <Button onClick={() => setFolds(allFolded ? [] : headings.map((lane) => lane.key))}>
       {allFolded ? "Unfold all" : "Fold all"}
-    </button>
+    </Button>
   );
 }
 
@@ -83,21 +84,16 @@ function Timeline({ tracks, run }: { tracks: Tracks; run: RunInfo }) {
   useLayoutEffect(takeKeys, []);
 
   return (
-    <div class="timeline">
+    <div class="timeline timeline-view">
       <div class="timeline-toolbar">
         <SearchBox camera={camera} />
         <span class="spacer" />
         {report && <ReportDetail camera={camera} detailed={report.detailed(runKey.value)} />}
         <OpDetail camera={camera} />
         <FoldAll lanes={lanes} />
-        <button
-          type="button"
-          class="button"
-          title="Show the whole run (0)"
-          onClick={() => camera.fly(camera.bounds)}
-        >
+        <Button title="Show the whole run (0)" onClick={() => camera.fly(camera.bounds)}>
           Whole run
-        </button>
+        </Button>
         <span class="panel-tools">
           <ImageButton title="Timeline" of=".timeline" />
           <PinButton
@@ -118,7 +114,7 @@ function Timeline({ tracks, run }: { tracks: Tracks; run: RunInfo }) {
         find={linkedFind.value}
         scrollPx={linkedScrollPx.value}
         onScroll={(scrollPx) => adjust({ top: scrollPx || undefined })}
-        onFold={(key) => setFolds(toggled(folds, key))}
+        onFold={(key) => setFolds(toggledIn(folds, key))}
         onChoose={(slice) => {
           setClicked(slice);
           choose(camera, slice);
@@ -136,7 +132,7 @@ function Timeline({ tracks, run }: { tracks: Tracks; run: RunInfo }) {
   );
 }
 
-export function TimelineView({ run }: { run: RunInfo }) {
+function TimelineView({ run }: { run: RunInfo }) {
   const { data, error } = useQuery("tracks", run.has_timeline ? selection.value : null);
   if (!run.has_timeline) {
     return (
@@ -150,9 +146,14 @@ export function TimelineView({ run }: { run: RunInfo }) {
     return <p class="empty">Nothing was recorded for this selection. Choose another rank.</p>;
   }
   if (data) return <Timeline tracks={data} run={run} />;
-  return (
-    <p class={error ? "empty" : "empty waiting"} role={error ? "alert" : "status"}>
-      {error ?? "Loading the timeline…"}
-    </p>
-  );
+  return <Pending error={error} text="Loading the timeline…" />;
 }
+
+export const view: View = {
+  key: "timeline",
+  label: "Timeline",
+  Component: TimelineView,
+  OnDashboard: PinnedRange,
+  pinnedKeys: /^(from|to|find)$/,
+  styles,
+};

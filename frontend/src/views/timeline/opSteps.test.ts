@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { span } from "../../charts/timeline/tiles/synthetic";
 import { lacksOps, nextWithOps } from "./opSteps";
-import { span } from "./synthetic";
 
 const steps = [true, false, true, false].map((hasOps, step) => ({
   ...span(step * 10, step * 10 + 8),

@@ -1,7 +1,7 @@
 /** Ops may be recorded in only some steps. This finds the ones worth zooming into. */
 
 import type { Overview, Span } from "../../api/types";
-import { middleNs, overlaps } from "./viewport";
+import { middleNs, overlaps } from "../../charts/timeline/viewport";
 
 export interface Step extends Span {
   waitNs: number;

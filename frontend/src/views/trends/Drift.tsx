@@ -1,21 +1,21 @@
 /** Ops by epochs, coloured by how far each epoch is from the row's first. */
 
 import type { PhaseTrends, RunKey, TrendSeries } from "../../api/types";
-import { colourOfChange } from "../../colours";
+import { Segments } from "../../components/controls";
 import { Legend, TipFacts } from "../../components/Facts";
 import { Name } from "../../components/Name";
 import { Panel } from "../../components/Panel";
-import { Segments } from "../../components/Select";
-import { explained, useTipCleanup } from "../../components/Tooltip";
-import { formatSeconds } from "../../format";
+import { tipProps, useTipCleanup } from "../../components/Tooltip";
+import { colourOfChange } from "../../page/colours";
 import { navigate } from "../../state/link";
-import { openStep, seriesKey } from "./series";
+import { formatSeconds } from "../../text/format";
+import { type Opens, openStep, seriesKey } from "./series";
 
 interface Props {
   runKey: RunKey;
   phase: PhaseTrends;
   kind: string | undefined;
-  opens: "typical" | "slowest";
+  opens: Opens;
 }
 
 const ROWS = 20;
@@ -52,7 +52,7 @@ export function Drift({ runKey, phase, opens, ...props }: Props) {
             background: `color-mix(in srgb, ${colourOfChange(Math.sign(share))} ${80 * Math.abs(share)}%, transparent)`,
           }}
           onClick={() => openStep(runKey, phase[opens][index])}
-          {...explained(
+          {...tipProps(
             <TipFacts title={series.name} facts={facts} hint={`Click to open the epoch's ${opens} step.`} />,
           )}
         >

@@ -1,16 +1,13 @@
 /** One figure by epoch, with a line for each run. */
 
-import { useRef } from "preact/hooks";
 import type { PhaseTrends, RunKey, TrendSeries } from "../../api/types";
-import { tickText } from "../../components/barPlot";
+import { linearAxis, tickText } from "../../charts/axes";
+import { Axes, PlotArea, plotFrame } from "../../charts/Plot";
 import { Legend, TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
-import { explained, useTipCleanup } from "../../components/Tooltip";
-import { useWidth } from "../../components/useWidth";
-import { formatValue } from "../../format";
-import { plotFrame } from "../hardware/Points";
-import { linearAxis } from "../hardware/scatterLayout";
-import { openStep } from "./series";
+import { tipProps } from "../../components/Tooltip";
+import { formatValue, joined } from "../../text/format";
+import { type Opens, openStep } from "./series";
 
 export interface Line {
   key: RunKey;
@@ -31,7 +28,7 @@ function pointsOf({ phase, series }: Line) {
   });
 }
 
-function Plot({ lines, widthPx, opens }: { lines: Line[]; widthPx: number; opens: "typical" | "slowest" }) {
+function Plot({ lines, widthPx, opens }: { lines: Line[]; widthPx: number; opens: Opens }) {
   const { unit } = lines[0].series;
   const epochs = [...new Set(lines.flatMap(({ phase }) => phase.epochs))].sort((a, b) => a - b);
   const [first, length] = [epochs[0], (epochs.at(-1) ?? 0) - epochs[0]];
@@ -41,7 +38,8 @@ function Plot({ lines, widthPx, opens }: { lines: Line[]; widthPx: number; opens
     place: (epoch: number) => (length ? 0.03 + (0.94 * (epoch - first)) / length : 0.5),
   };
   const up = linearAxis(lines.flatMap(pointsOf).map(({ median, high }) => high ?? median));
-  const { x, y, startPx, endPx } = plotFrame(across, up, widthPx);
+  const frame = plotFrame(across, up, widthPx);
+  const { x, y } = frame;
 
   function tip(line: Line, { epoch, median, low, high, change }: ReturnType<typeof pointsOf>[number]) {
     const text = (value: number | null | undefined) => formatValue(value, unit);
@@ -61,20 +59,7 @@ function Plot({ lines, widthPx, opens }: { lines: Line[]; widthPx: number; opens
 
   return (
     <>
-      <svg width={widthPx} height={300} aria-hidden="true">
-        {up.ticks.map((tick) => (
-          <g key={tick} transform={`translate(0 ${y(tick)})`}>
-            <line x1={startPx} x2={endPx} />
-            <text x={startPx - 8} dy="0.35em" text-anchor="end">
-              {tickText(tick, unit)}
-            </text>
-          </g>
-        ))}
-        {across.ticks.map((tick) => (
-          <text key={tick} x={x(tick)} y={y(0) + 18} text-anchor="middle">
-            {tick}
-          </text>
-        ))}
+      <Axes frame={frame} acrossText={String} upText={(tick) => tickText(tick, unit)}>
         {lines.map((line) => {
           const points = pointsOf(line);
           const edge = (key: "median" | "low" | "high") =>
@@ -90,7 +75,7 @@ function Plot({ lines, widthPx, opens }: { lines: Line[]; widthPx: number; opens
             </g>
           );
         })}
-      </svg>
+      </Axes>
       {lines.flatMap((line) =>
         pointsOf(line).map((point, i) => (
           <button
@@ -101,7 +86,7 @@ function Plot({ lines, widthPx, opens }: { lines: Line[]; widthPx: number; opens
             aria-label={`${line.key.run}, epoch ${point.epoch}${point.change ? ", changed" : ""}`}
             tabIndex={i < 20 || point.change ? 0 : -1}
             onClick={() => openStep(line.key, line.phase[opens][point.index])}
-            {...explained(tip(line, point))}
+            {...tipProps(tip(line, point))}
           />
         )),
       )}
@@ -109,18 +94,7 @@ function Plot({ lines, widthPx, opens }: { lines: Line[]; widthPx: number; opens
   );
 }
 
-export function TrendChart({
-  phase,
-  lines,
-  opens,
-}: {
-  phase: string;
-  lines: Line[];
-  opens: "typical" | "slowest";
-}) {
-  const element = useRef<HTMLDivElement>(null);
-  const widthPx = useWidth(element);
-  useTipCleanup();
+export function TrendChart({ phase, lines, opens }: { phase: string; lines: Line[]; opens: Opens }) {
   const changes = lines.flatMap(({ key, series: { changes, unit } }) =>
     changes.map(
       ({ epoch, before, after }) =>
@@ -133,9 +107,7 @@ export function TrendChart({
       id={`trend:${phase}`}
       title={`${lines[0]?.series.name ?? "Nothing"} in ${phase} steps, by epoch`}
       subtitle={lines[0]?.series.low && "The median, and 80% of steps"}
-      footer={[...changes, leftOut > 0 && `Evenly spread epochs; ${leftOut} are left out.`]
-        .filter(Boolean)
-        .join(" ")}
+      footer={joined(" ", [...changes, leftOut > 0 && `Evenly spread epochs; ${leftOut} are left out.`])}
       csv={() => [
         ["run", "epoch", "median", "p10", "p90"],
         ...lines.flatMap((line) =>
@@ -143,10 +115,10 @@ export function TrendChart({
         ),
       ]}
     >
-      <div ref={element} class="scatter">
-        {lines.length === 0 && <p class="empty">No {phase} step has this figure.</p>}
-        {lines.length > 0 && widthPx > 0 && <Plot lines={lines} widthPx={widthPx} opens={opens} />}
-      </div>
+      <PlotArea
+        empty={lines.length === 0 && `No ${phase} step has this figure.`}
+        draw={(widthPx) => <Plot lines={lines} widthPx={widthPx} opens={opens} />}
+      />
       <div class="chart">
         <Legend entries={lines.map(({ key, colour }) => ({ label: key.run, colour, line: true }))} />
       </div>

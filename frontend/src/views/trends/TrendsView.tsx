@@ -1,21 +1,22 @@
-/** Owns the link's keys `trend`, `trend_runs` (one to a line), `trend_opens` and `drift`. */
-
 import { useEffect } from "preact/hooks";
 import { useQueries } from "../../api/client";
 import type { RunInfo, TrendSeries } from "../../api/types";
-import { RUN_COLOURS } from "../../colours";
+import { Button } from "../../components/buttons";
+import { Segments, Select } from "../../components/controls";
 import { Swatch } from "../../components/Name";
 import { NoticeList } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
-import { Segments, Select } from "../../components/Select";
-import { useRuns } from "../../shell/polling";
-import { RunPicker } from "../../shell/RunPicker";
+import { RunPicker } from "../../components/RunPicker";
+import { RUN_COLOURS } from "../../page/colours";
+import { defaultPair } from "../../state/baseline";
 import { adjust, navigate } from "../../state/link";
 import { useLink, useSelection } from "../../state/pinned";
-import { defaultPair } from "../compare/baseline";
+import { useRuns } from "../../state/polling";
+import type { View } from "../../state/viewList";
 import { Drift } from "./Drift";
 import { FIRST_SERIES, findSeries, seriesKey } from "./series";
 import { type Line, TrendChart } from "./TrendChart";
+import styles from "./trends.css";
 
 const OPENS = [
   { value: "typical" as const, text: "Typical step" },
@@ -27,11 +28,10 @@ function optionText({ kind, name, role, domain }: TrendSeries): string {
   return kind === "step" ? own : `${kind[0].toUpperCase()}${kind.slice(1)}: ${own}`;
 }
 
-export function TrendsView({ run }: { run: RunInfo }) {
+function TrendsView({ run }: { run: RunInfo }) {
   const keys = useLink();
   const { launch, rank, phase: chosenPhase } = useSelection();
-  const listed = useRuns().data;
-  const names = listed?.runs.map(({ name }) => name) ?? [];
+  const { data: listed, names } = useRuns();
   // Named in the address at once, so that the link keeps its meaning when more runs appear.
   useEffect(() => {
     if (keys.trend_runs !== undefined || !listed || (listed.scanning && names.length < 2)) return;
@@ -69,7 +69,7 @@ export function TrendsView({ run }: { run: RunInfo }) {
 
   return (
     <>
-      <div class="baseline-bar">
+      <div class="view-controls">
         {options.size > 0 && (
           <Select
             label="Figure"
@@ -85,16 +85,15 @@ export function TrendsView({ run }: { run: RunInfo }) {
           onChoose={(name) => setOthers([...others, name])}
         />
         {others.map((name, index) => (
-          <button
+          <Button
             key={name}
-            type="button"
-            class="button name"
+            class="name"
             aria-label={`Remove ${name}`}
             onClick={() => setOthers(others.filter((other) => other !== name))}
           >
             <Swatch colour={colourAt(index + 1)} />
             <bdi>{name}</bdi> ×
-          </button>
+          </Button>
         ))}
         <div class="field">
           <span class="muted">A click opens the</span>
@@ -106,12 +105,12 @@ export function TrendsView({ run }: { run: RunInfo }) {
           />
         </div>
       </div>
-      <div class="overview">
+      <div class="panels">
         <NoticeList notices={problems} />
         {queries.some(({ loading, data }) => loading && !data) && (
           <Panel title="Trends" query={{ loading: true, data: undefined, error: undefined }} />
         )}
-        <div class="overview-splits">
+        <div class="panel-columns">
           {[...new Set(phases.map(({ phase }) => phase))].map((phase) => (
             <TrendChart key={phase} phase={phase} lines={linesOf(phase)} opens={opens} />
           ))}
@@ -121,3 +120,11 @@ export function TrendsView({ run }: { run: RunInfo }) {
     </>
   );
 }
+
+export const view: View = {
+  key: "trends",
+  label: "Trends",
+  Component: TrendsView,
+  pinnedKeys: /^(trend|drift)/,
+  styles,
+};

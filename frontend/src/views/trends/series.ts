@@ -14,3 +14,6 @@ export function openStep(key: RunKey, step: Span | null | undefined): void {
   navigate({ run: key.run, launch: key.launch, epoch: undefined, phase: undefined, view: "timeline" });
   showSpan(step);
 }
+
+/** Which of an epoch's steps a click opens. */
+export type Opens = "typical" | "slowest";

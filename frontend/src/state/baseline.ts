@@ -1,0 +1,44 @@
+/** The first of the two selections: its keys in a link, and which run it is until the user chooses. */
+
+import type { Baseline, Selection } from "../api/types";
+import { type Changes, type Link, selectionOf } from "./link";
+
+const LOOKS_LIKE_BASELINE =
+  /(^|[^a-z])(base(line)?|ref(erence)?|healthy|before|control|main|master)([^a-z]|$)/i;
+
+/** What depends on the pair, and so goes when either side changes. */
+export const FRESH_COMPARISON: Changes = { cause: undefined, frame: undefined, within: undefined };
+
+const folderOf = (run: string) => run.slice(0, run.lastIndexOf("/") + 1);
+
+/** Positive for a name that says so, and the more the less else it says. */
+function baselineScore(run: string): number {
+  return LOOKS_LIKE_BASELINE.test(run) ? 1 / run.length : 0;
+}
+
+/** The run and a neighbour, the likelier baseline first: by its name, or else by the order of names. */
+export function defaultPair(run: string, runs: string[]): [string, string] | undefined {
+  const others = runs.filter((other) => other !== run);
+  const siblings = others.filter((other) => folderOf(other) === folderOf(run));
+  const ordered = [run, ...(siblings.length ? siblings : others)].sort((a, b) =>
+    a.localeCompare(b, "en", { numeric: true }),
+  );
+  if (ordered.length < 2) return undefined;
+  const named = ordered.reduce((best, other) => (baselineScore(other) > baselineScore(best) ? other : best));
+  const at = ordered.indexOf(run);
+  if (baselineScore(named)) return [named, named === run ? (ordered[at + 1] ?? ordered[at - 1]) : run];
+  return at ? [ordered[at - 1], run] : [run, ordered[1]];
+}
+
+export function readBaseline(link: Link): Selection | undefined {
+  return link.base_run === undefined ? undefined : selectionOf(link, "base_");
+}
+
+/** The same keys serve in a link and in a query. */
+export function baselineKeys({ run, launch, epoch, phase, rank }: Selection): Baseline {
+  return { base_run: run, base_launch: launch, base_epoch: epoch, base_phase: phase, base_rank: rank };
+}
+
+export function pairKeys(first: Selection, { run, launch, epoch, phase, rank }: Selection): Changes {
+  return { ...FRESH_COMPARISON, ...baselineKeys(first), run, launch, epoch, phase, rank };
+}
