@@ -103,9 +103,9 @@ def _row_count(text: str) -> int:
 
 
 def _inert(cell: Any) -> Any:
-    """A spreadsheet would run such text as a formula."""
+    """A spreadsheet would run such text as a formula. `tests/cases/formulas.json` also binds the tab."""
     is_formula = isinstance(cell, str) and (
-        cell.lstrip().startswith(tuple("=+-@")) or cell.startswith(("\t", "\r"))
+        cell.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20")) or cell.startswith(tuple("\t\r\n"))
     )
     return f"'{cell}" if is_formula else cell
 

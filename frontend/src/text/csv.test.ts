@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
+import cases from "../../../tests/cases/formulas.json";
 import { csvText } from "./csv";
 
-test.each(["=1+1", "+1", "-1", "@SUM(A1)", "  =1", "\tx", "＝1"])("%j stays text in a spreadsheet", (name) =>
-  expect(csvText([[name]])).toBe(`"'${name}"\r\n`),
+test.each(cases)("$text stays text in a spreadsheet", ({ text, is_formula }) =>
+  expect(csvText([[text]])).toBe(`"${is_formula ? "'" : ""}${text}"\r\n`),
 );
 
 test("numbers stay exact, and what was not measured is empty", () => {

@@ -1,6 +1,6 @@
 export type Cell = string | number | null;
 
-/** A spreadsheet runs a cell that starts like a formula, even in quotes; an apostrophe keeps it text. */
+/** An apostrophe stops a spreadsheet from running a formula, which quotes do not. See tests/cases/formulas.json. */
 function cellText(cell: Cell): string {
   if (typeof cell !== "string") return cell === null ? "" : String(cell);
   const inert = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/.test(cell) ? `'${cell}` : cell;

@@ -1,4 +1,7 @@
-/** Numbers as people read them: three significant digits and a unit. Null, "not measured", is a dash. */
+/**
+ * Numbers as people read them: three significant digits and a unit. Null, "not measured", is a dash.
+ * Python writes them into sentences and terminals; tests/cases/quantities.json holds the two to one form.
+ */
 
 import type { Unit } from "../api/types";
 
