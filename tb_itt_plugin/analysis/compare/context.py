@@ -19,11 +19,8 @@ _BATCH_OPS = [
 
 def names_of(before: Selection, after: Selection) -> tuple[str, str]:
     def name(own: Selection, other: Selection) -> str:
-        parts = (
-            [f"launch {own.run.launch}"]
-            if own.run.name == other.run.name and own.run.launch != other.run.launch
-            else []
-        )
+        is_relaunch = own.run.name == other.run.name and own.run.launch != other.run.launch
+        parts = [f"launch {own.run.launch}"] if is_relaunch else []
         parts += [f"{key} {value}" for key in ("epoch", "rank") if (value := getattr(own, key)) is not None]
         parts += [own.phase] if own.phase and own.phase != other.phase else []
         return f"{own.run.name} ({', '.join(parts)})" if parts else own.run.name
@@ -44,10 +41,8 @@ def setup_differences(before: Selection, after: Selection) -> list[Difference]:
 def hardware_figures(before: Selection, after: Selection, phases: tuple[str, str] | None) -> list[Difference]:
     figures = []
     if phases:
-        old, new = (
-            mean_readings(replace(side, phase=phase))
-            for side, phase in zip((before, after), phases, strict=True)
-        )
+        old = mean_readings(replace(before, phase=phases[0]))
+        new = mean_readings(replace(after, phase=phases[1]))
         figures = [
             Difference(f"{each.label}, a step", old[each.key], new[each.key], each.unit, each.help)
             for each in (METRICS[key] for key in STEP_READINGS)

@@ -8,17 +8,14 @@ from tb_itt_plugin.analysis.compare.keys import has_modules, loop_nodes
 from tb_itt_plugin.analysis.compare.steps import pair_phases, sampled
 from tb_itt_plugin.analysis.tables.tree import call_tree
 from tb_itt_plugin.model.columns import Columns, length
-from tb_itt_plugin.model.labels import Role
+from tb_itt_plugin.model.labels import Named, Role
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.step_calls import in_steps
 
 
 @dataclass
-class ChangedFrame:
-    name: str
-    domain: str | None
-    role: Role | None
+class ChangedFrame(Named):
     parent: int  # An earlier index, or -1 for a root.
     before_s: float = 0
     after_s: float = 0

@@ -88,11 +88,8 @@ def _list(result: Comparison, lead: str, grew: bool | None) -> RichText:
         if cause.kind != "rest" and grew in (None, cause.delta_s > 0)
     ]
     largest_s = max((abs(cause.delta_s) for cause in causes), default=0)
-    causes = [
-        cause
-        for index, cause in enumerate(causes)
-        if not index or abs(cause.delta_s) >= _LEAST_SHARE * largest_s
-    ][:_MOST_CAUSES]
+    causes = [*causes[:1], *(cause for cause in causes[1:] if abs(cause.delta_s) >= _LEAST_SHARE * largest_s)]
+    del causes[_MOST_CAUSES:]
     separators = [lead, *["; "] * (len(causes) - 2), "; and " if len(causes) > 2 else ", and "]
     return joined(
         *(

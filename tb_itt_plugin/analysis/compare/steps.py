@@ -43,6 +43,12 @@ class Phase:
     def pairs(self) -> list[Pair]:
         return [pair for pair in (self.detailed, self.plain, self.unlike) if pair]
 
+    @property
+    def shares(self) -> list[tuple[Pair, float]]:
+        """Steps with and without op detail count in the same proportion on both sides."""
+        count = sum(length(pair.after) for pair in self.pairs)
+        return [(pair, length(pair.after) / count) for pair in self.pairs]
+
 
 def pair_phases(before: Selection, after: Selection, notices: list[Notice]) -> list[Phase]:
     """The first is the phase whose step is the unit. Empty if no steps can be compared."""
@@ -62,11 +68,11 @@ def pair_phases(before: Selection, after: Selection, notices: list[Notice]) -> l
         whole = Pair(take(old, old["phase"] == old_name), take(new, new["phase"] == name))
         count = length(whole.after)
         pair = Pair(*(take(steps, steps["timed"]) for steps in whole))
-        if not (length(pair.before) and length(pair.after)):
+        if not all(map(length, pair)):
             continue
         warm_up = max(_warm_up_steps(pair.before), _warm_up_steps(pair.after))
         warm = Pair(*(take(steps, steps["number"] >= warm_up) for steps in pair))
-        if length(warm.before) and length(warm.after):
+        if all(map(length, warm)):
             pair = warm
             if any((steps["number"] < warm_up).any() for steps in whole):
                 warm_ups.append(f"{name} step" if warm_up == 1 else f"{warm_up} {name} steps")
@@ -133,7 +139,7 @@ def _warm_up_steps(steps: Columns) -> int:
 def _like_with_like(pair: Pair) -> tuple[Pair | None, Pair | None, Pair | None, bool]:
     def of_kind(has_ops: bool, least: int) -> Pair | None:
         own = Pair(*(take(steps, steps["has_ops"] == has_ops) for steps in pair))
-        return own if min(length(own.before), length(own.after)) >= least else None
+        return own if min(map(length, own)) >= least else None
 
     detailed = of_kind(True, 1)
     plain = of_kind(False, _LEAST_PLAIN_STEPS if detailed else 1)

@@ -2,37 +2,33 @@
 
 import numpy as np
 
-from tb_itt_plugin.analysis.compare.by_steps import machine
+from tb_itt_plugin.analysis.compare.by_steps import machine, strata
 from tb_itt_plugin.analysis.compare.by_steps.causes import cause_of, describe, typical_steps
 from tb_itt_plugin.analysis.compare.by_steps.exact import CallDiff, facts_of
 from tb_itt_plugin.analysis.compare.by_steps.gil import gil_contention
 from tb_itt_plugin.analysis.compare.by_steps.groups import ChangedGroup, changed_groups
 from tb_itt_plugin.analysis.compare.by_steps.oversubscription import oversubscription
-from tb_itt_plugin.analysis.compare.by_steps.strata import (
-    Stratum,
-    between_stratum,
-    call_stratum,
-    wait_stratum,
-)
 from tb_itt_plugin.analysis.compare.by_steps.uncertainty import margin_s
 from tb_itt_plugin.analysis.compare.by_steps.verdict import Machine, conclude
 from tb_itt_plugin.analysis.compare.inputs import Inputs
 from tb_itt_plugin.analysis.compare.keys import STEP
 from tb_itt_plugin.analysis.compare.result import MOST_EXACT_CHANGES, Comparison, ExactChange, PhaseChange
-from tb_itt_plugin.analysis.compare.steps import Pair, Phase
+from tb_itt_plugin.analysis.compare.steps import Phase
 from tb_itt_plugin.model.columns import length
 from tb_itt_plugin.model.notices import Notice
 
 
 def compare_steps(before: Inputs, after: Inputs, phases: list[Phase], notices: list[Notice]) -> Comparison:
     changes = [_phase_change(phase) for phase in phases]
-    diffs = [diff for phase in phases for diff in _strata(before, after, phase)]
+    diffs = [diff for phase in phases for diff in _call_diffs(before, after, phase)]
     main = diffs[0].stratum
+    margins = [phase.weight * share * margin_s(pair) for phase in phases for pair, share in phase.shares]
     between = _between_steps(before, after, phases[0], notices)
     if between:
         machine.interpolate_slowness(between, main)
         diffs.append(CallDiff(between))
-        old, new = between.before.steps["total_s"], between.after.steps["total_s"]
+        margins.append(between.weight * margin_s(between.steps))
+        old, new = (steps["total_s"] for steps in between.steps)
         changes.append(
             PhaseChange(None, float(old.mean()), float(new.mean()), len(old), len(new), between.weight)
         )
@@ -43,7 +39,6 @@ def compare_steps(before: Inputs, after: Inputs, phases: list[Phase], notices: l
     for diff in diffs:
         found = changed_groups(diff, min(before_s, after_s) / diff.stratum.weight)
         groups += [group for group in found if _is_new(group, diffs, groups)]
-    causes = [cause_of(group) for group in groups]
 
     shown = phases[0].pairs[0]
     result = Comparison(
@@ -52,21 +47,12 @@ def compare_steps(before: Inputs, after: Inputs, phases: list[Phase], notices: l
         before_s,
         after_s,
         (after_s - before_s) * phases[0].count,
-        causes,
+        [cause_of(group) for group in groups],
         notices,
         phases=changes,
-        steps=typical_steps(shown.before, shown.before["total_s"], shown.after, shown.after["total_s"], None),
+        steps=typical_steps(shown, [steps["total_s"] for steps in shown]),
         exact=_exact_changes(diffs, notices),
     )
-    margins = [
-        phase.weight
-        * share
-        * margin_s(pair.before, pair.before["total_s"], pair.after, pair.after["total_s"])
-        for phase in phases
-        for pair, share in _shares(phase)
-    ]
-    if between:
-        margins.append(between.weight * margin_s(between.before.steps, old, between.after.steps, new))
     conclude(result, _machine(before, after, phases, main), float(np.linalg.norm(margins)))
     for cause in result.causes:
         cause.starts_late = cause.first_epoch is not None
@@ -75,33 +61,26 @@ def compare_steps(before: Inputs, after: Inputs, phases: list[Phase], notices: l
     return result
 
 
-def _shares(phase: Phase) -> list[tuple[Pair, float]]:
-    """Steps with and without op detail count in the same proportion on both sides."""
-    sizes = [length(pair.after) for pair in phase.pairs]
-    return [(pair, size / sum(sizes)) for pair, size in zip(phase.pairs, sizes, strict=True)]
-
-
 def _phase_change(phase: Phase) -> PhaseChange:
-    shares = _shares(phase)
     return PhaseChange(
         phase.name,
-        sum(share * float(pair.before["total_s"].mean()) for pair, share in shares),
-        sum(share * float(pair.after["total_s"].mean()) for pair, share in shares),
+        sum(share * float(pair.before["total_s"].mean()) for pair, share in phase.shares),
+        sum(share * float(pair.after["total_s"].mean()) for pair, share in phase.shares),
         sum(length(pair.before) for pair in phase.pairs),
         sum(length(pair.after) for pair in phase.pairs),
         phase.weight,
     )
 
 
-def _strata(before: Inputs, after: Inputs, phase: Phase) -> list[CallDiff]:
+def _call_diffs(before: Inputs, after: Inputs, phase: Phase) -> list[CallDiff]:
     """The one that knows most about the machine comes first."""
     diffs = []
     if phase.detailed:
-        stratum = call_stratum(before, after, phase, True)
+        stratum = strata.call_stratum(before, after, phase, True)
         diffs.append(CallDiff(stratum, facts_of(before, phase.name), facts_of(after, phase.name)))
         machine.measure_slowness(stratum, diffs[0].reshaped)
-    others = [call_stratum(before, after, phase, False)] if phase.plain else []
-    others.append(wait_stratum(phase))
+    others = [strata.call_stratum(before, after, phase, False)] if phase.plain else []
+    others.append(strata.wait_stratum(phase))
     for stratum in others:
         if phase.detailed:
             machine.interpolate_slowness(stratum, diffs[0].stratum)
@@ -109,11 +88,13 @@ def _strata(before: Inputs, after: Inputs, phase: Phase) -> list[CallDiff]:
     return diffs
 
 
-def _between_steps(before: Inputs, after: Inputs, main: Phase, notices: list[Notice]) -> Stratum | None:
-    stratum = between_stratum(before, after, main.count)
+def _between_steps(
+    before: Inputs, after: Inputs, main: Phase, notices: list[Notice]
+) -> strata.Stratum | None:
+    stratum = strata.between_stratum(before, after, main.count)
     if not stratum:
         return None
-    old, new = (np.median(side.steps["steps"]) for side in stratum.sides)
+    old, new = (np.median(epochs["steps"]) for epochs in stratum.steps)
     if abs(new - old) > old / 10:
         text = (
             "Time between steps is left out: the epochs differ in length, and there is no telling how much "
@@ -133,11 +114,11 @@ def _is_new(group: ChangedGroup, diffs: list[CallDiff], earlier: list[ChangedGro
     return STEP not in group.keys and not any(each.diff is first for each in earlier)
 
 
-def _machine(before: Inputs, after: Inputs, phases: list[Phase], main: Stratum) -> Machine:
+def _machine(before: Inputs, after: Inputs, phases: list[Phase], main: strata.Stratum) -> Machine:
     extra_wait_s = sum(
         phase.weight * share * machine.extra_core_wait_s(*pair)
         for phase in phases
-        for pair, share in _shares(phase)
+        for pair, share in phase.shares
     )
     return Machine(
         float(main.after.slowness.mean() / main.before.slowness.mean()) if main.knows_machine else None,

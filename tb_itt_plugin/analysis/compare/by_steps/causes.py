@@ -11,7 +11,8 @@ from tb_itt_plugin.analysis.compare.by_steps.strata import Stratum
 from tb_itt_plugin.analysis.compare.by_steps.uncertainty import interval_s, margin_s
 from tb_itt_plugin.analysis.compare.keys import BETWEEN, BLOCKED, STEP, WAIT, Key
 from tb_itt_plugin.analysis.compare.result import Cause, Difference, RichText, StepPair, cause_id
-from tb_itt_plugin.model.columns import Array, Columns
+from tb_itt_plugin.analysis.compare.steps import Pair
+from tb_itt_plugin.model.columns import Array
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.spans import Span
@@ -21,12 +22,12 @@ _OUTSIDE_OPS = "outside any op"
 
 def cause_of(group: ChangedGroup) -> Cause:
     stratum, columns = group.diff.stratum, group.columns
-    old_s, new_s = (side.time_s[:, columns].sum(axis=1) for side in stratum.sides)
-    before_s, after_s = (float(stratum.weight * time_s.mean()) for time_s in (old_s, new_s))
+    old_s, new_s = times_s = [side.time_s[:, columns].sum(axis=1) for side in stratum.sides]
+    before_s, after_s = (float(stratum.weight * time_s.mean()) for time_s in times_s)
     keys = _main_keys(group)
     module, name, subject = describe(keys, stratum.phase)
     exact = group.diff.differences(columns[: len(keys)] if group.replaces else columns)
-    margin = stratum.weight * margin_s(stratum.before.steps, old_s, stratum.after.steps, new_s)
+    margin = stratum.weight * margin_s(stratum.steps, times_s)
     at_equal_speed_s = stratum.weight * float(
         (new_s / stratum.after.slowness).mean() - (old_s / stratum.before.slowness).mean()
     )
@@ -46,7 +47,7 @@ def cause_of(group: ChangedGroup) -> Cause:
         interval_s=interval_s(after_s - before_s, at_equal_speed_s, margin),
         exact=list(exact.values()),
         timings=_time_a_call(stratum, columns) if len({key.name for key in group.keys}) == 1 else [],
-        steps=typical_steps(stratum.before.steps, old_s, stratum.after.steps, new_s, group.first_epoch),
+        steps=typical_steps(stratum.steps, times_s, group.first_epoch),
     )
 
 
@@ -82,20 +83,18 @@ def describe(keys: list[Key], phase: str | None) -> tuple[str | None, str, RichT
     return place, name, ["", name, others + where[0], *where[1:]]
 
 
-def typical_steps(
-    before: Columns, old_s: Array, after: Columns, new_s: Array, first_epoch: int | None
-) -> StepPair:
+def typical_steps(pair: Pair, times_s: list[Array], first_epoch: int | None = None) -> StepPair:
     """On each side the step nearest the mean, among the epochs that are affected. A stall can lift the mean
     far above most steps, and then the step shown is one that has it."""
     chosen = []
-    for steps, time_s in ((before, old_s), (after, new_s)):
+    for steps, time_s in zip(pair, times_s, strict=True):
         rows = np.arange(len(time_s))
         if first_epoch is not None and (late := steps["epoch"] >= first_epoch).any():
             rows = rows[late]
         if "has_ops" in steps and steps["has_ops"][rows].any():
             rows = rows[steps["has_ops"][rows]]
         own_s = time_s[rows]
-        is_slower = time_s.mean() >= max(old_s.mean(), new_s.mean())
+        is_slower = time_s.mean() >= max(each.mean() for each in times_s)
         if is_slower and own_s.mean() > 2 * np.median(own_s):
             rows = rows[own_s >= own_s.mean()]
         # Typical in the part that is in question, and as far as possible in the rest.

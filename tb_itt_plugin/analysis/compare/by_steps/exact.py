@@ -31,12 +31,8 @@ class CallDiff:
     def __init__(self, stratum: Stratum, before: Facts | None = None, after: Facts | None = None) -> None:
         self.stratum, self._facts = stratum, (before or {}, after or {})
         self.recounted = _differ(stratum.before.calls, stratum.after.calls)
-        self.reshaped = np.array(
-            [
-                key.role == "op" and bool(self._changed_facts([column]))
-                for column, key in enumerate(stratum.keys)
-            ]
-        )
+        is_op = np.array([key.role == "op" for key in stratum.keys])
+        self.reshaped = is_op & [bool(self._changed_facts([column])) for column in range(len(is_op))]
         self.changed: Array = self.recounted | self.reshaped
 
     def differences(self, columns: Array) -> dict[str, Difference]:
@@ -57,10 +53,8 @@ class CallDiff:
         epochs = np.unique(after.steps["epoch"][np.isfinite(after.steps["epoch"])])
         old_calls, new_calls = before.calls[:, columns], after.calls[:, columns]
         for epoch in epochs:
-            same = before.steps["epoch"] == epoch
-            if _differ(
-                old_calls[same] if same.any() else old_calls, new_calls[after.steps["epoch"] == epoch]
-            ).any():
+            old, new = (side.steps["epoch"] == epoch for side in (before, after))
+            if _differ(old_calls[old] if old.any() else old_calls, new_calls[new]).any():
                 return int(epoch) if epoch > epochs[0] else None
         return None
 

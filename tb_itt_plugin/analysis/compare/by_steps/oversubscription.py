@@ -27,7 +27,7 @@ def oversubscription(before: Inputs, after: Inputs, phase: str, pair: Pair) -> C
         cause.exact = [Difference("Intra-op threads", str(before.threads), str(after.threads))]
     elif not steps["cpu_s"][waiting].sum() >= _SATURATED * busy.cpus * steps["total_s"][waiting].sum():
         return None
-    old_s, new_s = (np.nan_to_num(own["core_wait_s"]) for own in pair)
-    cause.first_epoch = first_rise(pair.after["epoch"], new_s, 0.5) if extra_s > 0 else None
-    cause.steps = typical_steps(pair.before, old_s, pair.after, new_s, cause.first_epoch)
+    waits_s = [np.nan_to_num(own["core_wait_s"]) for own in pair]
+    cause.first_epoch = first_rise(pair.after["epoch"], waits_s[1], 0.5) if extra_s > 0 else None
+    cause.steps = typical_steps(pair, waits_s, cause.first_epoch)
     return cause

@@ -7,7 +7,7 @@ import numpy as np
 
 from tb_itt_plugin.analysis.compare.inputs import Inputs
 from tb_itt_plugin.analysis.compare.keys import BETWEEN, BLOCKED, STEP, WAIT, Key, Keys
-from tb_itt_plugin.analysis.compare.steps import Phase
+from tb_itt_plugin.analysis.compare.steps import Pair, Phase
 from tb_itt_plugin.model.columns import Array, Columns, concatenate, length
 from tb_itt_plugin.runs.step_calls import Calls
 
@@ -45,6 +45,10 @@ class Stratum:
     @property
     def sides(self) -> tuple[StepMatrix, StepMatrix]:
         return self.before, self.after
+
+    @property
+    def steps(self) -> Pair:
+        return Pair(self.before.steps, self.after.steps)
 
     @cached_property
     def delta_s(self) -> Array:

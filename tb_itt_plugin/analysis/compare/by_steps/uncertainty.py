@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array, Columns
+from tb_itt_plugin.analysis.compare.steps import Pair
+from tb_itt_plugin.model.columns import Array
 
 
-def margin_s(before: Columns, old_s: Array, after: Columns, new_s: Array) -> float:
-    """About half of a 95% interval for the difference of two means over steps."""
-    variance = _variance_of_mean(before["epoch"], old_s) + _variance_of_mean(after["epoch"], new_s)
+def margin_s(pair: Pair, times_s: list[Array] | None = None) -> float:
+    """About half of a 95% interval for the difference of two means: of a part of each step, or of the whole."""
+    old_s, new_s = times_s or [steps["total_s"] for steps in pair]
+    variance = _variance_of_mean(pair.before["epoch"], old_s) + _variance_of_mean(pair.after["epoch"], new_s)
     # Close to Student's t.
     return float((1.96 + 3 / max(min(len(old_s), len(new_s)) - 1, 1)) * np.sqrt(variance))
 
