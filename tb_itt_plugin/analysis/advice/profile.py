@@ -19,10 +19,12 @@ TINY_OP_S = 2e-5
 @dataclass
 class Finding:
     title: str
-    saving_s: float  # An estimate of the most that the remedy saves of a step.
+    saving_s: float
+    """An estimate of the most that the remedy saves of a step."""
     evidence: str
     remedy: str
-    link: dict[str, str | int]  # The keys of a view that shows it.
+    link: dict[str, str | int]
+    """The keys of a view that shows it."""
     code: str = ""
     saving_pct: float = 0
     phase: str = ""

@@ -16,11 +16,12 @@ from tb_itt_plugin.runs.step_calls import in_steps
 
 @dataclass
 class ChangedFrame(Named):
-    parent: int  # An earlier index, or -1 for a root.
+    parent: int
+    """An earlier index, or -1 for a root."""
     before_s: float = 0
     after_s: float = 0
-    # Its width: at each leaf the larger of the two, so that what is gone shows as well as what is new.
     total_s: float = 0
+    """Its width: at each leaf the larger of the two, so that what is gone shows as well as what is new."""
 
 
 class _Tree:

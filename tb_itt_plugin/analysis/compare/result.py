@@ -45,13 +45,16 @@ class StepPair:
 class Cause:
     """One bar of the waterfall. Times are per step or, where there are no steps, totals."""
 
-    id: str  # Stays the same while the runs grow.
-    kind: Literal["code", "machine", "rest"]  # Only the first is a change of the code, and has a name.
+    id: str
+    """Stays the same while the runs grow."""
+    kind: Literal["code", "machine", "rest"]  # Only a change of the code has a name.
     delta_s: float
     subject: RichText
     remark: RichText = field(default_factory=list)  # Goes on from the subject: ", which is new".
-    text: RichText = field(default_factory=list)  # Subject, phase, remark and first epoch together.
-    phase: str | None = None  # Null for time between steps, and for totals.
+    text: RichText = field(default_factory=list)
+    """Subject, phase, remark and first epoch, as plain text and names by turns."""
+    phase: str | None = None
+    """Null for time between steps, and for totals."""
     module: str | None = None
     name: str | None = None
     role: Role | None = None
@@ -62,7 +65,8 @@ class Cause:
     interval_s: tuple[float, float] | None = None
     exact: list[Difference] = field(default_factory=list)
     timings: list[Difference] = field(default_factory=list)
-    steps: StepPair | None = None  # Steps that show it.
+    steps: StepPair | None = None
+    """Steps that show it."""
 
 
 @dataclass(frozen=True)
@@ -74,22 +78,26 @@ class ExactChange:
 
 @dataclass(frozen=True)
 class PhaseChange:
-    phase: str | None  # Null is the time between steps, and its steps are epochs.
+    phase: str | None
+    """Null is the time between steps, and its steps are epochs."""
     before_s: float
     after_s: float
     before_steps: int
     after_steps: int
-    weight: float  # How many of its steps there are to one step of the comparison.
+    weight: float
+    """How many of its steps there are to one step of the comparison."""
 
 
 @dataclass
 class Comparison:
     verdict: Verdict
-    unit: str | None  # The phase whose step the figures are for; null for totals.
+    unit: str | None
+    """The phase whose step the figures are for; null for totals."""
     before_s: float | None
     after_s: float | None
     total_delta_s: float | None
-    causes: list[Cause]  # They add up to `delta_s`.
+    causes: list[Cause]
+    """They add up to `delta_s`."""
     notices: list[Notice]
     interval_s: tuple[float, float] | None = None
     phases: list[PhaseChange] = field(default_factory=list)

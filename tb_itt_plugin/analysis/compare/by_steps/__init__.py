@@ -9,7 +9,7 @@ from tb_itt_plugin.analysis.compare.by_steps.gil import gil_contention
 from tb_itt_plugin.analysis.compare.by_steps.groups import ChangedGroup, changed_groups
 from tb_itt_plugin.analysis.compare.by_steps.oversubscription import oversubscription
 from tb_itt_plugin.analysis.compare.by_steps.uncertainty import margin_s
-from tb_itt_plugin.analysis.compare.by_steps.verdict import Machine, conclude
+from tb_itt_plugin.analysis.compare.by_steps.verdict import MachineChange, conclude
 from tb_itt_plugin.analysis.compare.inputs import Inputs
 from tb_itt_plugin.analysis.compare.keys import STEP
 from tb_itt_plugin.analysis.compare.result import MOST_EXACT_CHANGES, Comparison, ExactChange, PhaseChange
@@ -114,13 +114,13 @@ def _is_new(group: ChangedGroup, diffs: list[CallDiff], earlier: list[ChangedGro
     return STEP not in group.keys and not any(each.diff is first for each in earlier)
 
 
-def _machine(before: Inputs, after: Inputs, phases: list[Phase], main: strata.Stratum) -> Machine:
+def _machine(before: Inputs, after: Inputs, phases: list[Phase], main: strata.Stratum) -> MachineChange:
     extra_wait_s = sum(
         phase.weight * share * machine.extra_core_wait_s(*pair)
         for phase in phases
         for pair, share in phase.shares
     )
-    return Machine(
+    return MachineChange(
         float(main.after.slowness.mean() / main.before.slowness.mean()) if main.knows_machine else None,
         extra_wait_s,
         machine.extra_jitter_s(main),

@@ -21,7 +21,7 @@ _MACHINE_MARGIN = 2
 
 
 @dataclass
-class Machine:
+class MachineChange:
     slowness: float | None  # Of the unchanged ops, the second selection's over the first's.
     extra_core_wait_s: float  # NaN where it was not measured.
     extra_jitter_s: float
@@ -30,7 +30,7 @@ class Machine:
     steps_are_alike: bool
 
 
-def conclude(result: Comparison, machine: Machine, margin_s: float) -> None:
+def conclude(result: Comparison, machine: MachineChange, margin_s: float) -> None:
     step_s, delta_s = result.before_s or 0, result.delta_s or 0
     causes = result.causes
     largest_s = max((abs(cause.delta_s) for cause in causes), default=0)
@@ -98,7 +98,9 @@ def _add_gil(causes: list[Cause], gil: Cause, delta_s: float, step_s: float, mar
         ]
 
 
-def _machine_cause(machine: Machine, step_s: float, unexplained_s: float, rest_s: float) -> Cause | None:
+def _machine_cause(
+    machine: MachineChange, step_s: float, unexplained_s: float, rest_s: float
+) -> Cause | None:
     is_measured = not math.isnan(machine.extra_core_wait_s)
     wait_s = machine.extra_core_wait_s if is_measured else machine.extra_jitter_s
     if (
@@ -122,7 +124,9 @@ def _machine_cause(machine: Machine, step_s: float, unexplained_s: float, rest_s
     return None
 
 
-def _why_inconclusive(machine: Machine, of_machine: Cause | None, delta_s: float, margin_s: float) -> str:
+def _why_inconclusive(
+    machine: MachineChange, of_machine: Cause | None, delta_s: float, margin_s: float
+) -> str:
     if not machine.steps_are_alike:
         return (
             "One side has only steps with op detail and the other only steps without. Recording ops slows a "
