@@ -1,44 +1,88 @@
 """Queries about a run as a whole, and its tables."""
 
-from typing import Any, TypedDict
+from dataclasses import dataclass
+from typing import TypedDict
 
 from tb_itt_plugin.analysis.advice import advice
 from tb_itt_plugin.analysis.advice.profile import Finding
 from tb_itt_plugin.analysis.steps import overview as step_times
 from tb_itt_plugin.analysis.steps.ranks import Balance, rank_balance
-from tb_itt_plugin.analysis.steps.trends import trends
+from tb_itt_plugin.analysis.steps.trends import PhaseTrends, trends
 from tb_itt_plugin.analysis.tables import table as tables
-from tb_itt_plugin.analysis.tables.rows import Table
+from tb_itt_plugin.analysis.tables.rows import Grouping, Table, TreeNode
 from tb_itt_plugin.analysis.tables.tree import call_tree
+from tb_itt_plugin.analysis.timeline.slice_details import LabelledText
 from tb_itt_plugin.api.request import Request
-from tb_itt_plugin.runs.launches import Launch
+from tb_itt_plugin.model.notices import Notice
 
 
-def run(request: Request) -> dict[str, Any]:
+@dataclass
+class LaunchInfo:
+    launch: int
+    start_unix_s: float | None
+    epochs: list[int]
+    formats: list[str]
+
+
+@dataclass
+class RunInfo:
+    name: str
+    version: str
+    """Changes when the data does; every other answer about the run is then out of date."""
+    growing: bool
+    launch: int
+    launches: list[LaunchInfo]
+    epochs: list[int]
+    phases: list[str]
+    ranks: list[int]
+    duration_ns: int
+    has_timeline: bool
+    has_steps: bool
+    groupings: list[Grouping]
+    """The values of `by` that give rows."""
+    setup: list[LabelledText]
+    notices: list[Notice]
+
+
+class Tree(TypedDict):
+    nodes: list[TreeNode]
+
+
+class Trends(TypedDict):
+    phases: list[PhaseTrends]
+
+
+def run(request: Request) -> RunInfo:
     folder = request.folder()
     opened = folder.run(request.optional_integer("launch"))
-    infos = opened.shown.infos
-    return {
-        "name": opened.name,
-        "version": folder.version,
-        "growing": folder.growing,
-        "launch": opened.launch,
-        "launches": [_launch(number, launch) for number, launch in enumerate(opened.launches)],
-        "epochs": opened.epochs,
-        "phases": opened.phases,
-        "ranks": opened.ranks,
-        "duration_ns": opened.duration_ns,
-        "has_timeline": any(info.has_timeline for info in infos),
-        "has_steps": bool(opened.phases),
-        "groupings": tables.groupings(opened),
-        "setup": [
-            {"label": label, "value": value} for label, value in (opened.setup | opened.private).items()
-        ],
-        "notices": opened.notices,
-    }
+    launches = [
+        LaunchInfo(
+            number,
+            None if own.start_unix_ns is None else own.start_unix_ns / 1e9,
+            own.epochs,
+            sorted({info.format for info in own.infos}),
+        )
+        for number, own in enumerate(opened.launches)
+    ]
+    return RunInfo(
+        name=opened.name,
+        version=folder.version,
+        growing=folder.growing,
+        launch=opened.launch,
+        launches=launches,
+        epochs=opened.epochs,
+        phases=opened.phases,
+        ranks=opened.ranks,
+        duration_ns=opened.duration_ns,
+        has_timeline=any(info.has_timeline for info in opened.shown.infos),
+        has_steps=bool(opened.phases),
+        groupings=tables.groupings(opened),
+        setup=[LabelledText(*fact) for fact in (opened.setup | opened.private).items()],
+        notices=opened.notices,
+    )
 
 
-def overview(request: Request) -> dict[str, Any]:
+def overview(request: Request) -> step_times.Overview:
     return step_times.overview(request.selection())
 
 
@@ -46,7 +90,7 @@ def table(request: Request) -> Table:
     return tables.table(request.selection(), request.parameters.get("by", "task"))
 
 
-def tree(request: Request) -> dict[str, Any]:
+def tree(request: Request) -> Tree:
     return {"nodes": call_tree(request.selection())}
 
 
@@ -62,15 +106,5 @@ def ranks(request: Request) -> Balance:
     return rank_balance(request.selection())
 
 
-def by_epoch(request: Request) -> dict[str, Any]:
+def by_epoch(request: Request) -> Trends:
     return {"phases": trends(request.selection())}
-
-
-def _launch(number: int, launch: Launch) -> dict[str, Any]:
-    start_ns = launch.start_unix_ns
-    return {
-        "launch": number,
-        "start_unix_s": None if start_ns is None else start_ns / 1e9,
-        "epochs": launch.epochs,
-        "formats": sorted({info.format for info in launch.infos}),
-    }

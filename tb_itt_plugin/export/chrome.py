@@ -97,9 +97,7 @@ class _Trace:
         elif label.domain == TORCH_DOMAIN:
             head["cat"] = "cpu_op" if label.role == "op" else "user_annotation"
         if shapes := label.facts.get("shapes"):
-            head["args"] = {
-                "Input Dims": json.loads(f"[{shapes}]") if not shapes.strip("[], 0123456789") else shapes
-            }
+            head["args"] = {"Input Dims": shapes}
         return json.dumps(head, separators=(",", ":"))[:-1]
 
     def _slice(self, node: int, track: int, depth: int, start_ns: int, duration_ns: int) -> str:

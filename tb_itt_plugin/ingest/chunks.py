@@ -19,6 +19,7 @@ from tb_itt_plugin.ingest.step_parts import split_steps, with_blocking
 from tb_itt_plugin.model.columns import Columns, concatenate, length
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.recording import CUT, Edges, Recording, Track
+from tb_itt_plugin.model.sites import SiteKind
 from tb_itt_plugin.store.writer import Writer
 
 # Twice as many are no faster, and leave a long run's heap scattered over more than 512 MB.
@@ -71,7 +72,7 @@ class Chunker:
         self._background = ThreadPoolExecutor(1)
         self._summing: Future[ChunkTables] | None = None
         self._boundaries = schedule.boundaries()
-        self._spins = np.array([site.spin for site in recording.sites], bool)
+        self._spins = np.array([site.kind is SiteKind.SPIN for site in recording.sites], bool)
         self._kinds = NodeKinds(tree, schedule.certainty.get(Role.EPOCH))
         # One entry for each step, and one for the step -1.
         self._untimed = np.zeros(schedule.first_step + len(schedule.steps) + 1, bool)

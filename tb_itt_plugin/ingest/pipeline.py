@@ -167,7 +167,7 @@ def _write_lookups(
     writer.append_rows(
         "sites",
         [
-            (index, site.function, site.library, site.spin, site.work)
+            (index, site.function, site.library, site.kind.value, site.width, site.operation)
             for index, site in enumerate(recording.sites)
         ],
     )

@@ -27,6 +27,12 @@ def length(columns: Columns) -> int:
     return len(next(iter(columns.values())))
 
 
+def evenly_spread(values: Array, most: int) -> Array:
+    """With the first and the last."""
+    places: Ints = np.linspace(0, len(values) - 1, min(len(values), most)).round().astype(np.int64)
+    return values[places]
+
+
 def changes(*keys: Array) -> Mask:
     """True for the first row, and wherever a key differs from the row before."""
     changed = np.zeros(len(keys[0]), bool)

@@ -15,6 +15,7 @@ Link = dict[str, str | int]
 
 class Panel(msgspec.Struct):
     panel: str
+    """The id of a panel in the link's view."""
     link: Link
     title: str = ""
     notes: str = ""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from tb_itt_plugin.model.shapes import Shapes
+
 # The recorder's ITT domains. VTune results of an instrumented program hold them too.
 EPOCH_DOMAIN = "tb_itt.epoch"  # epoch_3
 STEP_DOMAIN = "tb_itt.step"  # train_step
@@ -50,6 +52,6 @@ class Label:
     role: Role | None = None
     # Facts that split an op's totals, as sorted pairs: shapes, dtypes, strides, flops, implementation...
     # The key "module" puts the slice and its children under that module.
-    facts: tuple[tuple[str, Fact], ...] = ()
+    facts: tuple[tuple[str, Fact | Shapes], ...] = ()
     # Facts that only the timeline's details pane shows.
     notes: tuple[tuple[str, Fact], ...] = ()

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tb_itt_plugin.model.labels import Fact, Label
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.sites import Site
 
 Ints = NDArray[np.int64]
 Ids = NDArray[np.int32]
@@ -51,16 +52,6 @@ class Intervals:
     unfinished: Mask | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Site:
-    """Where a sample found the CPU."""
-
-    function: str
-    library: str = ""
-    spin: bool = False  # Waiting in a threading runtime.
-    work: str | None = None  # KERNEL_WORK, or a decoded instruction's width and kind: "256 move".
-
-
 @dataclass
 class Samples:
     """One thread's samples, in time order."""
@@ -72,7 +63,6 @@ class Samples:
 
 
 CPU_NS = "cpu_ns"
-KERNEL_WORK = "kernel"
 
 # thread: a real thread.  async: overlapped tasks, events and frames, which have no self time.
 # device: a GPU or other accelerator.

@@ -1,14 +1,14 @@
 """The cache's tables. Ids count from 0 in each capture and -1 is "none"; the store shifts them to join a run."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from tb_itt_plugin.model.labels import Fact
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Report, Roofs
 
 # Raise this whenever a table, or what an importer or ingest puts in one, changes.
-SCHEMA_VERSION = 3
+SCHEMA_VERSION = 4
 
 # The columns that hold an id, and the table whose rows it counts.
 ID_COLUMNS = {
@@ -29,7 +29,8 @@ ID_COLUMNS = {
 MOMENT_COLUMNS = ("start_ns", "begin_ns", "end_ns", "time_ns")
 
 # Where a step's time goes, besides waiting for data and "other".
-COMPUTE_PARTS = ("forward", "backward", "optimizer", "communication")
+ComputePart = Literal["forward", "backward", "optimizer", "communication"]
+COMPUTE_PARTS: tuple[ComputePart, ...] = get_args(ComputePart)
 
 _SLICE = (
     "track:int32 depth:int32 start_ns:int64 duration_ns:int64 child_ns:int64 node:int32 period:int32 "
@@ -78,7 +79,7 @@ _COLUMNS = {
     "calls": f"chunk:int32 period:int32 track:int32 node:int32 {_CALL_SUMS}",
     # Timed calls in buckets 1% wide, each with its longest call.
     "durations": _DURATIONS,
-    "sites": "site:int32 function:string library:string spin:bool work:string",
+    "sites": "site:int32 function:string library:string site_kind:string width:string operation:string",
     # `track` was sampled; `host` is the track that was running `node`. `own_node` is a task in its pool.
     "sample_calls": _SAMPLES,
     # The three rollups over all epochs. Only the phase of their period counts.

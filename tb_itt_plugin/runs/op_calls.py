@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 
+import msgspec
+
+from tb_itt_plugin.model.shapes import Shapes
+from tb_itt_plugin.runs.run import Json
 from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 
 @dataclass(frozen=True)
 class NodeFacts:
     node: int
-    facts: str
+    facts: Json
 
 
 @dataclass(frozen=True)
@@ -53,14 +57,15 @@ def calls_a_step(selection: Selection, step_s: float) -> list[Call]:
     )
 
 
-def input_shapes(selection: Selection, ops: list[str]) -> list[tuple[str, int]]:
+def input_shapes(selection: Selection, ops: list[str]) -> list[tuple[Shapes, int]]:
     """With how many calls had them in the selected or the main phase, over all epochs and ranks."""
-    return selection.rows(
-        """SELECT facts ->> 'shapes', sum(count) FROM summed_calls
+    rows = selection.rows(
+        """SELECT (facts ->> 'shapes'), sum(count) FROM summed_calls
         WHERE (facts ->> 'shapes') NOT NULL AND phase = $own AND list_contains($ops, name) GROUP BY ALL ORDER BY ALL""",
         ops=ops,
         own=selection.phase or next(iter(selection.run.phases), ""),
     )
+    return [(msgspec.json.decode(shapes), count) for shapes, count in rows]
 
 
 def loader_workers(selection: Selection) -> int:

@@ -14,15 +14,24 @@ import msgspec
 from tb_itt_plugin.ingest.captures import Capture, open_capture
 from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.model.labels import Fact
-from tb_itt_plugin.model.metrics import TOP_DOWN_KEYS
+from tb_itt_plugin.model.machine import Machine
+from tb_itt_plugin.model.metrics import TOP_DOWN_KEYS, MetricSource
 from tb_itt_plugin.model.notices import InputError, Notice
-from tb_itt_plugin.model.recording import Report, Roofs
+from tb_itt_plugin.model.recording import Report
 from tb_itt_plugin.model.sources import Progress, Source
 from tb_itt_plugin.runs.clock_skew import aligned
 from tb_itt_plugin.runs.launches import Launch, find_launches
 from tb_itt_plugin.store.database import Database
 
 Record = TypeVar("Record")
+
+
+class Json(dict[str, Any]):
+    """The type of a record's field that the cache holds as a JSON object."""
+
+
+def _decoded(kind: type[Json], text: str) -> Json:
+    return kind(msgspec.json.decode(text))
 
 
 @dataclass
@@ -54,12 +63,19 @@ class Run:
             merged["elapsed_s"] = self.duration_ns / 1e9 if self.duration_ns else None
         return merged
 
+    @cached_property
+    def machines(self) -> list[Machine]:
+        """One for each capture that has a timeline."""
+        placed = self.shown.placements()
+        return [Machine.of(own.rank, own.entry.info) for own in placed if own.entry.info.has_timeline]
+
     @property
-    def roofs(self) -> Roofs | None:
-        return next((info.roofs for info in self.shown.infos if info.roofs), None)
+    def metric_source(self) -> MetricSource:
+        return self.shown.infos[0].metric_source
 
     @cached_property
     def setup(self) -> dict[str, str]:
+        """Text for people, never to be parsed: `machines` has the numbers."""
         return _merged([info.setup for info in self.shown.infos])
 
     @cached_property
@@ -91,7 +107,8 @@ class Run:
 
     def query(self, record: type[Record], sql: str, /, **parameters: Any) -> list[Record]:
         """Each row becomes a record, whose fields are filled from the columns of their names, and checked."""
-        return msgspec.convert(self.database.records(sql, parameters), list[record])  # type: ignore[valid-type]
+        records = self.database.records(sql, parameters)
+        return msgspec.convert(records, list[record], dec_hook=_decoded)  # type: ignore[valid-type]
 
     def _distinct(self, query: str) -> list[int]:
         rows = self.database.rows(

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tb_itt_plugin.model.columns import Columns
+from tb_itt_plugin.model.machine import Machine
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.recording import Roofs
 from tb_itt_plugin.runs.run import Record, Run
 
 # For the WHERE clause of any query over columns named epoch, phase and rank.
@@ -30,6 +32,15 @@ class Selection:
     @property
     def is_whole_run(self) -> bool:
         return self.epoch is None and self.phase is None and self.rank is None
+
+    @property
+    def machines(self) -> list[Machine]:
+        return [machine for machine in self.run.machines if self.rank in (None, machine.rank)]
+
+    @property
+    def roofs(self) -> Roofs | None:
+        """Only some ranks may have measured them."""
+        return next((own.roofs for own in (*self.machines, *self.run.machines) if own.roofs), None)
 
     @property
     def rollup(self) -> str:

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
-import msgspec
 import numpy as np
 
 from tb_itt_plugin.model.columns import Columns, concatenate, take
@@ -12,7 +10,7 @@ from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.recording import Mask
 from tb_itt_plugin.model.spans import Span
-from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.run import Json, Run
 from tb_itt_plugin.runs.selection import SELECTED, Selection
 
 # A DataFrame of this many takes about 1 GB while it is built.
@@ -32,22 +30,18 @@ class PathLabel(Named):
     """What the slices of one call path have in common."""
 
     module: str | None
-    facts: dict[str, Any]
-    notes: dict[str, Any]
+    facts: Json
+    notes: Json
 
 
 def path_labels(run: Run, nodes: list[int] | None = None) -> list[PathLabel]:
     """In the order of their nodes."""
-    rows = run.database.rows(
-        """SELECT name, nullif(domain, ''), role, module, facts, notes FROM nodes JOIN labels USING (label)
+    return run.query(
+        PathLabel,
+        """SELECT name, nullif(domain, '') AS domain, role, module, facts, notes FROM nodes JOIN labels USING (label)
         WHERE $wanted::INT[] IS NULL OR node IN (SELECT unnest($wanted::INT[])) ORDER BY node""",
-        {"wanted": nodes},
+        wanted=nodes,
     )
-    decode = msgspec.json.decode
-    return [
-        PathLabel(name, domain, role, module, decode(facts), decode(notes))
-        for name, domain, role, module, facts, notes in rows
-    ]
 
 
 def has_coarse_slices(run: Run, span: Span, zoom: int) -> bool:

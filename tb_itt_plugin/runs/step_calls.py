@@ -58,13 +58,13 @@ def other_python_threads(selection: Selection) -> Columns | None:
     """By epoch: the interpreter's samples on threads that run no steps, and the busiest of those threads."""
     # Most runs have none, and the whole run's sums tell so without a look at each epoch.
     tracks = selection.rows(
-        """SELECT track FROM run_samples JOIN sites USING (site) WHERE track = host AND contains(library, 'python')
+        """SELECT track FROM run_samples JOIN sites USING (site) WHERE track = host AND site_kind = 'interpreter'
         EXCEPT SELECT track FROM steps"""
     )
     query = f"""WITH others AS (
             SELECT epoch, thread, sum(weight) / 1e9 AS cpu_s, sum(samples) AS samples FROM named_samples
             WHERE track = host AND list_contains($tracks::INT[], track) AND event = '{CPU_NS}'
-                AND contains(library, 'python') AND {SELECTED} GROUP BY ALL
+                AND site_kind = 'interpreter' AND {SELECTED} GROUP BY ALL
         ), own AS (SELECT epoch, count(*) AS steps FROM named_steps WHERE {SELECTED} GROUP BY ALL)
         SELECT own.epoch::DOUBLE AS epoch, steps, coalesce(sum(cpu_s), 0) AS cpu_s,
                coalesce(sum(samples), 0)::BIGINT AS samples, arg_max(thread, cpu_s) AS thread

@@ -3,9 +3,11 @@
 
 CREATE TABLE paths AS
 WITH known AS (
-    SELECT label, name, domain, role, facts, facts ->> 'source' AS source, facts ->> 'implementation' AS implementation,
-           TRY_CAST(facts ->> 'flops' AS DOUBLE) AS flops, TRY_CAST(facts ->> 'bytes' AS DOUBLE) AS bytes,
-           TRY_CAST(facts ->> 'kernels' AS DOUBLE) AS kernels, TRY_CAST(facts ->> 'allocated_bytes' AS DOUBLE) AS allocated_bytes
+    SELECT label, name, domain, role, facts,
+           (facts ->> 'source') AS source, (facts ->> 'implementation') AS implementation,
+           TRY_CAST((facts ->> 'flops') AS DOUBLE) AS flops, TRY_CAST((facts ->> 'bytes') AS DOUBLE) AS bytes,
+           TRY_CAST((facts ->> 'kernels') AS DOUBLE) AS kernels,
+           TRY_CAST((facts ->> 'allocated_bytes') AS DOUBLE) AS allocated_bytes
     FROM labels
 )
 SELECT nodes.*, known.* EXCLUDE (label), nodes.part = 'backward' AND above.part IS DISTINCT FROM 'backward' AS starts_backward

@@ -5,12 +5,12 @@ import os
 import re
 import secrets
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
 from tb_itt_plugin.model.dashboards import MAX_BYTES, Dashboard, dashboard_file, parse_dashboard
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.server.bodies import DashboardTitle, StoredDashboard
 
 FOLDER = "itt-dashboards"
 MOST_DASHBOARDS = 1000
@@ -25,8 +25,8 @@ class Dashboards:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def listed(self) -> list[dict[str, str]]:
-        entries = []
+    def listed(self) -> list[DashboardTitle]:
+        entries: list[DashboardTitle] = []
         for name in self._names():
             try:
                 entries.append({"name": name, "title": self.read(name)["dashboard"].title})
@@ -34,7 +34,7 @@ class Dashboards:
                 entries.append({"name": name, "title": ""})
         return entries
 
-    def read(self, name: str) -> dict[str, Any]:
+    def read(self, name: str) -> StoredDashboard:
         content = self._content(name) if name in self._names() else None
         if content is None:
             raise InputError(

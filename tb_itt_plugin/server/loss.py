@@ -10,6 +10,7 @@ from tensorboard.data.provider import RunTagFilter
 from werkzeug import Request
 
 from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.server.bodies import LossCurve
 
 _LOSS = re.compile(r"loss(?![_ ]?scale)", re.IGNORECASE)
 _MAX_POINTS = 1000
@@ -17,12 +18,12 @@ _MAX_POINTS = 1000
 _LATE_NS = 10**9
 
 
-def loss_curves(provider: Any, request: Request, run: Run) -> list[dict[str, Any]]:
+def loss_curves(provider: Any, request: Request, run: Run) -> list[LossCurve]:
     environ = request.environ
     return _curves(provider, plugin_util.context(environ), plugin_util.experiment_id(environ), run, run.name)
 
 
-def loss_curves_in(folder: Path, run: Run) -> list[dict[str, Any]]:
+def loss_curves_in(folder: Path, run: Run) -> list[LossCurve]:
     """Without a TensorBoard."""
     if not folder.is_dir() or (not any(folder.glob("*tfevents*")) and not any(folder.glob("*/*tfevents*"))):
         return []
@@ -34,12 +35,12 @@ def loss_curves_in(folder: Path, run: Run) -> list[dict[str, Any]]:
     return _curves(data_provider.MultiplexerDataProvider(events, str(folder)), RequestContext(), "", run, ".")
 
 
-def _curves(provider: Any, context: Any, experiment: str, run: Run, name: str) -> list[dict[str, Any]]:
+def _curves(provider: Any, context: Any, experiment: str, run: Run, name: str) -> list[LossCurve]:
     origin_ns = run.shown.start_unix_ns
     if provider is None or origin_ns is None:
         return []
     scope = {"experiment_id": experiment, "plugin_name": "scalars"}
-    curves = []
+    curves: list[LossCurve] = []
     for writer, tags in sorted(provider.list_scalars(context, **scope).items()):
         below = _below(writer, name)
         losses = sorted(filter(_LOSS.search, tags))

@@ -18,6 +18,7 @@ from tb_itt_plugin.export.report import Order, build_report
 from tb_itt_plugin.model.dashboards import MAX_BYTES, parse_dashboard
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.runs.run import RunFolder
+from tb_itt_plugin.server import bodies
 from tb_itt_plugin.server.answers import answer
 from tb_itt_plugin.server.dashboards import FOLDER, ConflictError, Dashboards
 from tb_itt_plugin.server.loss import loss_curves
@@ -64,17 +65,20 @@ class Routes:
                 return report
             status, body = 200, self._answer(name, request)
         except StillReadingError as reading:
-            status, body = 202, to_json({"loading": {"fraction": reading.fraction, "text": str(reading)}})
+            status, body = (
+                202,
+                to_json(bodies.Loading(loading={"fraction": reading.fraction, "text": str(reading)})),
+            )
         except CacheDamagedError as error:
             self._runs.forget_damaged()
-            status, body = 202, to_json({"loading": {"fraction": 0, "text": str(error)}})
+            status, body = 202, to_json(bodies.Loading(loading={"fraction": 0, "text": str(error)}))
         except Exception as error:
             status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
             text = str(error)
             if status == 500:
                 logging.getLogger("tb_itt_plugin").exception("%s failed", request.full_path)
                 text = f"This is a fault in tb-itt ({error!r}). TensorBoard's log has more."
-            body = to_json({"error": text})
+            body = to_json(bodies.Failure(error=text))
         response: Response = Respond(request, body, "application/json", status)
         return response
 
@@ -85,12 +89,14 @@ class Routes:
             return answer(name, query)
         if name == "runs":
             names, scanning = self._scanner.runs()
-            return to_json({"runs": [{"name": name} for name in names], "scanning": scanning})
+            return to_json(bodies.Runs(runs=[{"name": name} for name in names], scanning=scanning))
         if name == "loss":
-            return to_json({"curves": loss_curves(self._context.data_provider, request, query.run())})
+            return to_json(bodies.Loss(curves=loss_curves(self._context.data_provider, request, query.run())))
         if name == "dashboards":
             return to_json(
-                {"dashboards": self._dashboards.listed(), "may_save": self._may_save, "folder": FOLDER}
+                bodies.DashboardList(
+                    dashboards=self._dashboards.listed(), may_save=self._may_save, folder=FOLDER
+                )
             )
         if name == "dashboard" and request.method == "POST":
             if not self._may_save:
@@ -98,13 +104,8 @@ class Routes:
                     "Saving is off. It takes --itt_allow_save, and a logdir that is a folder."
                 )
             dashboard = parse_dashboard(_posted(request))
-            return to_json(
-                {
-                    "revision": self._dashboards.save(
-                        query.text("name"), dashboard, request.args.get("revision")
-                    )
-                }
-            )
+            revision = self._dashboards.save(query.text("name"), dashboard, request.args.get("revision"))
+            return to_json(bodies.Revision(revision=revision))
         if name == "dashboard":
             return to_json(self._dashboards.read(query.text("name")))
         raise NoSuchRunError(f"There is no query named '{name}'.")

@@ -14,11 +14,11 @@ def in_ns(parts):
 
 
 def test_a_step_splits_into_parts_that_add_up(folder_of):
-    [train] = overview(Selection(folder_of(recording(training([4, 5]))).run()))["phases"]
+    [train] = overview(Selection(folder_of(recording(training([4, 5]))).run())).phases
 
-    assert [epoch["epoch"] for epoch in train["epochs"]] == [4, 5]
-    assert train["mean_s"] == pytest.approx(1000e-9)
-    assert in_ns(train["parts"]) == {
+    assert [epoch.epoch for epoch in train.epochs] == [4, 5]
+    assert train.mean_s == pytest.approx(1000e-9)
+    assert in_ns(train.parts) == {
         "wait": 100,
         "forward": 300,
         "backward": 400,
@@ -29,12 +29,12 @@ def test_a_step_splits_into_parts_that_add_up(folder_of):
 
 
 def test_what_was_not_recorded_is_null(folder_of):
-    [train] = overview(Selection(folder_of(recording([("train_step", 0, 50)])).run()))["phases"]
+    [train] = overview(Selection(folder_of(recording([("train_step", 0, 50)])).run())).phases
 
-    assert {part: time_ns for part, time_ns in in_ns(train["parts"]).items() if time_ns is not None} == {
+    assert {part: time_ns for part, time_ns in in_ns(train.parts).items() if time_ns is not None} == {
         "other": 50
     }
-    assert train["steps_with_ops"] == 0
+    assert train.steps_with_ops == 0
 
 
 def test_validation_inside_a_step_is_taken_out_of_it(folder_of):
@@ -59,7 +59,7 @@ def test_an_untimed_step_counts_its_ops_but_not_its_time(folder_of):
     [conv] = [row for row in table(selection).rows if row.name == "aten::conv2d"]
 
     assert (conv.count, conv.max_s) == (3, pytest.approx(100e-9))
-    assert overview(selection)["phases"][0]["mean_s"] == pytest.approx(1000e-9)
+    assert overview(selection).phases[0].mean_s == pytest.approx(1000e-9)
 
 
 def test_a_selection_narrows_tables_and_names_what_there_is(folder_of):

@@ -1,6 +1,5 @@
 """Tells which function, and which kind of instruction, each sampled place in a capture is."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
@@ -8,7 +7,6 @@ from typing import NamedTuple
 
 # Decoding that starts in the middle of an instruction mostly falls into step within a few more.
 _RUN_UP_BYTES = 96
-_THREADING_RUNTIME = re.compile(r"lib(gomp|iomp5|omp|tbb)\b")
 
 
 class Code(NamedTuple):
@@ -21,10 +19,6 @@ class Code(NamedTuple):
     @property
     def library(self) -> str:
         return PurePosixPath(self.name).name if self.kind == "library" else "oneDNN (generated)"
-
-    @property
-    def spins(self) -> bool:
-        return bool(_THREADING_RUNTIME.match(self.library))
 
 
 class Place(NamedTuple):

@@ -1,6 +1,7 @@
 """What the rules of advice look at, and what they give."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,6 +31,10 @@ class Finding:
     phase: str = ""
 
 
+def _least(values: Iterable[float | None]) -> float:
+    return min(filter(None, values), default=np.nan)
+
+
 class StepProfile:
     """The mean step of one phase. What was not measured is NaN, so that every comparison with it fails."""
 
@@ -39,15 +44,12 @@ class StepProfile:
         self.step_s = self.mean("total_ns") / 1e9
         self.wait_s = float(np.nan_to_num(self.mean("wait_ns"))) / 1e9
         self.cpu_s = self.mean("user_s") + self.mean("kernel_s")
-        self.threads, self.physical_cores = self._setting("Intra-op threads"), self._setting("Physical cores")
-        infos, ranks = selection.run.shown.infos, selection.run.shown.ranks
-        neighbours = {rank for info, rank in zip(infos, ranks, strict=False) if info.clock == infos[0].clock}
+        machines = selection.machines
+        self.threads = _least(own.intra_op_threads for own in machines)
+        self.physical_cores = _least(own.physical_cores for own in machines)
         # Each rank's share of its host.
-        self.cpus = float(np.fmin(self._setting("Usable CPUs"), self._setting("CPU quota"))) / len(neighbours)
-
-    def _setting(self, label: str) -> float:
-        values = [info.setup.get(label) for info in self.selection.run.shown.infos]
-        return min((float(value) for value in values if isinstance(value, int | float)), default=np.nan)
+        ranks_on = Counter(host for host, _ in {(own.host, own.rank) for own in selection.run.machines})
+        self.cpus = _least(own.cpus and own.cpus / ranks_on[own.host] for own in machines)
 
     def mean(self, column: str) -> float:
         known = self.steps[column][np.isfinite(self.steps[column])]
@@ -71,7 +73,7 @@ class StepProfile:
         return [call for call in self.calls if call.name.startswith("aten::") and call.node not in inside]
 
     def bound(self, op: Call) -> str | None:
-        return bound_of(op.flops, op.bytes or 0, op.kernels or 0, self.selection.run.roofs)
+        return bound_of(op.flops, op.bytes or 0, op.kernels or 0, self.selection.roofs)
 
     def share(self, time_s: float) -> str:
         return f"{quantity(time_s, 's')} ({time_s / self.step_s:.0%} of a step)"

@@ -1,12 +1,12 @@
 """What surrounds a comparison: the names of its sides, the set-up that differs, and hardware figures."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 
 from tb_itt_plugin.analysis.compare.result import Difference
 from tb_itt_plugin.analysis.tables import table as tables
 from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, describe
+from tb_itt_plugin.model.shapes import tensors
 from tb_itt_plugin.runs.op_calls import input_shapes
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.step_calls import mean_readings
@@ -51,7 +51,7 @@ def hardware_figures(before: Selection, after: Selection, phases: tuple[str, str
     for key, metric in METRICS.items():
         # Sums grow with a run's length, which a comparison by steps leaves out.
         if not (phases and metric.unit in ("s", "count", "bytes")):
-            column = describe(key, after.run.shown.infos[0].metric_source)
+            column = describe(key, after.run.metric_source)
             figures.append(
                 Difference(column.label, first.get(key), second.get(key), column.unit, column.help)
             )
@@ -62,6 +62,6 @@ def _batch_size(selection: Selection) -> dict[str, str]:
     """The commonest first dimension among the inputs of the ops that usually take a whole batch."""
     sizes: Counter[str] = Counter()
     for shapes, count in input_shapes(selection, _BATCH_OPS):
-        if found := re.match(r"\[+(\d+),", shapes):
-            sizes[found[1]] += count
+        if len(first := next(tensors(shapes), ())) > 1:
+            sizes[str(first[0])] += count
     return {"Batch size": sizes.most_common(1)[0][0]} if sizes else {}

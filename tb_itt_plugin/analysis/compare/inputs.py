@@ -6,7 +6,6 @@ from tb_itt_plugin.analysis.compare.keys import Keys
 from tb_itt_plugin.analysis.compare.steps import Phase, sampled
 from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.runs import op_calls, step_calls
-from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
 
 
@@ -16,9 +15,8 @@ class Inputs:
 
     keys: Keys
     calls: dict[tuple[str, bool], step_calls.Calls]  # By phase, and whether the steps have op detail.
-    facts: dict[
-        str, list[op_calls.NodeFacts]
-    ]  # Warm-up steps count, since they may be the only ones with shapes.
+    # Warm-up steps count, since they may be the only ones with shapes.
+    facts: dict[str, list[op_calls.NodeFacts]]
     between_steps: step_calls.Calls | None
     is_sampled: bool
     other_python_threads: Columns | None
@@ -43,13 +41,13 @@ def fetch(selection: Selection, side: int, keys: Keys, phases: list[Phase]) -> I
         None if selection.phase else step_calls.between_steps(selection),
         any(info.sample_period_ns for info in run.shown.infos),
         step_calls.other_python_threads(in_phase[phases[0].name]),
-        _setting(run, "Intra-op threads"),
-        _setting(run, "Usable CPUs"),
+        _agreed({own.intra_op_threads for own in selection.machines}),
+        _agreed({own.usable_cpus for own in selection.machines}),
         selection.epoch if selection.epoch is not None else min(run.epochs, default=None),
     )
 
 
-def _setting(run: Run, label: str) -> int | None:
-    """None unless the processes agree."""
-    value, *others = {info.setup.get(label) for info in run.shown.infos} - {None} or [None]
-    return value if isinstance(value, int) and not others else None
+def _agreed(values: set[float | None]) -> int | None:
+    """None unless the selected processes agree."""
+    known = [value for value in values if value is not None]
+    return int(known[0]) if len(known) == 1 else None

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from tb_itt_plugin.analysis.hardware.checks import (
     FEWEST_SAMPLES,
@@ -16,8 +16,18 @@ from tb_itt_plugin.analysis.hardware.checks import (
 )
 from tb_itt_plugin.analysis.tables import reports
 from tb_itt_plugin.analysis.tables import table as tables
+from tb_itt_plugin.analysis.tables.op_work import Bound
 from tb_itt_plugin.analysis.tables.rows import Row, Table
-from tb_itt_plugin.model.metrics import METRICS, TOP_DOWN_KEYS, WIDTH_KEYS, Column, describe, with_ratios
+from tb_itt_plugin.model.labels import Named
+from tb_itt_plugin.model.metrics import (
+    METRICS,
+    OPERATION_KEYS,
+    TOP_DOWN_KEYS,
+    WIDTH_KEYS,
+    Column,
+    describe,
+    with_ratios,
+)
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Roofs
 from tb_itt_plugin.runs.selection import Selection
@@ -25,17 +35,16 @@ from tb_itt_plugin.runs.selection import Selection
 MOST_ROWS = 300
 
 Cost = Literal["total_s", "cpu_s", "cycles"]
-
-_KINDS_OF_INSTRUCTION = ("vector_arithmetic_pct", "vector_move_pct", "scalar_arithmetic_pct")
+Section = Literal["top_down", "vectors", "cores", "memory"]
 
 # The view's sections, with their metrics and how to get them.
-_SECTIONS = {
+_SECTIONS: dict[Section, tuple[tuple[str, ...], str]] = {
     "top_down": (
         TOP_DOWN_KEYS,
         "For the top-down breakdown, add the task report of VTune's `uarch-exploration` analysis to the run.",
     ),
     "vectors": (
-        (*WIDTH_KEYS, "vectorization_pct", "vector_capacity_pct", *_KINDS_OF_INSTRUCTION),
+        (*WIDTH_KEYS, "vectorization_pct", "vector_capacity_pct", *OPERATION_KEYS),
         "For vector widths, record with sampling on, or add the task report of VTune's `uarch-exploration` analysis.",
     ),
     "cores": (
@@ -69,28 +78,32 @@ _UNDERCOUNT_NOTICES = ("implausible-cpu-time", "low-cpu-time")
 class Gauge(Column):
     """A column, with what it takes to flag it."""
 
-    section: str | None
+    section: Section | None
     threshold: float | None
     parent: str | None
+    """The key of the level above it in the top-down tree."""
     advice: str
+    """What a flag means for the author of a model."""
 
 
 @dataclass
-class Subject:
+class Subject(Named):
     """The whole selection, or one row."""
 
-    id: str  # Unique among the rows, and the same from one epoch to the next. The whole's is empty.
-    name: str
-    domain: str | None
-    role: str | None
+    id: str
+    """Unique among the rows, and the same from one epoch to the next. The whole's is empty."""
     count: int | None
     total_s: float | None
     cpu_s: float | None
     metrics: dict[str, float]
-    flags: list[str]  # The keys of metrics that are past their thresholds.
+    """What was not measured is absent."""
+    flags: list[str]
+    """The keys of metrics that are past their thresholds."""
     doubts: list[Doubt]
-    few_samples: bool  # Then every sampled figure is in doubt, and none is flagged.
-    bound: str | None  # What limits it on the roofline.
+    few_samples: bool
+    """Then every sampled figure is in doubt, and none is flagged."""
+    bound: Bound | None
+    """What limits it on the roofline."""
 
 
 @dataclass
@@ -98,12 +111,15 @@ class Hardware:
     gauges: list[Gauge]
     whole: Subject | None
     rows: list[Subject]
+    """By `cost`, greatest first."""
     rows_left_out: int
-    cost: Cost  # What the rows are ranked by.
+    cost: Cost
     missing: list[Notice]
+    """How to get each section that has no data; `code` is the section, or "whole"."""
     notices: list[Notice]
     roofs: Roofs | None
-    vector_extensions: str | None  # Those that the CPU offers.
+    vector_extensions: str | None
+    """Those that the CPU offers."""
 
 
 def hardware(selection: Selection, by: str) -> Hardware:
@@ -116,7 +132,7 @@ def hardware(selection: Selection, by: str) -> Hardware:
 
     keys = {key for subject in (*rows, *filter(None, [whole])) for key in subject.metrics}
     described = {column.key: column for column in table.columns}
-    source = selection.run.shown.infos[0].metric_source
+    source = selection.run.metric_source
     in_order = [key for key in dict.fromkeys([*METRICS, *described]) if key in keys]
     gauges = [_gauge(described.get(key) or describe(key, source)) for key in in_order]
     missing = [
@@ -130,8 +146,11 @@ def hardware(selection: Selection, by: str) -> Hardware:
     if selection.run.reports and not selection.is_whole_run:
         text = "VTune's reports have no timestamps, so their figures show only for the whole run."
         notices.append(Notice("reports-left-out", text, "info"))
-    left_out, run = max(len(rows) - MOST_ROWS, 0), selection.run
-    machine = run.roofs, run.setup.get("Vector extensions")
+    left_out = max(len(rows) - MOST_ROWS, 0)
+    offered = dict.fromkeys(
+        ", ".join(own.vector_extensions) for own in selection.machines if own.vector_extensions
+    )
+    machine = selection.roofs, "; ".join(offered) or None
     return Hardware(gauges, whole, rows[:MOST_ROWS], left_out, cost, missing, notices, *machine)
 
 
@@ -202,9 +221,9 @@ def _subject(
         text = f"These figures rest on {about}{samples:.0f} sample(s), too few to trust. Profile for longer."
         sampled = tuple(key for key in figures if key not in _FROM_SHAPES or "flop_per_byte" not in figures)
         flags, doubts = [], [Doubt(sampled, text)]
-    bound = str(row.metrics["bound"]) if "bound" in row.metrics else None
+    bound = next((bound for bound in get_args(Bound) if bound == row.metrics.get("bound")), None)
     times = row.count, row.total_s, row.cpu_s
-    return Subject(id, row.name, row.domain, row.role, *times, figures, flags, doubts, few, bound)
+    return Subject(row.name, row.domain, row.role, id, *times, figures, flags, doubts, few, bound)
 
 
 def _gauge(column: Column) -> Gauge:

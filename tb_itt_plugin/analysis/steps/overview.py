@@ -2,29 +2,34 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Literal, get_args
 
 import numpy as np
 
-from tb_itt_plugin.analysis.tables.table import summary
+from tb_itt_plugin.analysis.tables.table import elapsed_s
 from tb_itt_plugin.model.columns import Array, Columns, Groups, first_maximum, length, take
 from tb_itt_plugin.model.spans import Span
-from tb_itt_plugin.model.tables import COMPUTE_PARTS
-from tb_itt_plugin.runs.selection import SELECTED, Selection
+from tb_itt_plugin.model.tables import COMPUTE_PARTS, ComputePart
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.steps import selected_steps
+
+Part = Literal["wait", ComputePart, "other"]
+PARTS: tuple[Part, ...] = get_args(Part)
 
 _MAX_POINTS = 2000
-PARTS = ("wait", *COMPUTE_PARTS, "other")
-_SHOWN = "epoch, rank, number, start_ns, end_ns, has_ops, timed, total_ns, wait_ns, " + ", ".join(
-    f"{part}_ns" for part in COMPUTE_PARTS
-)
+_COLUMNS = ("epoch", "rank", "number", "start_ns", "end_ns", "has_ops", "timed", "total_ns", "wait_ns")
 
 
-@dataclass
+@dataclass(kw_only=True)
 class StepStatistics:
+    """Times leave out unfinished and untimed steps, and are null if that leaves none."""
+
     steps: int
     steps_with_ops: int
-    parts: dict[str, float | None]
+    parts: dict[Part, float | None]
+    """Mean seconds a step, adding up to `mean_s`. Without op detail only `wait` and `other` are known."""
     parts_estimated: bool = False
+    """The split comes from the steps with op detail, and is scaled to all of them."""
     mean_s: float | None = None
     median_s: float | None = None
     p10_s: float | None = None
@@ -33,23 +38,50 @@ class StepStatistics:
     slowest: Span | None = None
 
 
-def selected_steps(selection: Selection) -> Columns:
-    """The rows of `named_steps`, in time order."""
-    return selection.columns(f"SELECT * FROM named_steps WHERE {SELECTED} ORDER BY start_ns")
+@dataclass
+class EpochStatistics(StepStatistics):
+    epoch: int | None
 
 
-def overview(selection: Selection) -> dict[str, Any]:
+@dataclass
+class StepSeries:
+    """Columns of equal length, in time order. `step` counts from 0 within a phase and rank, over all epochs."""
+
+    step: list[int]
+    epoch: list[int | None]
+    rank: list[int]
+    start_ns: list[int]
+    end_ns: list[int]
+    total_s: list[float]
+    has_ops: list[bool]
+    parts: dict[Part, list[float | None]]
+    stride: int
+    """Each point is the slowest of this many steps; 1 when all are here."""
+
+
+@dataclass
+class PhaseOverview(StepStatistics):
+    phase: str
+    epochs: list[EpochStatistics]
+    series: StepSeries
+
+
+@dataclass
+class Overview:
+    elapsed_s: float | None
+    phases: list[PhaseOverview]
+
+
+def overview(selection: Selection) -> Overview:
     phases = []
     for phase in [selection.phase] if selection.phase else selection.run.phases:
-        own = replace(selection, phase=phase).columns(
-            f"SELECT {_SHOWN} FROM named_steps WHERE {SELECTED} ORDER BY start_ns"
+        own = selected_steps(
+            replace(selection, phase=phase), *_COLUMNS, *(f"{part}_ns" for part in COMPUTE_PARTS)
         )
         if length(own):
-            epochs = [{"epoch": epoch, **vars(step_statistics(rows))} for epoch, rows in by_epoch(own)]
-            phases.append(
-                {"phase": phase, **vars(step_statistics(own)), "epochs": epochs, "series": _series(own)}
-            )
-    return {"elapsed_s": summary(selection)["elapsed_s"], "phases": phases}
+            epochs = [EpochStatistics(epoch, **vars(step_statistics(rows))) for epoch, rows in by_epoch(own)]
+            phases.append(PhaseOverview(phase, epochs, _series(own), **vars(step_statistics(own))))
+    return Overview(elapsed_s(selection), phases)
 
 
 def by_epoch(steps: Columns) -> list[tuple[int | None, Columns]]:
@@ -60,7 +92,9 @@ def by_epoch(steps: Columns) -> list[tuple[int | None, Columns]]:
 
 
 def step_statistics(steps: Columns) -> StepStatistics:
-    result = StepStatistics(length(steps), int(steps["has_ops"].sum()), dict.fromkeys(PARTS))
+    result = StepStatistics(
+        steps=length(steps), steps_with_ops=int(steps["has_ops"].sum()), parts=dict.fromkeys(PARTS)
+    )
     timed = take(steps, steps["timed"])
     if not length(timed):
         return result
@@ -76,11 +110,11 @@ def step_statistics(steps: Columns) -> StepStatistics:
     return result
 
 
-def _mean_parts(steps: Columns) -> dict[str, float | None]:
+def _mean_parts(steps: Columns) -> dict[Part, float | None]:
     """The wait is known for all steps. The rest is split as it was in the steps with op detail."""
     wait_ns = np.nan_to_num(steps["wait_ns"])
     compute_ns, detailed = steps["total_ns"] - wait_ns, steps["has_ops"]
-    parts: dict[str, float | None] = dict.fromkeys(PARTS)
+    parts: dict[Part, float | None] = dict.fromkeys(PARTS)
     if not np.isnan(steps["wait_ns"]).all():
         parts["wait"] = float(wait_ns.mean()) / 1e9
     compute_s, split_s = float(compute_ns.mean()) / 1e9, 0.0
@@ -94,20 +128,25 @@ def _mean_parts(steps: Columns) -> dict[str, float | None]:
     return parts
 
 
-def _series(steps: Columns) -> dict[str, Any]:
+def parts_s(steps: Columns) -> dict[Part, Array]:
+    """Of each step. Without op detail, all but the wait is "other"."""
+    parts: dict[Part, Array] = {"wait": steps["wait_ns"] / 1e9}
+    parts |= {part: np.where(steps["has_ops"], steps[f"{part}_ns"] / 1e9, np.nan) for part in COMPUTE_PARTS}
+    parts["other"] = np.maximum(steps["total_ns"] / 1e9 - np.nansum(list(parts.values()), axis=0), 0)
+    return parts
+
+
+def _series(steps: Columns) -> StepSeries:
     stride = -(-length(steps) // _MAX_POINTS)
     steps = take(steps, first_maximum(steps["total_ns"], np.arange(0, length(steps), stride)))
-    parts_ns = {"wait": steps["wait_ns"]}
-    parts_ns |= {part: np.where(steps["has_ops"], steps[f"{part}_ns"], np.nan) for part in COMPUTE_PARTS}
-    parts_ns["other"] = np.maximum(steps["total_ns"] - np.nansum(list(parts_ns.values()), axis=0), 0)
-    return {
-        "step": steps["number"],
-        "epoch": _whole_numbers(steps["epoch"]),
-        **{name: steps[name] for name in ("rank", "start_ns", "end_ns", "has_ops")},
-        "total_s": steps["total_ns"] / 1e9,
-        "parts": {part: time_ns / 1e9 for part, time_ns in parts_ns.items()},
-        "stride": stride,
-    }
+    return StepSeries(
+        step=steps["number"].tolist(),
+        epoch=_whole_numbers(steps["epoch"]),
+        **{name: steps[name].tolist() for name in ("rank", "start_ns", "end_ns", "has_ops")},
+        total_s=(steps["total_ns"] / 1e9).tolist(),
+        parts={part: time_s.tolist() for part, time_s in parts_s(steps).items()},
+        stride=stride,
+    )
 
 
 def _span(steps: Columns, row: int) -> Span:

@@ -2,38 +2,46 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
 from tb_itt_plugin.analysis.changepoint import Change, find_changes
-from tb_itt_plugin.analysis.steps.overview import selected_steps, step_statistics
+from tb_itt_plugin.analysis.steps.overview import parts_s, step_statistics
 from tb_itt_plugin.analysis.tables.rows import Row
-from tb_itt_plugin.analysis.tables.sampled import Sampler, sampled_epochs
-from tb_itt_plugin.model.columns import Array, Columns, length, take
-from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, describe
+from tb_itt_plugin.analysis.tables.sampled import Sampler
+from tb_itt_plugin.model.columns import Array, Columns, evenly_spread, length, take
+from tb_itt_plugin.model.labels import Role
+from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, Unit, describe
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.tables import COMPUTE_PARTS
-from tb_itt_plugin.runs.selection import SELECTED, Selection
+from tb_itt_plugin.runs.calls import costliest_names, times_in_steps
+from tb_itt_plugin.runs.samples import sampled_epochs
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.steps import selected_steps
 
 MOST_EPOCHS = 100
 MOST_NAMES = 400
 # A part or an op that changes by less of a step than this is not marked.
 _LEAST_SHARE = 0.01
 
+SeriesKind = Literal["step", "op", "module", "scope", "hardware"]
+_KINDS: dict[Role | None, SeriesKind] = {Role.MODULE: "module", Role.SCOPE: "scope"}
+
 
 @dataclass
-class Series:
-    """Medians over steps, with the 10th and 90th percentiles. NaN where an epoch has none."""
+class TrendSeries:
+    """A value for each epoch: the median over steps, and the 10th and 90th percentiles where there is a spread."""
 
-    kind: str  # "step", "op", "module" or "hardware"
+    kind: SeriesKind
     name: str
-    unit: str
-    median: Array
-    low: Array | None = None
-    high: Array | None = None
+    unit: Unit
+    median: list[float | None]
+    low: list[float | None] | None = None
+    high: list[float | None] | None = None
     changes: list[Change] = field(default_factory=list)
     domain: str | None = None
-    role: str | None = None
+    role: Role | None = None
 
 
 @dataclass
@@ -42,7 +50,7 @@ class PhaseTrends:
     epochs: list[int]
     typical: list[Span | None]
     slowest: list[Span | None]
-    series: list[Series]
+    series: list[TrendSeries]
     epochs_left_out: int
     names_left_out: int
 
@@ -59,9 +67,7 @@ def _phase_trends(selection: Selection) -> PhaseTrends | None:
     known = np.unique(steps["epoch"][np.isfinite(steps["epoch"])])
     if not len(known):
         return None
-    epochs = known[np.linspace(0, len(known) - 1, min(len(known), MOST_EPOCHS)).round().astype(int)].astype(
-        int
-    )
+    epochs = evenly_spread(known, MOST_EPOCHS).astype(int)
     steps = take(steps, np.isin(steps["epoch"], epochs))
     statistics = [step_statistics(take(steps, steps["epoch"] == epoch)) for epoch in epochs]
     timed = take(steps, steps["timed"])
@@ -96,14 +102,13 @@ def _changes(step_epochs: Array, values: Array, medians: Array, least: float) ->
     ]
 
 
-def _step_series(steps: Columns, epochs: Array, least_s: float) -> list[Series]:
-    parts_s = {part: np.where(steps["has_ops"], steps[f"{part}_ns"] / 1e9, np.nan) for part in COMPUTE_PARTS}
-    total_s, wait_s = steps["total_ns"] / 1e9, steps["wait_ns"] / 1e9
-    columns = [
+def _step_series(steps: Columns, epochs: Array, least_s: float) -> list[TrendSeries]:
+    parts, total_s = parts_s(steps), steps["total_ns"] / 1e9
+    columns: list[tuple[SeriesKind, str, Unit, Array]] = [
         ("step", "Step time", "s", total_s),
-        ("step", "Data wait", "s", wait_s),
-        *(("step", part.capitalize(), "s", time_s) for part, time_s in parts_s.items() if np.nansum(time_s)),
-        ("step", "Other", "s", np.maximum(total_s - np.nan_to_num(wait_s) - sum(parts_s.values()), 0)),
+        ("step", "Data wait", "s", parts["wait"]),
+        *(("step", part.capitalize(), "s", parts[part]) for part in COMPUTE_PARTS if np.nansum(parts[part])),
+        ("step", "Other", "s", np.where(steps["has_ops"], parts["other"], np.nan)),
         (
             "hardware",
             "Cores used",
@@ -119,46 +124,38 @@ def _step_series(steps: Columns, epochs: Array, least_s: float) -> list[Series]:
             step_epochs, values = steps["epoch"][known], values[known]
             median, low, high = _spreads(step_epochs, values[:, None], epochs)[:, 0]
             changes = _changes(step_epochs, values, median, least_s if unit == "s" else 0)
-            found.append(Series(kind, name, unit, median, low, high, changes))
+            found.append(TrendSeries(kind, name, unit, median.tolist(), low.tolist(), high.tolist(), changes))
     return found
 
 
-def _sampled_series(selection: Selection, epochs: Array) -> list[Series]:
+def _sampled_series(selection: Selection, epochs: Array) -> list[TrendSeries]:
     sampler, samples = Sampler(selection), sampled_epochs(selection)
     values: dict[str, Array] = defaultdict(lambda: np.full(len(epochs), np.nan))
     for index, epoch in enumerate(epochs.tolist()):
         row = Row("")
-        sampler.fill(row, samples.get(epoch), None)
+        sampler.fill(row, samples.get(epoch))
         for key, value in row.metrics.items():
             if isinstance(value, int | float) and key != "samples":
                 values[key][index] = value
-    columns = [describe(key, selection.run.shown.infos[0].metric_source) for key in values]
-    return [Series("hardware", column.label, column.unit, values[column.key]) for column in columns]
+    columns = [describe(key, selection.run.metric_source) for key in values]
+    return [
+        TrendSeries("hardware", column.label, column.unit, values[column.key].tolist()) for column in columns
+    ]
 
 
 def _call_series(
     selection: Selection, steps: Columns, epochs: Array, least_s: float
-) -> tuple[list[Series], int]:
+) -> tuple[list[TrendSeries], int]:
     """An op's self time, or a module's total, in each step that has op detail."""
     steps = take(steps, steps["has_ops"] & steps["has_calls"])
-    is_shown = """NOT echoes AND (
-        role IN ('op', 'primitive', 'kernel', 'task', 'scope') OR role = 'module' AND outermost)"""
-    time_ns = "CASE WHEN role IN ('module', 'scope') THEN total_ns ELSE self_ns END"
-    names = selection.records(
-        f"""SELECT name, domain, min(role) AS role, list(DISTINCT node) AS nodes FROM named_calls
-        WHERE {is_shown} AND {SELECTED} GROUP BY ALL ORDER BY sum({time_ns}) DESC, name, domain"""
-    )
+    names = costliest_names(selection)
     kept = names[:MOST_NAMES]
     if not (kept and length(steps)):
         return [], 0
     column_of = np.full(len(selection.run.paths["name"]), len(kept))
     for column, name in enumerate(kept):
-        column_of[name["nodes"]] = column
-    calls = selection.columns(
-        f"""SELECT step, node, {time_ns} / 1e9 AS time_s
-        FROM step_calls SEMI JOIN (FROM named_steps WHERE {SELECTED}) USING (step) JOIN paths USING (node)
-        JOIN threads USING (track) WHERE NOT echoes"""
-    )
+        column_of[name.nodes] = column
+    calls = times_in_steps(selection)
     order = np.argsort(steps["step"])
     calls = take(calls, np.isin(calls["step"], steps["step"]))
     row = order[np.searchsorted(steps["step"][order], calls["step"])]
@@ -170,9 +167,8 @@ def _call_series(
     for column, (name, median, low, high) in enumerate(
         zip(kept, *_spreads(steps["epoch"], time_s, epochs), strict=False)
     ):
-        kind = name["role"] if name["role"] in ("module", "scope") else "op"
+        kind = _KINDS.get(name.role, "op")
         changes = _changes(steps["epoch"], time_s[:, column], median, least_s)
-        series.append(
-            Series(kind, name["name"], "s", median, low, high, changes, name["domain"] or None, name["role"])
-        )
+        spread = median.tolist(), low.tolist(), high.tolist()
+        series.append(TrendSeries(kind, name.name, "s", *spread, changes, name.domain, name.role))
     return series, len(names) - len(kept)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tb_itt_plugin.analysis.tables.rows import TreeNode
+from tb_itt_plugin.analysis.tables.rows import TreeNode, with_totals
 from tb_itt_plugin.model.recording import Report, ReportRow
 
 
@@ -11,20 +11,12 @@ def report_tree(reports: Sequence[Report]) -> list[TreeNode]:
     for grouping, build in (("call tree", _from_top_down), ("call stack", _from_stacks)):
         for report in reports:
             if report.grouping == grouping and any(row.cpu_s for row in report.rows):
-                return _with_totals(build(report.rows))
+                return with_totals(build(report.rows))
     return []
 
 
 def _node(name: str, parent: int, self_s: float | None = 0.0) -> TreeNode:
     return TreeNode(name, None, None, parent, None, 0.0, self_s)
-
-
-def _with_totals(nodes: list[TreeNode]) -> list[TreeNode]:
-    for node in reversed(nodes):
-        node.total_s += node.self_s or 0
-        if node.parent >= 0:
-            nodes[node.parent].total_s += node.total_s
-    return nodes
 
 
 def _from_top_down(rows: list[ReportRow]) -> list[TreeNode]:

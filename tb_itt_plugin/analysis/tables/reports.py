@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from tb_itt_plugin.analysis.tables.report_join import disagreement, join, paired
 from tb_itt_plugin.analysis.tables.report_tree import report_tree
-from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Row, Table
+from tb_itt_plugin.analysis.tables.rows import Row, Table
 from tb_itt_plugin.ingest.roles import role_of
 from tb_itt_plugin.model.labels import TORCH_DOMAIN, Role
 from tb_itt_plugin.model.metrics import FASTEST_CLOCK_GHZ, METRICS, Column, describe
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Report, ReportRow
 
-__all__ = ["disjoint_rows", "report_groupings", "report_table", "report_tree", "with_report_metrics"]
+__all__ = ["disjoint_rows", "has_rows", "report_table", "report_tree", "with_report_metrics"]
 
 _ROLES = {
     "op": (Role.OP, Role.PRIMITIVE, Role.KERNEL, Role.TASK),
@@ -40,8 +40,9 @@ _DISJOINT = (
 _BUCKETS = ("[Outside any task]", "[Others]", "[Unknown]")
 
 
-def report_groupings(reports: Sequence[Report]) -> list[str]:
-    return [by for by in GROUPINGS if (table := report_table(reports, by)) and table.rows]
+def has_rows(reports: Sequence[Report], by: str) -> bool:
+    table = report_table(reports, by)
+    return bool(table and table.rows)
 
 
 def report_table(reports: Sequence[Report], by: str) -> Table | None:
@@ -156,17 +157,8 @@ def _table(reports: Sequence[Report], grouping: str, chosen: list[Report] | None
 
 def _row(row: ReportRow, grouping: str) -> Row:
     mean_s = row.total_s / row.count if row.total_s is not None and row.count else None
-    return Row(
-        row.name,
-        row.domain,
-        _role(row, grouping),
-        row.count,
-        row.total_s,
-        row.self_s,
-        row.cpu_s,
-        mean_s,
-        metrics=dict(row.metrics),
-    )
+    times = row.count, row.total_s, row.self_s, mean_s
+    return Row(row.name, row.domain, _role(row, grouping), *times, cpu_s=row.cpu_s, metrics=dict(row.metrics))
 
 
 def _role(row: ReportRow, grouping: str) -> Role | None:

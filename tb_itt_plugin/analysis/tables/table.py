@@ -1,20 +1,23 @@
 """The table of a selection, by any grouping and from any kind of input."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
-import msgspec
-
-from tb_itt_plugin.analysis.tables import reports, sampled
-from tb_itt_plugin.analysis.tables.call_rows import RowKey, call_rows
-from tb_itt_plugin.analysis.tables.groupings import CALL_GROUPINGS
+from tb_itt_plugin.analysis.tables import reports
 from tb_itt_plugin.analysis.tables.op_work import add_work
-from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Row, Table, seconds
-from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, describe
+from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Grouping, Row, Table, seconds
+from tb_itt_plugin.analysis.tables.sampled import Sampler
+from tb_itt_plugin.model.machine import most_cores
+from tb_itt_plugin.model.metrics import METRICS, describe
 from tb_itt_plugin.model.notices import InputError, Notice
+from tb_itt_plugin.model.shapes import fact_text
 from tb_itt_plugin.model.spans import SliceRef
+from tb_itt_plugin.runs import calls, samples, steps
+from tb_itt_plugin.runs.groupings import RowKey, measured_groupings
 from tb_itt_plugin.runs.run import Run
-from tb_itt_plugin.runs.selection import SELECTED, Selection
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.tracks import tracks_by_id
 
 _HOW_TO_GET = {
     "task": "No task was recorded here.",
@@ -40,55 +43,35 @@ def table(selection: Selection, by: str = "task") -> Table:
             result = reports.with_report_metrics(result, run.reports)
     if not (result.rows or result.notices):
         result.notices.append(Notice("no-rows", _HOW_TO_GET[by], "info"))
-    [(result.steps, result.steps_with_ops)] = selection.rows(
-        f"SELECT count(*), count(*) FILTER (has_ops) FROM named_steps WHERE {SELECTED}"
-    )
+    result.steps, result.steps_with_ops = steps.step_counts(selection)
     result.summary = result.summary | summary(selection)
     return result
 
 
-def groupings(run: Run) -> list[str]:
+def groupings(run: Run) -> list[Grouping]:
     """Those that give rows."""
-    sources = {by: f"summed_calls WHERE {grouping.where}" for by, grouping in CALL_GROUPINGS.items()}
-    sources |= {"function": "run_samples", "step": "steps", "thread": "tracks"}
-    [measured] = run.database.records(
-        "SELECT " + ", ".join(f'EXISTS (FROM {sql}) AS "{by}"' for by, sql in sources.items())
-    )
-    reported = reports.report_groupings(run.reports)
-    return [
-        by for by in GROUPINGS if measured[by] or by in reported or (by == "task" and measured["function"])
-    ]
+    found = measured_groupings(run)
+    found |= {"task"} if "function" in found else set()
+    return [by for by in GROUPINGS if by in found or reports.has_rows(run.reports, by)]
+
+
+def elapsed_s(selection: Selection) -> float | None:
+    if selection.epoch is not None or selection.phase is not None:
+        return seconds(steps.elapsed_ns(selection))
+    whole_s = selection.run.summary["elapsed_s"]
+    return None if isinstance(whole_s, str) else whole_s
 
 
 def summary(selection: Selection) -> dict[str, float | str | None]:
-    figures = dict(selection.run.summary)
-    if selection.epoch is not None or selection.phase is not None:
-        figures = {"elapsed_s": _elapsed_s(selection)}
-    row, sampler = Row(""), sampled.Sampler(selection)
-    [clocks] = selection.records(
-        f"""SELECT sum(user_s) AS user_s, sum(kernel_s) AS kernel_s, sum(user_s + kernel_s) AS cpu_s,
-            sum(user_s + kernel_s) / nullif(sum(total_ns + coalesce(compile_ns, 0)) FILTER (user_s NOT NULL) / 1e9, 0)
-                * count(DISTINCT rank) AS cores_used,
-            sum(compile_ns) / 1e9 AS compile_s
-        FROM named_steps WHERE {SELECTED}"""
-    )
-    measured = {key: value for key, value in clocks.items() if value is not None}
+    narrowed = selection.epoch is not None or selection.phase is not None
+    figures = {"elapsed_s": elapsed_s(selection)} | ({} if narrowed else selection.run.summary)
+    row, sampler = Row(""), Sampler(selection)
+    measured: dict[str, float | str | None] = dict(steps.clock_totals(selection))
     if sampler.whole.samples:
-        elapsed_s = figures["elapsed_s"]
-        sampler.fill(row, sampler.whole, elapsed_s if isinstance(elapsed_s, float) else None)
+        sampler.fill(row, sampler.whole, elapsed_s(selection), most_cores(selection.machines))
         measured |= {"cpu_s": row.cpu_s, **row.metrics}
     # An importer's own figures come first: it may know, say, that part of the time was paused.
     return measured | figures
-
-
-def _elapsed_s(selection: Selection) -> float | None:
-    """An epoch's length, or the time in the selected steps; with several ranks, the slowest's."""
-    in_steps = f"SELECT sum(total_ns) FROM named_steps WHERE {SELECTED} GROUP BY rank"
-    in_epoch = f"""SELECT sum(end_ns - start_ns)
-        FROM (SELECT *, NULL::TEXT AS phase FROM epochs JOIN tracks USING (track)) WHERE {SELECTED} GROUP BY rank"""
-    return seconds(
-        max((time_ns for (time_ns,) in selection.rows(in_epoch) or selection.rows(in_steps)), default=None)
-    )
 
 
 def _measured(selection: Selection, by: str) -> Table:
@@ -107,7 +90,7 @@ def _measured(selection: Selection, by: str) -> Table:
                 )
             ]
     keys = dict.fromkeys(key for row in rows for key, value in row.metrics.items() if value is not None)
-    source = selection.run.shown.infos[0].metric_source
+    source = selection.run.metric_source
     columns = [describe(key, source) for key in dict.fromkeys([*METRICS, *keys]) if key in keys]
     if by == "step" and "user_s" in keys:
         columns = [replace(each, source="clocks") if each.key == "cores_used" else each for each in columns]
@@ -115,120 +98,114 @@ def _measured(selection: Selection, by: str) -> Table:
 
 
 def _call_rows(selection: Selection, by: str) -> list[Row]:
-    rows = call_rows(selection, CALL_GROUPINGS[by])
-    samples = sampled.sampled_calls(selection, by)
+    rows = {key: Row(**vars(times)) for key, times in calls.call_times(selection, by).items()}
+    sampled = samples.sampled_calls(selection, by)
     if by == "thread":
-        rows = {key: Row(key[0], key[1]) for key in samples} | rows
+        rows = {key: Row(key.name, key.domain) for key in sampled} | rows
         _name_threads(selection, rows)
     elif by == "module":
-        _add_module_times(selection, rows)
+        _add_module_times(selection, rows.values())
     elif by == "shape":
-        for (_, _, facts), row in rows.items():
-            row.metrics |= msgspec.json.decode(facts)
+        for key, row in rows.items():
+            row.metrics |= {name: fact_text(fact) for name, fact in key.facts.items()}
     if by != "thread":
         add_work(selection, by, rows)
-    if samples:
-        sampler = sampled.Sampler(selection)
+    if sampled:
+        sampler, cores = Sampler(selection), _cores_by_rank(selection.run)
         # A thread's CPU time also covers the time outside its tasks.
-        walls_s = {} if by == "thread" else sampled.sampled_wall_s(selection, by)
-        hotspots = sampled.hottest_functions(selection, by) if by in ("op", "shape") else {}
+        walls_s = {} if by == "thread" else samples.sampled_wall_s(selection, by)
+        hotspots = samples.hottest_functions(selection, by) if by in ("op", "shape") else {}
         for key, row in rows.items():
-            sampler.fill(row, samples.get(key), walls_s.get(key))
+            by_rank = walls_s.get(key, {})
+            wall_s = sum(by_rank.values())
+            mean_cores = sum(cores[rank] * own_s / wall_s for rank, own_s in by_rank.items() if own_s)
+            sampler.fill(row, sampled.get(key), wall_s, mean_cores)
             if "spin_pct" in row.metrics and key in hotspots:
                 row.metrics["hotspot"] = hotspots[key]
     main = "self_s" if by in ("op", "shape") else "total_s"
     return sorted(rows.values(), key=lambda row: (-(getattr(row, main) or 0), -(row.cpu_s or 0), row.name))
 
 
+def _cores_by_rank(run: Run) -> dict[int, float]:
+    return {rank: most_cores(Selection(run, rank=rank).machines) for rank in run.ranks}
+
+
 def _name_threads(selection: Selection, rows: dict[RowKey, Row]) -> None:
-    threads = {
-        str(track): (rank, tid) for track, rank, tid in selection.rows("SELECT track, rank, tid FROM tracks")
-    }
+    tracks = tracks_by_id(selection.run)
     namesakes = Counter(key[:2] for key in rows)
     for key, row in rows.items():
-        rank, tid = threads[key[2]]
+        track = tracks[key.track]
         row.role = None
         if namesakes[key[:2]] > 1:
-            row.name = f"{row.name} ({tid})"
+            row.name = f"{row.name} ({track.tid})"
         if len(selection.run.ranks) > 1:
-            row.name = f"rank {rank}: {row.name}"
+            row.name = f"rank {track.rank}: {row.name}"
         if selection.phase is not None:
             # The thread's outermost task, its epoch, belongs to no phase.
             row.total_s = row.self_s
 
 
-def _add_module_times(selection: Selection, rows: dict[RowKey, Row]) -> None:
-    """A module's self time leaves out its submodules, but not its own ops."""
-    own_ns = dict(
-        selection.rows(
-            f"""SELECT module, sum(self_ns) FROM {selection.rollup}_calls
-            WHERE module NOT NULL AND (part <> 'backward' OR role = 'module') AND {SELECTED} GROUP BY module"""
-        )
-    )
-    for row in rows.values():
-        row.self_s = seconds(own_ns.get(row.name))
+def _add_module_times(selection: Selection, rows: Iterable[Row]) -> None:
+    self_s, backward_s = calls.module_self_s(selection), calls.module_backward_s(selection)
+    for row in rows:
+        row.self_s = self_s.get(row.name)
+        if row.name in backward_s:
+            row.metrics["backward_s"] = backward_s[row.name]
 
 
 def function_rows(selection: Selection, task: str | None = None) -> list[Row]:
-    rows, sampler = [], sampled.Sampler(selection)
-    callers = {} if task else sampled.main_callers(selection)
-    for (function, library, _), samples in sampled.sampled_functions(selection, task).items():
+    rows, sampler = [], Sampler(selection)
+    callers = {} if task else samples.main_callers(selection)
+    for (function, library, _), totals in samples.sampled_functions(selection, task).items():
         rows.append(Row(function, library or None))
-        sampler.fill(rows[-1], samples, None)
+        sampler.fill(rows[-1], totals)
         if (function, library) in callers:
             rows[-1].metrics["caller"] = callers[function, library]
     return sorted(rows, key=lambda row: (-(row.cpu_s or 0), -float(row.metrics["samples"] or 0), row.name))
 
 
 def _step_rows(selection: Selection) -> list[Row]:
-    samples, sampler = sampled.sampled_steps(selection), sampled.Sampler(selection)
+    sampled, sampler, cores = (
+        samples.sampled_steps(selection),
+        Sampler(selection),
+        _cores_by_rank(selection.run),
+    )
     several_ranks = len(selection.run.ranks) > 1
     rows = []
-    for step in selection.records(
-        f"SELECT * FROM named_steps WHERE {SELECTED} ORDER BY total_ns DESC, start_ns"
-    ):
-        place = [f"rank {step['rank']}"] if several_ranks else []
-        place += [] if step["epoch"] is None else [f"epoch {step['epoch']}"]
-        place += ["unfinished"] if step["unfinished"] else []
-        row = Row(f"{step['phase']} step {step['number']}", ", ".join(place) or None, count=1)
-        row.total_s = seconds(step["total_ns"])
-        row.slowest = SliceRef(step["begin_ns"], step["end_ns"], step["track"], step["depth"])
-        row.metrics["wait_s"] = seconds(step["wait_ns"])
-        if step["step"] in samples:
-            sampler.fill(row, samples[step["step"]], row.total_s)
-        row.metrics |= {key: step[key] for key in STEP_READINGS if step[key] is not None}
-        if step["compile_ns"]:
-            row.metrics["compile_s"] = seconds(step["compile_ns"])
-        if step["user_s"] is not None and step["kernel_s"] is not None and row.total_s:
-            row.cpu_s = step["user_s"] + step["kernel_s"]
-            row.metrics["cores_used"] = row.cpu_s / (row.total_s + (step["compile_ns"] or 0) / 1e9)
+    for step in steps.slowest_steps(selection):
+        place = [f"rank {step.rank}"] if several_ranks else []
+        place += [] if step.epoch is None else [f"epoch {step.epoch}"]
+        place += ["unfinished"] if step.unfinished else []
+        row = Row(f"{step.phase} step {step.number}", ", ".join(place) or None, count=1)
+        row.total_s = seconds(step.total_ns)
+        row.slowest = SliceRef(step.begin_ns, step.end_ns, step.track, step.depth)
+        row.metrics["wait_s"] = seconds(step.wait_ns)
+        if step.step in sampled:
+            sampler.fill(row, sampled[step.step], row.total_s, cores[step.rank])
+        readings = {key: value for key, value in step.readings.items() if value is not None}
+        row.metrics |= readings
+        if step.compile_ns:
+            row.metrics["compile_s"] = seconds(step.compile_ns)
+        if "user_s" in readings and "kernel_s" in readings and row.total_s:
+            row.cpu_s = readings["user_s"] + readings["kernel_s"]
+            row.metrics["cores_used"] = row.cpu_s / (row.total_s + (step.compile_ns or 0) / 1e9)
         rows.append(row)
     return rows
 
 
 def _slowed_notices(selection: Selection) -> list[Notice]:
-    [(described, excess_ns, total_ns)] = selection.rows(
-        f"""WITH own AS (
-            SELECT *, median(total_ns) FILTER (NOT is_described) OVER (PARTITION BY rank, phase) AS usual_ns
-            FROM named_steps WHERE has_ops AND {SELECTED}
-        )
-        SELECT count(*) FILTER (is_described), sum(total_ns - coalesce(usual_ns, 0)) FILTER (is_described),
-               sum(total_ns)
-        FROM own"""
-    )
-    if not described or excess_ns < 0.05 * total_ns:
+    described = steps.described_steps(selection)
+    if not described or described.excess_ns < 0.05 * described.all_ns:
         return []
     text = (
-        f"Up to {excess_ns / total_ns:.0%} of the total and self times is warm-up and the cost of learning shapes, in "
-        f"{described} step(s). Means, percentiles and rates leave those steps out. A longer run makes it less."
+        f"Up to {described.excess_ns / described.all_ns:.0%} of the total and self times is warm-up and the cost of "
+        f"learning shapes, in {described.count} step(s). Means, percentiles and rates leave those steps out. "
+        "A longer run makes it less."
     )
     return [Notice("described-steps", text, "info")]
 
 
 def _parallel_notices(selection: Selection) -> list[Notice]:
-    [(threads,)] = selection.rows(
-        f"""SELECT count(DISTINCT (rank, pid, tid)) FROM {selection.rollup}_calls
-        WHERE NOT echoes AND kind <> 'async' AND {SELECTED}"""
-    )
+    threads = calls.calling_threads(selection)
     text = f"Times are added up over {threads} threads that may run side by side, so they can exceed the elapsed time."
     return [Notice("parallel-threads", text, "info")] if threads > 1 else []

@@ -10,6 +10,7 @@ from tb_itt_plugin.model.metrics import METRICS
 from tb_itt_plugin.model.metrics.recorded import FACTS
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.shapes import fact_text
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.slices import PathLabel, path_labels, slices_touching
@@ -73,7 +74,9 @@ def slice_details(run: Run, track: int, depth: int, start_ns: int) -> SliceDetai
 
 def facts_as_text(label: PathLabel) -> list[LabelledText]:
     facts = {
-        metric.label: quantity(label.facts[key], metric.unit)
+        metric.label: fact_text(label.facts[key])
+        if metric.unit == "text"
+        else quantity(label.facts[key], metric.unit)
         for key in dict.fromkeys([*(each.key for each in FACTS), "flops", "allocated_bytes"])
         if key in label.facts and (metric := METRICS[key])
     }

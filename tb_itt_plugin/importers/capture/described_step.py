@@ -7,6 +7,7 @@ import msgspec
 
 from tb_itt_plugin.importers.capture.costs import Call, Cost, cost_of, tensors_of
 from tb_itt_plugin.model.labels import BACKWARD_NODE, MODULE_DOMAIN, TORCH_DOMAIN, Fact, Label
+from tb_itt_plugin.model.shapes import Shapes
 
 
 class Description(msgspec.Struct):
@@ -26,7 +27,7 @@ class _Task:
     module: str | None
     call: Call | None = None
     sequence_number: int = -1
-    facts: dict[str, Fact] = field(default_factory=dict)
+    facts: dict[str, Fact | Shapes] = field(default_factory=dict)
     # Of the tasks directly inside it.
     inner_flops: int | None = None
     inner_bytes: int = 0
@@ -55,7 +56,7 @@ def _tasks(description: Description, edges: list[Label | None]) -> list[_Task]:
     positions = [position for position, _ in description.lines]
     ops = [(description.calls[call], number) for call, _, number in reversed(description.ops)]
     recorded = {label.name for label in edges if label}
-    known: dict[tuple[int, str | None], dict[str, Fact]] = {}
+    known: dict[tuple[int, str | None], dict[str, Fact | Shapes]] = {}
     for position, label in enumerate(edges, description.first_record):
         if label is None:
             del stack[max(len(stack) - 1, 1) :]
@@ -82,15 +83,15 @@ def _tasks(description: Description, edges: list[Label | None]) -> list[_Task]:
     return tasks
 
 
-def _input_facts(call: Call, source: str | None) -> dict[str, Fact]:
+def _input_facts(call: Call, source: str | None) -> dict[str, Fact | Shapes]:
     tensors = list(tensors_of(call.inputs))
-    facts = {
-        "shapes": ", ".join(str(tensor.shape) for tensor in tensors),
+    facts: dict[str, Fact | Shapes | None] = {
+        "shapes": tuple(tuple(tensor.shape) for tensor in tensors),
         "dtypes": ", ".join(tensor.dtype for tensor in tensors),
-        "strides": ", ".join(str(tensor.strides) for tensor in tensors),
+        "strides": tuple(tuple(tensor.strides) for tensor in tensors),
         "source": source,
     }
-    return {key: text for key, text in facts.items() if text}
+    return {key: fact for key, fact in facts.items() if fact}
 
 
 def _place_backward_nodes(tasks: list[_Task]) -> None:
@@ -118,7 +119,7 @@ def _add_costs(task: _Task, own: Cost | None) -> None:
         flops, moved_bytes, kernels = own.flops, own.moved_bytes, 1
     else:
         flops, moved_bytes = task.inner_flops, max(task.inner_bytes, own.moved_bytes if own else 0)
-        kernels = max(task.inner_kernels, own is not None)
+        kernels = max(task.inner_kernels, 1 if own else 0)
         # An op without a formula may call others only to copy or clear its arguments.
         if own and not flops and moved_bytes > task.inner_bytes:
             flops = None

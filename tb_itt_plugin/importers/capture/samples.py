@@ -15,11 +15,12 @@ from tb_itt_plugin.importers.capture.records import StreamFile, Words, label_ids
 from tb_itt_plugin.importers.capture.sites import sites_at
 from tb_itt_plugin.model.columns import Columns, concatenate, take
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.recording import CPU_NS, KERNEL_WORK, Samples, Site
+from tb_itt_plugin.model.recording import CPU_NS, Samples
+from tb_itt_plugin.model.sites import Site, SiteKind
 
 _BLOCK_RECORDS = 1 << 18
 # Their places in the recording's sites are fixed.
-_KERNEL, _UNSEEN = Site("[kernel]", "Linux", work=KERNEL_WORK), Site("[not sampled]")
+_KERNEL, _UNSEEN = Site("[kernel]", "Linux", SiteKind.KERNEL), Site("[not sampled]")
 
 
 class _Kind(IntEnum):

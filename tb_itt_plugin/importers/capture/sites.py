@@ -7,7 +7,7 @@ from tb_itt._symbols import Code, Place, resolve
 from tb_itt_plugin.importers.capture.journal import read_lines
 from tb_itt_plugin.importers.capture.labels import ProcessLabels
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.recording import Site
+from tb_itt_plugin.model.sites import Site, kind_of
 
 _Line = tuple[int, list[tuple[str | None, str | None, list[int]]]]
 _NOWHERE = Site("[unknown code]")
@@ -37,11 +37,11 @@ def sites_at(capture: Path, labels: ProcessLabels, places: list[int]) -> tuple[l
         absent |= set() if found or codes[label].library.startswith("linux-vdso") else {codes[label].library}
         known |= {label << 32 | offset: place for offset, place in found.items()}
 
-    homes = {label: (code.library, code.spins) for label, code in codes.items()}
+    homes = {label: (code.library, kind_of(code.library)) for label, code in codes.items()}
     sites = []
     for place in places:
         home, (function, work) = homes.get(place >> 32), known.get(place, (None, None))
-        sites.append(Site(function or f"[{home[0]}]", *home, work) if home else _NOWHERE)
+        sites.append(Site(function or f"[{home[0]}]", *home, *(work or "").split()[:2]) if home else _NOWHERE)
     text = (
         f"The profile was not closed, and this machine lacks the builds of {', '.join(sorted(absent)[:5])} that it "
         "ran, so their functions and vector widths are unknown. Open the run where it was recorded."

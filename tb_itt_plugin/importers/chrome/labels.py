@@ -13,7 +13,7 @@ from tb_itt_plugin.importers.chrome.losses import Loss, Losses
 from tb_itt_plugin.model.labels import TORCH_DOMAIN, Fact, Label, Role
 from tb_itt_plugin.model.notices import InputError
 
-Pairs = tuple[tuple[str, Fact], ...]
+_Shapes = tuple[tuple[int | tuple[int, ...], ...], ...]
 
 
 class Lane(StrEnum):
@@ -80,18 +80,17 @@ class LabelTable:
     def add(self, plain: Label, args: dict[str, Any]) -> int:
         if not args:
             return self.intern(plain)
-        facts = _input_facts(args) if plain.domain == TORCH_DOMAIN else ()
+        facts, args = _input_facts(args) if plain.domain == TORCH_DOMAIN else ({}, args)
         notes = [
             (key[: limits.MAX_TEXT_CHARS], value)
             for key, value in args.items()
             if key not in BOOKKEEPING
-            and not (plain.domain == TORCH_DOMAIN and key.lower() in _FACTS)
             and not (key == "Concrete Inputs" and isinstance(value, list) and not any(value))
         ]
         if len(notes) > limits.MAX_NOTES:
             self._losses.add(Loss.NOTES)
         kept = tuple((key, self._note(value)) for key, value in notes[: limits.MAX_NOTES])
-        return self.intern(Label(plain.name, plain.domain, plain.role, facts, kept))
+        return self.intern(Label(plain.name, plain.domain, plain.role, tuple(sorted(facts.items())), kept))
 
     def with_fact(self, label_id: int, key: str, value: Fact) -> int:
         label = self.labels[label_id]
@@ -136,16 +135,20 @@ class LabelTable:
         return text[: limits.MAX_TEXT_CHARS] + "…"
 
 
-def _input_facts(args: dict[str, Any]) -> Pairs:
-    """Shapes, dtypes and strides of an op's tensors. Its scalar arguments have none, and are left out."""
-    lists = {_FACTS[key.lower()]: value for key, value in args.items() if key.lower() in _FACTS}
-    lists = {fact: values for fact, values in lists.items() if isinstance(values, list)}
+def _input_facts(args: dict[str, Any]) -> tuple[dict[str, Fact | _Shapes], dict[str, Any]]:
+    """Shapes, dtypes and strides of an op's tensors, and the other args. Scalar inputs have none, and are left out."""
+    keys = {_FACTS[key.lower()]: key for key in args if key.lower() in _FACTS and isinstance(args[key], list)}
+    lists = {fact: args[key] for fact, key in keys.items()}
     if dtypes := lists.get("dtypes"):
         others = {position for position, dtype in enumerate(dtypes) if str(dtype) in _NOT_TENSORS}
     else:
         others = {position for position, shape in enumerate(lists.get("shapes", ())) if shape == []}
-    texts = {
-        fact: ", ".join(str(value) for position, value in enumerate(values) if position not in others)
-        for fact, values in lists.items()
-    }
-    return tuple(sorted((fact, text) for fact, text in texts.items() if text))
+    facts: dict[str, Fact | _Shapes] = {}
+    for fact, values in lists.items():
+        kept = [value for position, value in enumerate(values) if position not in others]
+        try:
+            facts[fact] = ", ".join(map(str, kept)) if fact == "dtypes" else msgspec.convert(kept, _Shapes)
+        except msgspec.ValidationError:
+            del keys[fact]  # What is not a list of sizes stays among the args.
+    rest = {key: value for key, value in args.items() if key not in keys.values()}
+    return {fact: value for fact, value in facts.items() if value}, rest

@@ -3,6 +3,7 @@
 from tb_itt_plugin.model.metrics.catalogue import (
     FASTEST_CLOCK_GHZ,
     METRICS,
+    OPERATION_KEYS,
     STEP_READINGS,
     TOP_DOWN_KEYS,
     WIDTH_KEYS,
@@ -16,6 +17,7 @@ from tb_itt_plugin.model.metrics.metric import Metric, Ratio
 __all__ = [
     "FASTEST_CLOCK_GHZ",
     "METRICS",
+    "OPERATION_KEYS",
     "STEP_READINGS",
     "TOP_DOWN_KEYS",
     "WIDTH_KEYS",

@@ -164,6 +164,7 @@ STEP_READINGS = tuple(metric.key for metric in recorded.READINGS)
 TOP_DOWN_KEYS = tuple(metric.key for metric in TOP_DOWN)  # Each after its parent.
 FASTEST_CLOCK_GHZ = 7  # A faster one means that CPU time was undercounted.
 WIDTH_KEYS = ("scalar_pct", "vector_128_pct", "vector_256_pct", "vector_512_pct", "amx_pct")
+OPERATION_KEYS = tuple(metric.key for metric in recorded.INSTRUCTIONS)
 
 
 def with_ratios(sums: Mapping[str, float | None]) -> dict[str, float | None]:

@@ -22,15 +22,15 @@ def check(profile: StepProfile) -> Finding | None:
         if _REFERENCE_OP.fullmatch(call.name)
         or (call.domain.endswith("execute") and _REFERENCE_PRIMITIVE.search(call.implementation or ""))
     ]
-    setup = profile.selection.run.setup
     if total_s(slow) > 0.15 * profile.step_s:
         what = f"`{costliest(slow, 'implementation') or costliest(slow, 'name')}` is a fallback kernel"
         remedy = (
             "oneDNN has no fast kernel for this type or shape, or is turned off. Use float32, or bfloat16 on CPUs "
             "that have it, and leave `torch.backends.mkldnn.enabled` on."
         )
-    elif setup.get("PyTorch kernels") in ("DEFAULT", "NO AVX") and "AVX2" in setup.get(
-        "Vector extensions", ""
+    elif any(
+        own.torch_kernels in ("DEFAULT", "NO AVX") and "AVX2" in own.vector_extensions
+        for own in profile.selection.machines
     ):
         slow = [
             op for op in profile.ops if op.time_s > TINY_OP_S * op.count and profile.bound(op) != "compute"

@@ -1,7 +1,5 @@
 """Much of a step goes to copies between different strides."""
 
-import msgspec
-
 from tb_itt_plugin.analysis.advice.profile import (
     TINY_OP_S,
     Finding,
@@ -10,13 +8,13 @@ from tb_itt_plugin.analysis.advice.profile import (
     location,
     total_s,
 )
-from tb_itt_plugin.analysis.tables.strides import is_strided
+from tb_itt_plugin.model.shapes import is_strided
 from tb_itt_plugin.runs.op_calls import Call
 
 
 def _is_strided_copy(call: Call) -> bool:
-    facts = msgspec.json.decode(call.facts) if call.name == "aten::copy_" and call.outermost else {}
-    return is_strided(str(facts.get("shapes", "")), str(facts.get("strides", "")))
+    is_copy = call.name == "aten::copy_" and call.outermost
+    return is_copy and is_strided(call.facts.get("shapes", []), call.facts.get("strides", []))
 
 
 def check(profile: StepProfile) -> Finding | None:

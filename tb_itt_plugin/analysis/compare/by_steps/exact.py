@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-import msgspec
 import numpy as np
 
 from tb_itt_plugin.analysis.compare.by_steps.strata import Stratum
 from tb_itt_plugin.analysis.compare.inputs import Inputs
 from tb_itt_plugin.analysis.compare.keys import Key
 from tb_itt_plugin.analysis.compare.result import Difference
-from tb_itt_plugin.analysis.tables.strides import is_strided
 from tb_itt_plugin.model.columns import Array
+from tb_itt_plugin.model.shapes import fact_text, is_strided
 
 FACTS = {
     "dtypes": "Data types",
@@ -75,13 +74,11 @@ class CallDiff:
 def facts_of(inputs: Inputs, phase: str) -> Facts:
     found: Facts = defaultdict(set)
     for each in inputs.facts[phase]:
-        facts, key = msgspec.json.decode(each.facts), inputs.keys.key[each.node]
+        facts, key = each.facts, inputs.keys.key[each.node]
         for fact in FACTS.keys() & facts.keys():
-            found[key, fact].add(str(facts[fact]))
+            found[key, fact].add(fact_text(facts[fact]))
         if "shapes" in facts and "strides" in facts:
-            found[key, "layout"].add(
-                "strided" if is_strided(str(facts["shapes"]), str(facts["strides"])) else "dense"
-            )
+            found[key, "layout"].add("strided" if is_strided(facts["shapes"], facts["strides"]) else "dense")
     return found
 
 

@@ -5,12 +5,11 @@ import re
 import numpy as np
 
 from tb_itt_plugin.importers.vtune.result.database import NONE, Database
-from tb_itt_plugin.importers.vtune.result.threads import OPENMP_LIBRARY
-from tb_itt_plugin.model.recording import Ids, Ints, Mask, Site
+from tb_itt_plugin.model.recording import Ids, Ints, Mask
+from tb_itt_plugin.model.sites import Site, SiteKind, kind_of
 
 # "[Loop at line 17 in f]" and "[Loop@0x82870 in f]". VTune's own reports count these as f.
 _LOOP = re.compile(r"\[Loop(?: at line \d+|@0x[0-9a-fA-F]+) in (.*)\]", re.DOTALL)
-_OPENMP_WAIT = re.compile(r"barrier|wait|spin|yield|kmp_flag", re.IGNORECASE)
 _UNKNOWN = "[Unknown]"
 
 
@@ -56,10 +55,8 @@ class Sites:
             name, subtype = self._functions.get(function, (None, NONE))
             name, library = str(name or _UNKNOWN), str(self._modules.get(module, [None])[0] or "")
             name = loop[1] if (loop := _LOOP.fullmatch(name)) else name
-            waits = subtype in self._busy_waits or (
-                OPENMP_LIBRARY.match(library) and _OPENMP_WAIT.search(name)
-            )
-            site = Site(name, library, bool(spinning or waits))
+            spins = spinning or subtype in self._busy_waits
+            site = Site(name, library, SiteKind.SPIN if spins else kind_of(library))
             self._site_of_place[place] = self._ids.setdefault(site, len(self._ids))
         return self._site_of_place[place]
 

@@ -12,7 +12,7 @@ from tb_itt_plugin.importers.vtune.result.database import NONE, Database
 from tb_itt_plugin.model.labels import EPOCH_DOMAIN, STEP_DOMAIN, TORCH_DOMAIN
 from tb_itt_plugin.model.recording import Intervals, Ints, Mask, Recording, Track
 
-OPENMP_LIBRARY = re.compile(r"lib(gomp|iomp5|omp)\b")
+_OPENMP_LIBRARY = re.compile(r"lib(gomp|iomp5|omp)\b")
 _OPENMP_THREAD = re.compile(r"OMP Worker|gomp_thread_start|_*kmp_launch")
 _HELPER_PROCESS = re.compile(r"amplxe-[\w-]+|vtune(-[\w-]+)?")
 _TID_SUFFIX = re.compile(r" \(TID: \d+\)$")
@@ -99,5 +99,5 @@ def _is_openmp_worker(track: Track, domains: set[str], recording: Recording) -> 
         return False
     sites = np.unique(track.samples.site).tolist() if track.samples else []
     return any(domain.startswith("dnnl::") for domain in domains) or any(
-        OPENMP_LIBRARY.match(recording.sites[site].library) for site in sites
+        _OPENMP_LIBRARY.match(recording.sites[site].library) for site in sites
     )

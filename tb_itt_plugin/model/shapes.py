@@ -1,0 +1,31 @@
+"""The shapes and strides of an op's inputs."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+# A tensor's dimensions for each input, or a list of those where the input is a list of tensors.
+Shapes = Sequence[Sequence[int | Sequence[int]]]
+
+
+def tensors(shapes: Sequence[Any]) -> Iterator[Sequence[int]]:
+    for own in shapes:
+        if all(isinstance(size, int) for size in own):
+            yield own
+        else:
+            yield from (inner for inner in own if not isinstance(inner, int))
+
+
+def is_strided(shapes: Shapes, strides: Shapes) -> bool:
+    """Whether some tensor's elements are not next to each other in the order of its shape."""
+    for shape, own in zip(tensors(shapes), tensors(strides), strict=False):
+        dense = 1
+        for size, stride in zip(reversed(shape), reversed(own), strict=False):
+            if size > 1 and stride not in (0, dense):
+                return True
+            dense *= size
+    return False
+
+
+def fact_text(fact: object) -> str:
+    """Takes a fact from the cache, in which shapes are lists, and gives such as "[8, 3], [3]"."""
+    return ", ".join(map(str, fact)) if isinstance(fact, list) else str(fact)
