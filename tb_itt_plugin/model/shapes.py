@@ -28,4 +28,6 @@ def is_strided(shapes: Shapes, strides: Shapes) -> bool:
 
 def fact_text(fact: object) -> str:
     """Takes a fact from the cache, in which shapes are lists, and gives such as "[8, 3], [3]"."""
-    return ", ".join(map(str, fact)) if isinstance(fact, list) else str(fact)
+    if not isinstance(fact, list | tuple):
+        return str(fact)
+    return ", ".join(f"[{fact_text(own)}]" if isinstance(own, list | tuple) else str(own) for own in fact)

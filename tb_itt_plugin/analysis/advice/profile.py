@@ -14,8 +14,6 @@ from tb_itt_plugin.runs.op_calls import Call, calls_a_step, loader_workers
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import selected_steps
 
-TINY_OP_S = 2e-5
-
 
 @dataclass
 class Finding:
@@ -37,6 +35,8 @@ def _least(values: Iterable[float | None]) -> float:
 
 class StepProfile:
     """The mean step of one phase. What was not measured is NaN, so that every comparison with it fails."""
+
+    TINY_OP_S = 2e-5
 
     def __init__(self, selection: Selection) -> None:
         self.selection, steps = selection, selected_steps(selection)

@@ -2,14 +2,7 @@
 
 import re
 
-from tb_itt_plugin.analysis.advice.profile import (
-    TINY_OP_S,
-    Finding,
-    StepProfile,
-    costliest,
-    location,
-    total_s,
-)
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, costliest, location, total_s
 
 _REFERENCE_PRIMITIVE = re.compile(r"(^|:)ref(_|:|$)")
 _REFERENCE_OP = re.compile(r"aten::_?slow_conv\w*")
@@ -32,9 +25,8 @@ def check(profile: StepProfile) -> Finding | None:
         own.torch_kernels in ("DEFAULT", "NO AVX") and "AVX2" in own.vector_extensions
         for own in profile.selection.machines
     ):
-        slow = [
-            op for op in profile.ops if op.time_s > TINY_OP_S * op.count and profile.bound(op) != "compute"
-        ]
+        large = [op for op in profile.ops if op.time_s > profile.TINY_OP_S * op.count]
+        slow = [op for op in large if profile.bound(op) != "compute"]
         what, remedy = "torch runs its kernels without AVX, which this CPU has", "Unset ATEN_CPU_CAPABILITY."
     else:
         return None

@@ -1,13 +1,6 @@
 """Much of a step goes to copies between different strides."""
 
-from tb_itt_plugin.analysis.advice.profile import (
-    TINY_OP_S,
-    Finding,
-    StepProfile,
-    costliest,
-    location,
-    total_s,
-)
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, costliest, location, total_s
 from tb_itt_plugin.model.shapes import is_strided
 from tb_itt_plugin.runs.op_calls import Call
 
@@ -18,9 +11,8 @@ def _is_strided_copy(call: Call) -> bool:
 
 
 def check(profile: StepProfile) -> Finding | None:
-    copies = [
-        call for call in profile.calls if call.time_s > TINY_OP_S * call.count and _is_strided_copy(call)
-    ]
+    large = [call for call in profile.calls if call.time_s > profile.TINY_OP_S * call.count]
+    copies = list(filter(_is_strided_copy, large))
     if total_s(copies) < 0.1 * profile.step_s:
         return None
     return Finding(

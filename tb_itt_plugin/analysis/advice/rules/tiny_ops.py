@@ -1,12 +1,12 @@
 """Ops so small that dispatching them costs as much as running them."""
 
-from tb_itt_plugin.analysis.advice.profile import TINY_OP_S, Finding, StepProfile, location, total_s
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, location, total_s
 
 _MANY_OPS = 200
 
 
 def check(profile: StepProfile) -> Finding | None:
-    tiny = [op for op in profile.ops if op.time_s < TINY_OP_S * op.count]
+    tiny = [op for op in profile.ops if op.time_s < profile.TINY_OP_S * op.count]
     count, large_s = sum(op.count for op in tiny), total_s(profile.ops) - total_s(tiny)
     # Each costs about as much again in Python and autograd.
     cost_s = min(2 * total_s(tiny) + count * 2e-6, profile.step_s - profile.wait_s - large_s)

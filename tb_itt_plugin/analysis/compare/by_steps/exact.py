@@ -1,7 +1,8 @@
 """Changes that noise cannot cause: in calls, shapes, data types, strides and oneDNN's implementations."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ FACTS = {
 _VALUES_SHOWN = 3
 _STANDARD_ERRORS = 4
 
-Facts = dict[tuple[Key, str], set[str]]
+Facts = dict[tuple[Key, str], set[Hashable]]
 
 
 class CallDiff:
@@ -58,15 +59,15 @@ class CallDiff:
         return None
 
     def newly_strided(self, columns: Array) -> bool:
-        old, new = self._values(columns, "layout")
+        old, new = self._values(columns, "is_strided")
         was_described = bool(old) or not self.stratum.before.calls[:, columns].any()
-        return "strided" in new - old and was_described
+        return True in new - old and was_described
 
-    def _changed_facts(self, columns: Iterable[int]) -> dict[str, list[set[str]]]:
+    def _changed_facts(self, columns: Iterable[int]) -> dict[str, list[set[Hashable]]]:
         values = {fact: self._values(columns, fact) for fact in FACTS}
         return {fact: [old, new] for fact, (old, new) in values.items() if old and new and old != new}
 
-    def _values(self, columns: Iterable[int], fact: str) -> list[set[str]]:
+    def _values(self, columns: Iterable[int], fact: str) -> list[set[Hashable]]:
         keys = [self.stratum.keys[column] for column in columns]
         return [{value for key in keys for value in side.get((key, fact), ())} for side in self._facts]
 
@@ -76,10 +77,14 @@ def facts_of(inputs: Inputs, phase: str) -> Facts:
     for each in inputs.facts[phase]:
         facts, key = each.facts, inputs.keys.key[each.node]
         for fact in FACTS.keys() & facts.keys():
-            found[key, fact].add(fact_text(facts[fact]))
+            found[key, fact].add(_hashable(facts[fact]))
         if "shapes" in facts and "strides" in facts:
-            found[key, "layout"].add("strided" if is_strided(facts["shapes"], facts["strides"]) else "dense")
+            found[key, "is_strided"].add(is_strided(facts["shapes"], facts["strides"]))
     return found
+
+
+def _hashable(fact: Hashable | list[Any]) -> Hashable:
+    return tuple(map(_hashable, fact)) if isinstance(fact, list) else fact
 
 
 def _differ(before: Array, after: Array) -> Array:
@@ -94,6 +99,6 @@ def _differ(before: Array, after: Array) -> Array:
     return differ
 
 
-def _listed(values: set[str]) -> str:
-    shown = sorted(values)[:_VALUES_SHOWN]
+def _listed(values: set[Hashable]) -> str:
+    shown = sorted(map(fact_text, values))[:_VALUES_SHOWN]
     return "; ".join(shown) + (f"; and {len(values) - len(shown)} more" if len(values) > len(shown) else "")
