@@ -1,18 +1,14 @@
 import type { Comparison, Phrase } from "../api/types";
 
 export function Text({ phrase }: { phrase: Phrase }) {
-  return (
-    <>
-      {phrase.map((piece, i) =>
-        i % 2 ? (
-          <code key={i} class="quoted-name">
-            <bdi>{piece}</bdi>
-          </code>
-        ) : (
-          piece
-        ),
-      )}
-    </>
+  return phrase.map((piece, i) =>
+    i % 2 ? (
+      <code key={i} class="quoted-name">
+        <bdi>{piece}</bdi>
+      </code>
+    ) : (
+      piece
+    ),
   );
 }
 

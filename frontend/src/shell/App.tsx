@@ -58,7 +58,7 @@ function RunPage({ view, runs }: { view: View; runs: RunList }) {
     <>
       <Header view={view} runs={names} run={run} />
       <NoticeStrip notices={notices} />
-      <div id="view" role="tabpanel" aria-label={view.label}>
+      <div id="view" class="fill" role="tabpanel" aria-label={view.label}>
         {body()}
       </div>
     </>

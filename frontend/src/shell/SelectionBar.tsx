@@ -3,15 +3,9 @@ import { Select } from "../components/controls";
 import { RunPicker } from "../components/RunPicker";
 import { navigate, selection } from "../state/link";
 
-function SelectionFilter({
-  name,
-  label,
-  values,
-}: {
-  name: "epoch" | "phase" | "rank";
-  label: string;
-  values: (string | number)[];
-}) {
+type FilterProps = { name: "epoch" | "phase" | "rank"; label: string; values: (string | number)[] };
+
+function SelectionFilter({ name, label, values }: FilterProps) {
   const chosen = selection.value[name];
   const absent = chosen === undefined || values.includes(chosen) ? [] : [chosen];
   if (values.length < (name === "rank" ? 2 : 1) && chosen === undefined) return null;

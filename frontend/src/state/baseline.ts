@@ -2,6 +2,7 @@
 
 import type { Baseline, Selection } from "../api/types";
 import { type Changes, type Link, selectionOf } from "./link";
+import { useLink, useSelection } from "./pinned";
 
 const LOOKS_LIKE_BASELINE =
   /(^|[^a-z])(base(line)?|ref(erence)?|healthy|before|control|main|master)([^a-z]|$)/i;
@@ -41,4 +42,10 @@ export function baselineKeys({ run, launch, epoch, phase, rank }: Selection): Ba
 
 export function pairKeys(first: Selection, { run, launch, epoch, phase, rank }: Selection): Changes {
   return { ...FRESH_COMPARISON, ...baselineKeys(first), run, launch, epoch, phase, rank };
+}
+
+/** The link's two selections. Without a baseline, both are the same. */
+export function useSides(): { first: Selection; second: Selection } {
+  const second = useSelection();
+  return { first: readBaseline(useLink()) ?? second, second };
 }

@@ -2,18 +2,13 @@ import type { RunInfo, Selection } from "../../api/types";
 import { Button } from "../../components/buttons";
 import { Select } from "../../components/controls";
 import { RunPicker } from "../../components/RunPicker";
-import { baselineKeys, FRESH_COMPARISON, pairKeys } from "../../state/baseline";
+import { baselineKeys, FRESH_COMPARISON, pairKeys, useSides } from "../../state/baseline";
 import { navigate } from "../../state/link";
 
-interface Props {
-  runs: string[];
-  first: Selection;
-  second: Selection;
-  /** Of the first selection, once it has been read. */
-  info: RunInfo | undefined;
-}
-
-export function BaselineBar({ runs, first, second, info }: Props) {
+/** `info` is of the first selection, once that has been read. */
+export function BaselineBar({ runs, info }: { runs: string[]; info: RunInfo | undefined }) {
+  const { first, second } = useSides();
+  const launches = info?.launches.map(({ launch }) => launch) ?? [];
   const choose = (selection: Selection) => navigate({ ...FRESH_COMPARISON, ...baselineKeys(selection) });
 
   function filter(key: "launch" | "epoch" | "phase" | "rank", values: (string | number)[], whole: string) {
@@ -38,11 +33,7 @@ export function BaselineBar({ runs, first, second, info }: Props) {
       <RunPicker label="Compare with" runs={runs} chosen={first.run} onChoose={(run) => choose({ run })} />
       {info && (
         <>
-          {filter(
-            "launch",
-            info.launches.map(({ launch }) => launch),
-            "Newest",
-          )}
+          {filter("launch", launches, "Newest")}
           {filter("epoch", info.epochs, "All")}
           {filter("phase", info.phases, "The same")}
           {filter("rank", info.ranks, "All")}

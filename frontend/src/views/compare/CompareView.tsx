@@ -1,10 +1,10 @@
 import { useEffect } from "preact/hooks";
 import { useQuery } from "../../api/client";
-import type { Comparison, RunInfo, Selection } from "../../api/types";
+import type { Comparison, RunInfo } from "../../api/types";
 import { Headline } from "../../components/Headline";
 import { NoticeList } from "../../components/Notices";
 import { Panel } from "../../components/Panel";
-import { baselineKeys, defaultPair, readBaseline } from "../../state/baseline";
+import { baselineKeys, defaultPair, readBaseline, useSides } from "../../state/baseline";
 import { adjust, navigate } from "../../state/link";
 import { useLink, useSelection } from "../../state/pinned";
 import { useRun, useRuns } from "../../state/polling";
@@ -17,12 +17,7 @@ import { differenceRows, ExactChanges, SideBySide } from "./SideBySide";
 import { TypicalSteps } from "./TypicalSteps";
 import { Waterfall } from "./Waterfall";
 
-interface Sides {
-  first: Selection;
-  second: Selection;
-}
-
-function Details({ comparison, ...sides }: Sides & { comparison: Comparison }) {
+function Details({ comparison }: { comparison: Comparison }) {
   const named = comparison.causes.filter(({ kind }) => kind === "code");
   const chosen = useLink().cause;
   const cause = named.find(({ id }) => id === chosen) ?? named.at(0);
@@ -36,10 +31,10 @@ function Details({ comparison, ...sides }: Sides & { comparison: Comparison }) {
           chosen={cause}
           onChoose={({ id }) => navigate({ cause: id, within: undefined })}
         />
-        {cause && <Evidence comparison={comparison} cause={cause} {...sides} />}
+        {cause && <Evidence comparison={comparison} cause={cause} />}
       </div>
-      {steps && <TypicalSteps comparison={comparison} steps={steps} cause={cause} {...sides} />}
-      <DiffFlame comparison={comparison} pair={{ ...sides.second, ...baselineKeys(sides.first) }} />
+      {steps && <TypicalSteps comparison={comparison} steps={steps} cause={cause} />}
+      <DiffFlame comparison={comparison} />
       <ExactChanges comparison={comparison} />
       <div class="panel-columns">
         <Panel id="hardware" title="Hardware" csv={() => differenceRows(comparison, hardware)}>
@@ -61,8 +56,8 @@ function Details({ comparison, ...sides }: Sides & { comparison: Comparison }) {
   );
 }
 
-function Compared({ runs, ...sides }: Sides & { runs: string[] }) {
-  const { first, second } = sides;
+function Compared({ runs }: { runs: string[] }) {
+  const { first, second } = useSides();
   const base = useRun({ run: first.run, launch: first.launch });
   const isSame = (["run", "launch", "epoch", "rank"] as const).every((key) => first[key] === second[key]);
   const isItself = isSame && (first.phase ?? second.phase) === (second.phase ?? first.phase);
@@ -70,7 +65,7 @@ function Compared({ runs, ...sides }: Sides & { runs: string[] }) {
   const comparison = query.data;
   return (
     <>
-      <BaselineBar runs={runs} info={base.data} {...sides} />
+      <BaselineBar runs={runs} info={base.data} />
       <div class="panels">
         <Panel
           id={comparison && "headline"}
@@ -84,7 +79,7 @@ function Compared({ runs, ...sides }: Sides & { runs: string[] }) {
           {comparison && <Headline comparison={comparison} />}
           {comparison && <NoticeList notices={comparison.notices} />}
         </Panel>
-        {comparison && <Details comparison={comparison} {...sides} />}
+        {comparison && <Details comparison={comparison} />}
       </div>
     </>
   );
@@ -105,11 +100,7 @@ function CompareView({ run }: { run: RunInfo }) {
     };
     adjust({ ...baselineKeys(other === undefined ? opening : { run: other }) });
   }, [first === undefined, listed]);
-  return first ? (
-    <Compared runs={runs} first={first} second={selection} />
-  ) : (
-    <p class="empty waiting">Loading…</p>
-  );
+  return first ? <Compared runs={runs} /> : <p class="empty waiting">Loading…</p>;
 }
 
 export const view: View = {

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { useQuery } from "../../api/client";
-import type { Baseline, ChangedFrame, Comparison, Selection } from "../../api/types";
+import type { ChangedFrame, Comparison } from "../../api/types";
 import { buildTree, type CallNode, pathTo } from "../../charts/flame/callTree";
 import { FlameCanvas } from "../../charts/flame/FlameCanvas";
 import type { FrameStyle } from "../../charts/flame/flamePaint";
@@ -9,6 +9,7 @@ import { Select } from "../../components/controls";
 import { Legend, TipFacts } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
 import { colourOfChange } from "../../page/colours";
+import { baselineKeys, useSides } from "../../state/baseline";
 import { navigate } from "../../state/link";
 import { useLink } from "../../state/pinned";
 import { formatDelta, formatSeconds } from "../../text/format";
@@ -42,8 +43,9 @@ function styleOf({ before_name, after_name }: Comparison): FrameStyle {
   };
 }
 
-export function DiffFlame({ comparison, pair }: { comparison: Comparison; pair: Selection & Baseline }) {
-  const query = useQuery("compare_flame", pair);
+export function DiffFlame({ comparison }: { comparison: Comparison }) {
+  const { first, second } = useSides();
+  const query = useQuery("compare_flame", { ...second, ...baselineKeys(first) });
   const tree = useMemo(() => {
     const nodes = query.data?.nodes.map((node) => ({ ...node, count: null, self_s: null, slowest: null }));
     return nodes && buildTree({ nodes });

@@ -1,17 +1,14 @@
 import { useQuery } from "../../api/client";
-import type { Cause, Comparison, Difference, Selection, Table } from "../../api/types";
+import type { Cause, Comparison, Difference, Table } from "../../api/types";
 import { TextButton } from "../../components/buttons";
 import { Text } from "../../components/Headline";
 import { Panel } from "../../components/Panel";
+import { useSides } from "../../state/baseline";
 import { showCalls, showRow } from "../../state/link";
 import { differenceRows, SideBySide } from "./SideBySide";
 
-interface Props {
-  comparison: Comparison;
-  cause: Cause;
-  first: Selection;
-  second: Selection;
-}
+/** Whether it has slices and a row of its own. */
+export const isCall = ({ role }: Cause) => role === "op" || role === "scope" || role === "module";
 
 /** Rates only: sums grow with a run's length. */
 function metricsOf(name: string | null, tables: (Table | undefined)[]): Difference[] {
@@ -30,7 +27,8 @@ function metricsOf(name: string | null, tables: (Table | undefined)[]): Differen
     }));
 }
 
-export function Evidence({ comparison, cause, first, second }: Props) {
+export function Evidence({ comparison, cause }: { comparison: Comparison; cause: Cause }) {
+  const { first, second } = useSides();
   const { name, role, before_s, after_s } = cause;
   const by = comparison.unit ? "op" : "task";
   const hasRow = role === "op" || !comparison.unit;
@@ -42,7 +40,7 @@ export function Evidence({ comparison, cause, first, second }: Props) {
     ...cause.timings,
     ...metricsOf(name, tables),
   ];
-  const isTask = name !== null && after_s && (role === "op" || role === "scope" || role === "module");
+  const isTask = name !== null && after_s && isCall(cause);
   return (
     <Panel
       id="evidence"

@@ -27,15 +27,11 @@ function ValueCells({ difference: { before, after, unit } }: { difference: Diffe
 }
 
 function SideHeadings({ comparison }: { comparison: Comparison }) {
-  return (
-    <>
-      {[comparison.before_name, comparison.after_name].map((name) => (
-        <th key={name} class="number" scope="col">
-          <bdi>{name}</bdi>
-        </th>
-      ))}
-    </>
-  );
+  return [comparison.before_name, comparison.after_name].map((name) => (
+    <th key={name} class="number" scope="col">
+      <bdi>{name}</bdi>
+    </th>
+  ));
 }
 
 export function SideBySide({ comparison, label, differences }: Props) {

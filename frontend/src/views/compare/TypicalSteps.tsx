@@ -1,27 +1,31 @@
 import { useCallback } from "preact/hooks";
 import { useQuery } from "../../api/client";
-import type { Cause, Comparison, Selection, Span, StepPair, Track } from "../../api/types";
+import type { Cause, Comparison, Span, StepPair, Track } from "../../api/types";
 import { LANE_PADDING_PX, ROW_PX } from "../../charts/timeline/lanes";
 import { TimelineWindow } from "../../charts/timeline/TimelineWindow";
 import { lengthNs } from "../../charts/timeline/viewport";
 import { TextButton } from "../../components/buttons";
 import { Panel } from "../../components/Panel";
+import { useSides } from "../../state/baseline";
 import { adjust, navigate, showSpan } from "../../state/link";
 import { useLink } from "../../state/pinned";
 import { readView, writeView } from "../../state/timeKeys";
 import { formatNs } from "../../text/format";
+import { isCall } from "./Evidence";
 
 const RULER_AND_HEADING_PX = 64;
 const MOST_ROWS = 14;
 
-interface StepProps {
-  name: string;
-  selection: Selection;
-  step: Span;
-  rank: number;
+interface Props {
+  comparison: Comparison;
+  steps: StepPair;
+  cause: Cause | undefined;
+}
+
+interface StepProps extends Props {
+  side: "before" | "after";
   /** Counts from the step's start. */
   within: Span;
-  find: string | undefined;
 }
 
 const shifted = ({ start_ns, end_ns }: Span, by_ns: number) => ({
@@ -29,7 +33,9 @@ const shifted = ({ start_ns, end_ns }: Span, by_ns: number) => ({
   end_ns: end_ns + by_ns,
 });
 
-function Step({ name, selection: { run, launch }, step, rank, within, find }: StepProps) {
+function Step({ comparison, steps, cause, side, within }: StepProps) {
+  const { run, launch } = useSides()[side === "before" ? "first" : "second"];
+  const [name, step, rank] = [comparison[`${side}_name`], steps[side], steps[`${side}_rank`]];
   const runKey = { run, launch };
   const stepsHere = useCallback((track: Track) => track.leads && track.rank === rank, [rank]);
   const rows = useQuery("tracks", runKey).data?.tracks.find(stepsHere)?.rows ?? 1;
@@ -57,30 +63,19 @@ function Step({ name, selection: { run, launch }, step, rank, within, find }: St
         span={shifted(within, step.start_ns)}
         trackFilter={stepsHere}
         heightPx={RULER_AND_HEADING_PX + Math.min(rows, MOST_ROWS) * ROW_PX + 2 * LANE_PADDING_PX}
-        find={find}
+        find={cause && isCall(cause) ? `"${cause.name}"` : undefined}
         onSpan={onSpan}
       />
     </section>
   );
 }
 
-interface Props {
-  comparison: Comparison;
-  steps: StepPair;
-  cause: Cause | undefined;
-  first: Selection;
-  second: Selection;
-}
-
-export function TypicalSteps({ comparison, steps, cause, first, second }: Props) {
-  const longest_ns = Math.max(...[steps.before, steps.after].map((step) => lengthNs(step)));
+export function TypicalSteps(props: Props) {
+  const { steps, cause } = props;
+  const longest_ns = Math.max(...[steps.before, steps.after].map(lengthNs));
   const [from, to] = useLink().within?.split(":") ?? [];
   const moved = readView(from, to);
-  const isTask = cause?.role === "op" || cause?.role === "scope" || cause?.role === "module";
-  const shared = {
-    within: moved ?? { start_ns: 0, end_ns: longest_ns },
-    find: isTask ? `"${cause.name}"` : undefined,
-  };
+  const within = moved ?? { start_ns: 0, end_ns: longest_ns };
   return (
     <Panel
       id="typical-steps"
@@ -88,20 +83,8 @@ export function TypicalSteps({ comparison, steps, cause, first, second }: Props)
       subtitle="Aligned at their starts, on one scale. They move together."
       actions={moved && <TextButton onClick={() => navigate({ within: undefined })}>Reset zoom</TextButton>}
     >
-      <Step
-        {...shared}
-        name={comparison.before_name}
-        selection={first}
-        step={steps.before}
-        rank={steps.before_rank}
-      />
-      <Step
-        {...shared}
-        name={comparison.after_name}
-        selection={second}
-        step={steps.after}
-        rank={steps.after_rank}
-      />
+      <Step {...props} side="before" within={within} />
+      <Step {...props} side="after" within={within} />
     </Panel>
   );
 }

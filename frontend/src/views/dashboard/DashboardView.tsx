@@ -93,7 +93,7 @@ function DashboardView() {
       : !draft.value && stored.error;
 
   return (
-    <div class="dashboard">
+    <div class="dashboard fill">
       <SaveBar dashboard={dashboard} />
       {problem && <ErrorNotice text={problem} />}
       <div class="panels" aria-busy={stored.loading && !stored.data}>

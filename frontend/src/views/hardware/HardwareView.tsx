@@ -102,8 +102,8 @@ function HardwareView({ run }: { run: RunInfo }) {
   const notes = hardware ? [...hardware.notices, ...hardware.missing] : [];
 
   return (
-    <div class="hardware panel-group">
-      <div class="hardware-controls not-pinned">
+    <div class="hardware fill">
+      <div class="view-controls hardware-controls">
         {groupings.length > 1 && (
           <GroupingPicker
             by={by}
@@ -113,7 +113,7 @@ function HardwareView({ run }: { run: RunInfo }) {
         )}
         {subject && <SubjectPicker run={run} subjects={subjects} subject={subject} />}
       </div>
-      <div class="hardware-panels panel-group">
+      <div class="panels">
         <NoticeList notices={notes.filter(({ severity }) => severity !== "info")} />
         {hardware && subject && <Panels run={run} by={by} hardware={hardware} subject={subject} />}
         {run.has_timeline && <Counters selection={selection} />}

@@ -23,8 +23,8 @@ function OpsView({ run }: { run: RunInfo }) {
   const form = run.has_timeline ? FORMS.find(({ value }) => value === keys.as)?.value : undefined;
 
   return (
-    <div class="ops panel-group">
-      <div class="ops-controls not-pinned">
+    <div class="ops fill">
+      <div class="view-controls ops-controls">
         {run.has_timeline && (
           <Segments
             label="Show as"

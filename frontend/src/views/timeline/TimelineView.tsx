@@ -84,7 +84,7 @@ function Timeline({ tracks, run }: { tracks: Tracks; run: RunInfo }) {
   useLayoutEffect(takeKeys, []);
 
   return (
-    <div class="timeline timeline-view">
+    <div class="timeline fill">
       <div class="timeline-toolbar">
         <SearchBox camera={camera} />
         <span class="spacer" />
