@@ -1,4 +1,4 @@
-"""The named queries about runs. `frontend/src/api/types.ts` gives their parameters and answers."""
+"""The named queries about runs. The frontend's types are generated from their return annotations."""
 
 from collections.abc import Callable
 

@@ -2,12 +2,12 @@
 
 import { signal } from "@preact/signals";
 import { useEffect, useMemo } from "preact/hooks";
-import type { Failure, Loading, Queries, RunKey, Span } from "./types";
+import type { QueryParams, RunKey } from "./queries";
+import type { Answers, Failure, Loading, LoadingProgress, Span } from "./types";
 
-export type QueryName = keyof Queries;
-export type Params<Name extends QueryName> = Queries[Name][0];
-export type Answer<Name extends QueryName> = Queries[Name][1];
-export type Progress = Loading["loading"];
+export type QueryName = keyof Answers;
+export type Params<Name extends QueryName> = QueryParams[Name];
+export type Answer<Name extends QueryName> = Answers[Name];
 
 /** Goes up whenever the answers given so far may be out of date. */
 export const dataVersion = signal(0);
@@ -56,7 +56,7 @@ async function bodyOf(response: Response): Promise<unknown> {
 }
 
 /** Waits while the server reads runs. Rejects with a QueryError. */
-async function send(path: string, request: RequestInit, onProgress?: (progress: Progress) => void) {
+async function send(path: string, request: RequestInit, onProgress?: (progress: LoadingProgress) => void) {
   for (let delay = FIRST_RETRY_MS; ; delay = Math.min(delay * 1.5, LAST_RETRY_MS)) {
     const response = await fetch(path, request).catch(() => {
       throw new QueryError(NO_ANSWER, 0);
@@ -75,7 +75,7 @@ export async function fetchQuery<Name extends QueryName>(
   name: Name,
   params: Params<Name>,
   signal?: AbortSignal,
-  onProgress?: (progress: Progress) => void,
+  onProgress?: (progress: LoadingProgress) => void,
 ): Promise<Answer<Name>> {
   if (report) return report.answer(name, params) as Answer<Name>;
   return (await bodyOf(await send(queryPath(name, params), { signal }, onProgress))) as Answer<Name>;

@@ -1,7 +1,8 @@
-import type { Comparison, Phrase } from "../api/types";
+import type { Comparison } from "../api/types";
 
-export function Text({ phrase }: { phrase: Phrase }) {
-  return phrase.map((piece, i) =>
+/** Takes plain text and names by turns. */
+export function RichText({ text }: { text: string[] }) {
+  return text.map((piece, i) =>
     i % 2 ? (
       <code key={i} class="quoted-name">
         <bdi>{piece}</bdi>
@@ -17,7 +18,7 @@ export function Headline({ comparison }: { comparison: Comparison }) {
     <p class="headline">
       <span class={`verdict ${comparison.verdict}`}>{comparison.verdict}</span>
       <span>
-        <Text phrase={comparison.headline} />
+        <RichText text={comparison.headline} />
       </span>
     </p>
   );

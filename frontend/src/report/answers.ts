@@ -1,7 +1,8 @@
 /** Stands in for the server in an exported report. */
 
 import { type Params, QueryError, type QueryName, queryPath, type RecordedAnswers } from "../api/client";
-import type { RunInfo, RunKey, Span } from "../api/types";
+import type { RunKey } from "../api/queries";
+import type { RunInfo, Span } from "../api/types";
 import type { Contents } from "./contents";
 import { ReportSlices } from "./slices";
 

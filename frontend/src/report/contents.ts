@@ -1,7 +1,7 @@
 /** What an exported report holds. `tb_itt_plugin/export/report.py` writes it. */
 
 import { decompress } from "fzstd";
-import type { CounterTile, Dashboard, Named, Notice, Span } from "../api/types";
+import type { CounterTile, Dashboard, LabelledText, Named, Notice, Span } from "../api/types";
 
 export interface ExportedTimeline {
   run: string;
@@ -12,7 +12,7 @@ export interface ExportedTimeline {
     number[]
   >;
   /** By node. */
-  labels: (Named & { module: string | null; facts: { label: string; value: string }[] })[];
+  labels: (Named & { module: string | null; facts: LabelledText[] })[];
   periods: { epoch: number | null; phase: string | null }[];
   /** By track. */
   threads: { rank: number; kind: string; echoes: boolean }[];

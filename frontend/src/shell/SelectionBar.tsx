@@ -1,4 +1,4 @@
-import type { RunInfo } from "../api/types";
+import type { LaunchInfo, RunInfo } from "../api/types";
 import { Select } from "../components/controls";
 import { RunPicker } from "../components/RunPicker";
 import { navigate, selection } from "../state/link";
@@ -23,7 +23,7 @@ function SelectionFilter({ name, label, values }: FilterProps) {
   );
 }
 
-function launchText({ launch, start_unix_s, formats }: RunInfo["launches"][number]): string {
+function launchText({ launch, start_unix_s, formats }: LaunchInfo): string {
   if (start_unix_s === null) return `${launch} · ${formats.join(", ")}`;
   const start = new Date(start_unix_s * 1000);
   return `${launch} · ${start.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}`;

@@ -1,6 +1,6 @@
 /** The first of the two selections: its keys in a link, and which run it is until the user chooses. */
 
-import type { Baseline, Selection } from "../api/types";
+import type { Baseline, Selection } from "../api/queries";
 import { type Changes, type Link, selectionOf } from "./link";
 import { useLink, useSelection } from "./pinned";
 

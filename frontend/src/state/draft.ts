@@ -2,9 +2,11 @@
 
 import { computed } from "@preact/signals";
 import { fetchQuery } from "../api/client";
-import type { Dashboard, DashboardPanel } from "../api/types";
+import type { Dashboard } from "../api/types";
 import { type Link, link, linkKey, navigate } from "./link";
 import type { View } from "./viewList";
+
+export type DashboardPanel = Dashboard["panels"][number];
 
 export const EMPTY: Dashboard = { format: "tb-itt dashboard", version: 1, title: "", notes: "", panels: [] };
 

@@ -1,7 +1,8 @@
 /** The whole view as flat string keys, mirrored in TensorBoard's address. */
 
 import { computed, signal } from "@preact/signals";
-import type { Grouping, Named, Role, RunInfo, RunKey, Selection, SliceRef, Span } from "../api/types";
+import type { RunKey, Selection } from "../api/queries";
+import type { Grouping, Named, Role, RunInfo, SliceRef, Span } from "../api/types";
 import { addressWith, onHashChange, readHash, writeHash } from "../page/host";
 import { hashWith, LINK_VERSION, type Link, parseHash } from "./hash";
 import { rowKeys } from "./rowKeys";

@@ -2,7 +2,7 @@
 
 import { createContext } from "preact";
 import { useContext, useMemo } from "preact/hooks";
-import type { Selection } from "../api/types";
+import type { Selection } from "../api/queries";
 import { type Link, link, selectionOf } from "./link";
 
 export const Pinned = createContext<{ panel: string; link: Link } | null>(null);

@@ -7,12 +7,12 @@ import {
   dataVersion,
   fetchQuery,
   type Params,
-  type Progress,
   type QueryError,
   type QueryName,
   queryPath,
 } from "../api/client";
-import type { RunKey } from "../api/types";
+import type { RunKey } from "../api/queries";
+import type { LoadingProgress } from "../api/types";
 import { isShown } from "../page/host";
 
 const SCANNING_MS = 500;
@@ -32,7 +32,7 @@ export function reload(): void {
 export interface Polled<Data> {
   data?: Data;
   error?: QueryError;
-  progress?: Progress;
+  progress?: LoadingProgress;
 }
 
 /** After a failure the last answer stays, beside the error. */

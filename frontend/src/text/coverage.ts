@@ -1,4 +1,5 @@
-import type { Overview, Selection } from "../api/types";
+import type { Selection } from "../api/queries";
+import type { Overview } from "../api/types";
 import { counted, formatCount } from "./format";
 
 /** How many steps the figures about ops come from. */

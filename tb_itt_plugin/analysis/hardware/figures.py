@@ -75,7 +75,7 @@ _UNDERCOUNT_NOTICES = ("implausible-cpu-time", "low-cpu-time")
 
 
 @dataclass(frozen=True)
-class Gauge(Column):
+class HardwareMetric(Column):
     """A column, with what it takes to flag it."""
 
     section: Section | None
@@ -87,7 +87,7 @@ class Gauge(Column):
 
 
 @dataclass
-class Subject(Named):
+class HardwareRow(Named):
     """The whole selection, or one row."""
 
     id: str
@@ -108,9 +108,9 @@ class Subject(Named):
 
 @dataclass
 class Hardware:
-    gauges: list[Gauge]
-    whole: Subject | None
-    rows: list[Subject]
+    gauges: list[HardwareMetric]
+    whole: HardwareRow | None
+    rows: list[HardwareRow]
     """By `cost`, greatest first."""
     rows_left_out: int
     cost: Cost
@@ -164,7 +164,7 @@ def _cycles(row: Row) -> float | None:
     return figures_of(row.metrics).get("cycles")
 
 
-def _row_subjects(table: Table, cost: Cost, undercounted: bool) -> list[Subject]:
+def _row_subjects(table: Table, cost: Cost, undercounted: bool) -> list[HardwareRow]:
     """Costliest first; none unless some row has a hardware figure."""
     if not any(row.total_s or row.cpu_s or not METRICS.keys().isdisjoint(row.metrics) for row in table.rows):
         return []  # Such as a timeline report's bins, which are shown as counters.
@@ -187,7 +187,7 @@ def _row_subjects(table: Table, cost: Cost, undercounted: bool) -> list[Subject]
 
 def _whole_subject(
     selection: Selection, summary: dict[str, float], undercounted: bool, notices: list[Notice]
-) -> Subject | None:
+) -> HardwareRow | None:
     def of_hardware(figures: dict[str, float]) -> dict[str, float]:
         return {key: value for key, value in figures.items() if key in METRICS and key not in _NOT_HARDWARE}
 
@@ -213,7 +213,7 @@ def _whole_subject(
 
 def _subject(
     id: str, row: Row, figures: dict[str, float], samples: float | None, undercounted: bool
-) -> Subject:
+) -> HardwareRow:
     few = samples is not None and round(samples) < FEWEST_SAMPLES
     flags, doubts = flags_of(figures), doubts_of(figures, undercounted)
     if few:
@@ -223,13 +223,13 @@ def _subject(
         flags, doubts = [], [Doubt(sampled, text)]
     bound = next((bound for bound in get_args(Bound) if bound == row.metrics.get("bound")), None)
     times = row.count, row.total_s, row.cpu_s
-    return Subject(row.name, row.domain, row.role, id, *times, figures, flags, doubts, few, bound)
+    return HardwareRow(row.name, row.domain, row.role, id, *times, figures, flags, doubts, few, bound)
 
 
-def _gauge(column: Column) -> Gauge:
+def _gauge(column: Column) -> HardwareMetric:
     section = next((name for name, (keys, _) in _SECTIONS.items() if column.key in keys), None)
     metric = METRICS.get(column.key)
-    return Gauge(
+    return HardwareMetric(
         **vars(column),
         section=section,
         threshold=metric.threshold if metric else None,

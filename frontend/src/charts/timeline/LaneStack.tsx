@@ -2,7 +2,8 @@
 
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { dataVersion } from "../../api/client";
-import type { RunKey, SliceRef } from "../../api/types";
+import type { RunKey } from "../../api/queries";
+import type { SliceRef } from "../../api/types";
 import { TextButton } from "../../components/buttons";
 import { useTipCleanup } from "../../components/Tooltip";
 import { themeColours } from "../../page/theme";

@@ -2,7 +2,8 @@
 
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { useQuery } from "../../api/client";
-import type { RunKey, SliceRef, Span, Track, Tracks } from "../../api/types";
+import type { RunKey } from "../../api/queries";
+import type { SliceRef, Span, Track, Tracks } from "../../api/types";
 import { Pending } from "../../components/Notices";
 import { toggledIn } from "../../state/link";
 import { Camera } from "./camera";

@@ -2,7 +2,8 @@
 
 import { signal } from "@preact/signals";
 import { fetchQuery } from "../../api/client";
-import type { RunKey, SliceRef } from "../../api/types";
+import type { RunKey } from "../../api/queries";
+import type { SliceRef } from "../../api/types";
 import type { ThemeColours } from "../../page/theme";
 import type { TimeRange } from "../../state/timeKeys";
 import type { Size } from "../useSize";

@@ -1,4 +1,5 @@
-import type { RunInfo, Selection } from "../../api/types";
+import type { Selection } from "../../api/queries";
+import type { RunInfo } from "../../api/types";
 import { Button } from "../../components/buttons";
 import { Select } from "../../components/controls";
 import { RunPicker } from "../../components/RunPicker";

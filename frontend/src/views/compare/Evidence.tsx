@@ -1,7 +1,7 @@
 import { useQuery } from "../../api/client";
 import type { Cause, Comparison, Difference, Table } from "../../api/types";
 import { TextButton } from "../../components/buttons";
-import { Text } from "../../components/Headline";
+import { RichText } from "../../components/Headline";
 import { Panel } from "../../components/Panel";
 import { useSides } from "../../state/baseline";
 import { showCalls, showRow } from "../../state/link";
@@ -56,7 +56,7 @@ export function Evidence({ comparison, cause }: { comparison: Comparison; cause:
       }
     >
       <p class="evidence-subject">
-        <Text phrase={cause.text} />
+        <RichText text={cause.text} />
       </p>
       <SideBySide comparison={comparison} label="Evidence" differences={differences} />
     </Panel>

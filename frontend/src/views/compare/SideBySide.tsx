@@ -1,5 +1,5 @@
 import type { Comparison, Difference } from "../../api/types";
-import { Text } from "../../components/Headline";
+import { RichText } from "../../components/Headline";
 import { Panel } from "../../components/Panel";
 import { tipProps, useTipCleanup } from "../../components/Tooltip";
 import { formatValue } from "../../text/format";
@@ -98,7 +98,7 @@ export function ExactChanges({ comparison }: { comparison: Comparison }) {
                 differences.map((difference) => (
                   <tr key={`${i} ${difference.label}`}>
                     <th scope="row">
-                      <Text phrase={subject} />
+                      <RichText text={subject} />
                     </th>
                     {unit && <td>{phase ?? "between steps"}</td>}
                     <td>{difference.label}</td>

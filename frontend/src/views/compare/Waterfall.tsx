@@ -1,5 +1,5 @@
 import type { Cause, Comparison } from "../../api/types";
-import { Text } from "../../components/Headline";
+import { RichText } from "../../components/Headline";
 import { Panel } from "../../components/Panel";
 import { counted, DASH, formatDelta, formatNumber, formatSeconds } from "../../text/format";
 
@@ -92,10 +92,10 @@ export function Waterfall({ comparison, chosen, onChoose }: Props) {
               <th scope="row" class={cause.kind === "code" ? undefined : "muted"}>
                 {cause.kind === "code" ? (
                   <button type="button" aria-pressed={cause === chosen} onClick={() => onChoose(cause)}>
-                    <Text phrase={cause.text} />
+                    <RichText text={cause.text} />
                   </button>
                 ) : (
-                  <Text phrase={cause.text} />
+                  <RichText text={cause.text} />
                 )}
               </th>
               <Figures {...cause} from_s={from_s} scale={scale} />

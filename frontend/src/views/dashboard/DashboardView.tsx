@@ -1,9 +1,9 @@
 import { useQuery } from "../../api/client";
-import type { Dashboard, DashboardPanel } from "../../api/types";
+import type { Dashboard } from "../../api/types";
 import { TextButton } from "../../components/buttons";
 import { ErrorNotice } from "../../components/Notices";
 import { RunPicker } from "../../components/RunPicker";
-import { dashboardName, draft, EMPTY } from "../../state/draft";
+import { type DashboardPanel, dashboardName, draft, EMPTY } from "../../state/draft";
 import { adjust, link, navigate, selectionOf, setClickOrigin } from "../../state/link";
 import { useRuns } from "../../state/polling";
 import type { View } from "../../state/viewList";

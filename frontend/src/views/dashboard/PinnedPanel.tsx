@@ -1,5 +1,6 @@
 import { useContext, useMemo } from "preact/hooks";
-import type { DashboardPanel, RunInfo } from "../../api/types";
+import type { RunInfo } from "../../api/types";
+import type { DashboardPanel } from "../../state/draft";
 import { type Link, missingPart, selectionOf } from "../../state/link";
 import { Pinned } from "../../state/pinned";
 import { useRun } from "../../state/polling";

@@ -1,4 +1,5 @@
-import type { Dashboard, DashboardPanel } from "../../api/types";
+import type { Dashboard } from "../../api/types";
+import type { DashboardPanel } from "../../state/draft";
 
 const RUN_KEYS = ["run", "base_run"];
 /** These mean nothing in another run. */

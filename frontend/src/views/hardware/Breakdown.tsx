@@ -1,7 +1,7 @@
 /** One subject's figures, section by section. */
 
 import type { ComponentChildren } from "preact";
-import type { Gauge, Subject } from "../../api/types";
+import type { HardwareMetric, HardwareRow } from "../../api/types";
 import { Panel } from "../../components/Panel";
 import { tipProps, useTipCleanup } from "../../components/Tooltip";
 import { FigureTip } from "./FigureTip";
@@ -9,8 +9,8 @@ import { doubtAbout, figureOf, figureText, measured } from "./figures";
 import { chooseMetric } from "./linkState";
 
 interface Props {
-  subject: Subject;
-  gauges: Gauge[];
+  subject: HardwareRow;
+  gauges: HardwareMetric[];
   /** The key of the metric in the plots. */
   plotted?: string;
   vectorExtensions: string | null;
@@ -18,17 +18,17 @@ interface Props {
   children?: ComponentChildren;
 }
 
-const SECTIONS: { section: Gauge["section"]; title: string }[] = [
+const SECTIONS: { section: HardwareMetric["section"]; title: string }[] = [
   { section: "cores", title: "Cores" },
   { section: "memory", title: "Memory" },
 ];
 
-function depthOf(gauge: Gauge, shown: Gauge[]): number {
+function depthOf(gauge: HardwareMetric, shown: HardwareMetric[]): number {
   const parent = shown.find(({ key }) => key === gauge.parent);
   return parent ? depthOf(parent, shown) + 1 : 0;
 }
 
-function figureProps({ subject, plotted }: Props, gauge: Gauge) {
+function figureProps({ subject, plotted }: Props, gauge: HardwareMetric) {
   const marks = [subject.flags.includes(gauge.key) && "past", doubtAbout(subject, gauge.key) && "doubted"];
   return {
     class: marks.filter(Boolean).join(" "),
@@ -76,7 +76,7 @@ function Figures(props: Props) {
 export function Breakdown(props: Props) {
   useTipCleanup();
   const own = measured(props.gauges, [props.subject]);
-  const of = (section: Gauge["section"]) => own.filter((gauge) => gauge.section === section);
+  const of = (section: HardwareMetric["section"]) => own.filter((gauge) => gauge.section === section);
   const lists = SECTIONS.filter(({ section }) => of(section).length > 0);
   return (
     <div class="hardware-breakdown panel-group">

@@ -1,7 +1,8 @@
 /** The run's counters in small, each leading to its track on the timeline. */
 
 import { useQuery } from "../../api/client";
-import type { CounterTrack, RunKey, Selection, Span } from "../../api/types";
+import type { RunKey, Selection } from "../../api/queries";
+import type { CounterTrack, Span } from "../../api/types";
 import { cachedCounterTile, segmentsIn } from "../../charts/timeline/tiles/counters";
 import { rootZoom } from "../../charts/timeline/tiles/tileGrid";
 import { lengthNs, xAt } from "../../charts/timeline/viewport";

@@ -1,10 +1,10 @@
-import type { Gauge, Subject } from "../../api/types";
+import type { HardwareMetric, HardwareRow } from "../../api/types";
 import { SOURCES } from "../../components/table/CallsTable";
 import { formatValue } from "../../text/format";
 import { doubtAbout, figureOf } from "./figures";
 
 /** One figure in full: what it is, what its flag means, and why it may be wrong. */
-export function FigureTip({ subject, gauge }: { subject: Subject; gauge: Gauge }) {
+export function FigureTip({ subject, gauge }: { subject: HardwareRow; gauge: HardwareMetric }) {
   const value = figureOf(subject, gauge.key);
   const doubt = doubtAbout(subject, gauge.key);
   return (

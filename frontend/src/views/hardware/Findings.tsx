@@ -1,25 +1,25 @@
 /** The flags in words: the subject's own and, for the one that the view opens with, those of the costliest rows. */
 
-import type { Gauge, Hardware, Subject } from "../../api/types";
+import type { Hardware, HardwareMetric, HardwareRow } from "../../api/types";
 import { Name } from "../../components/Name";
 import { Panel } from "../../components/Panel";
 import { formatValue } from "../../text/format";
 import { COSTS, deepestFlags, figureText, measured } from "./figures";
-import { chooseSubject } from "./linkState";
+import { chooseRow } from "./linkState";
 
 const ROWS_NAMED = 3;
 const FINDINGS = 5;
 
 /** Each flag with the rows that raise it, in the order of the costliest row. */
-function rowsByFlag({ rows, gauges }: Hardware): Map<Gauge, Subject[]> {
-  const raised = new Map<Gauge, Subject[]>();
+function rowsByFlag({ rows, gauges }: Hardware): Map<HardwareMetric, HardwareRow[]> {
+  const raised = new Map<HardwareMetric, HardwareRow[]>();
   for (const row of rows) {
     for (const gauge of deepestFlags(row, gauges)) raised.set(gauge, [...(raised.get(gauge) ?? []), row]);
   }
   return raised;
 }
 
-function allClear(subject: Subject, gauges: Gauge[]): string {
+function allClear(subject: HardwareRow, gauges: HardwareMetric[]): string {
   if (subject.few_samples) return "Nothing is flagged on so few samples.";
   const judged = measured(gauges, [subject]).some(({ threshold }) => threshold !== null);
   return judged
@@ -27,16 +27,18 @@ function allClear(subject: Subject, gauges: Gauge[]): string {
     : "None of the measured figures has a threshold.";
 }
 
-export function Findings({ hardware, subject }: { hardware: Hardware; subject: Subject }) {
+export function Findings({ hardware, subject }: { hardware: Hardware; subject: HardwareRow }) {
   const own = deepestFlags(subject, hardware.gauges);
   const raised =
-    subject === (hardware.whole ?? hardware.rows[0]) ? rowsByFlag(hardware) : new Map<Gauge, Subject[]>();
+    subject === (hardware.whole ?? hardware.rows[0])
+      ? rowsByFlag(hardware)
+      : new Map<HardwareMetric, HardwareRow[]>();
   const elsewhere = [...raised.keys()]
     .filter((gauge) => !own.includes(gauge))
     .slice(0, Math.max(FINDINGS - own.length, 0));
   const cost = COSTS[hardware.cost];
 
-  function finding(gauge: Gauge) {
+  function finding(gauge: HardwareMetric) {
     const rows = raised.get(gauge)?.filter((row) => row !== subject) ?? [];
     return (
       <li key={gauge.key}>
@@ -47,7 +49,7 @@ export function Findings({ hardware, subject }: { hardware: Hardware; subject: S
         <p>{gauge.advice}</p>
         <div class="finding-rows">
           {rows.slice(0, ROWS_NAMED).map((row) => (
-            <button key={row.id} type="button" onClick={() => chooseSubject(row)}>
+            <button key={row.id} type="button" onClick={() => chooseRow(row)}>
               <Name named={row} />
               <span class="muted">
                 {figureText(row, gauge)} · {formatValue(cost.of(row), cost.unit)}

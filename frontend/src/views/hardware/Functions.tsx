@@ -1,10 +1,10 @@
 import { useQuery } from "../../api/client";
-import type { Subject } from "../../api/types";
+import type { HardwareRow } from "../../api/types";
 import { Panel } from "../../components/Panel";
 import { useSelection } from "../../state/pinned";
 import { formatSeconds } from "../../text/format";
 
-export function Functions({ subject }: { subject: Subject }) {
+export function Functions({ subject }: { subject: HardwareRow }) {
   const selection = useSelection();
   const isTask = subject.role !== null;
   const query = useQuery(

@@ -1,5 +1,5 @@
 import { useQuery } from "../../api/client";
-import type { Grouping, Hardware, RunInfo, Subject } from "../../api/types";
+import type { Grouping, Hardware, HardwareRow, RunInfo } from "../../api/types";
 import { TextButton } from "../../components/buttons";
 import { Select } from "../../components/controls";
 import { GroupingPicker } from "../../components/GroupingPicker";
@@ -14,17 +14,25 @@ import { Breakdown } from "./Breakdown";
 import { Counters } from "./Counters";
 import { Findings } from "./Findings";
 import { Functions } from "./Functions";
-import { mainGauges, measured } from "./figures";
+import { mainMetrics, measured } from "./figures";
 import { HeatMap } from "./HeatMap";
 import styles from "./hardware.css";
-import { chooseMetric, chooseSubject } from "./linkState";
+import { chooseMetric, chooseRow } from "./linkState";
 import { Roofline } from "./Roofline";
 import { Scatter } from "./Scatter";
 import { Trend } from "./Trend";
 
 const LONGEST_OPTION = 80;
 
-function SubjectPicker({ run, subjects, subject }: { run: RunInfo; subjects: Subject[]; subject: Subject }) {
+function RowPicker({
+  run,
+  subjects,
+  subject,
+}: {
+  run: RunInfo;
+  subjects: HardwareRow[];
+  subject: HardwareRow;
+}) {
   const options = subjects.map((value) => {
     const twins = subjects.filter(({ name }) => name === value.name);
     const which =
@@ -38,7 +46,7 @@ function SubjectPicker({ run, subjects, subject }: { run: RunInfo; subjects: Sub
   ];
   return (
     <>
-      <Select label="Figures for" value={subject} options={options} onChange={chooseSubject} />
+      <Select label="Figures for" value={subject} options={options} onChange={chooseRow} />
       <span class="muted">{joined(" · ", facts)}</span>
       {subject.role && <TextButton onClick={() => showRow(subject)}>Show in Ops</TextButton>}
       {subject.role && run.has_timeline && (
@@ -48,14 +56,14 @@ function SubjectPicker({ run, subjects, subject }: { run: RunInfo; subjects: Sub
   );
 }
 
-type PanelsProps = { run: RunInfo; by: Grouping; hardware: Hardware; subject: Subject };
+type PanelsProps = { run: RunInfo; by: Grouping; hardware: Hardware; subject: HardwareRow };
 
 function Panels({ run, by, hardware, subject }: PanelsProps) {
   const keys = useLink();
   const hasRows = hardware.rows.length > 0;
   const offered = hasRows ? measured(hardware.gauges, hardware.rows) : hardware.gauges;
   const gauge =
-    offered.find(({ key }) => key === keys.hw_metric) ?? mainGauges(offered).at(0) ?? offered.at(0);
+    offered.find(({ key }) => key === keys.hw_metric) ?? mainMetrics(offered).at(0) ?? offered.at(0);
   const options = offered.map((value) => ({ value: value.key, text: value.label }));
   return (
     <>
@@ -111,7 +119,7 @@ function HardwareView({ run }: { run: RunInfo }) {
             onChange={(value) => navigate({ hw_by: value, hw_row: undefined })}
           />
         )}
-        {subject && <SubjectPicker run={run} subjects={subjects} subject={subject} />}
+        {subject && <RowPicker run={run} subjects={subjects} subject={subject} />}
       </div>
       <div class="panels">
         <NoticeList notices={notes.filter(({ severity }) => severity !== "info")} />

@@ -1,4 +1,4 @@
-import type { Gauge, Hardware, Subject } from "../../api/types";
+import type { Hardware, HardwareMetric, HardwareRow } from "../../api/types";
 import { FilterBox, Segments } from "../../components/controls";
 import { Name } from "../../components/Name";
 import { Panel } from "../../components/Panel";
@@ -11,22 +11,28 @@ import { useLink } from "../../state/pinned";
 import { counted, formatCount, formatValue } from "../../text/format";
 import { filterMatcher } from "../../text/search";
 import { FigureTip } from "./FigureTip";
-import { COSTS, figureOf, figureText, mainGauges, measured } from "./figures";
-import { chooseSubject } from "./linkState";
+import { COSTS, figureOf, figureText, mainMetrics, measured } from "./figures";
+import { chooseRow } from "./linkState";
 
-type Column = TableColumn<Subject> & { value(subject: Subject): number | string | null; metric?: string };
+type Column = TableColumn<HardwareRow> & {
+  value(subject: HardwareRow): number | string | null;
+  metric?: string;
+};
 
-const COLUMN_SETS: { value: string; text: string; holds(gauge: Gauge, _: number, all: Gauge[]): boolean }[] =
-  [
-    { value: "main", text: "Main", holds: (gauge, _, all) => mainGauges(all).includes(gauge) },
-    { value: "top-down", text: "Top-down", holds: ({ section }) => section === "top_down" },
-    { value: "vectors", text: "Vectors", holds: ({ section }) => section === "vectors" },
-    { value: "memory", text: "Memory", holds: ({ section }) => section === "memory" },
-    { value: "all", text: "All", holds: () => true },
-  ];
+const COLUMN_SETS: {
+  value: string;
+  text: string;
+  holds(gauge: HardwareMetric, _: number, all: HardwareMetric[]): boolean;
+}[] = [
+  { value: "main", text: "Main", holds: (gauge, _, all) => mainMetrics(all).includes(gauge) },
+  { value: "top-down", text: "Top-down", holds: ({ section }) => section === "top_down" },
+  { value: "vectors", text: "Vectors", holds: ({ section }) => section === "vectors" },
+  { value: "memory", text: "Memory", holds: ({ section }) => section === "memory" },
+  { value: "all", text: "All", holds: () => true },
+];
 
-function gaugeColumn(gauge: Gauge, rows: Subject[], narrowestPx: number): Column {
-  const value = (subject: Subject) => figureOf(subject, gauge.key);
+function metricColumn(gauge: HardwareMetric, rows: HardwareRow[], narrowestPx: number): Column {
+  const value = (subject: HardwareRow) => figureOf(subject, gauge.key);
   // A row with a handful of samples can have any ratio, and would wash out the others.
   const hottest = Math.max(...rows.map((row) => (row.few_samples ? 0 : (value(row) ?? 0))));
   // Otherwise a column of shares that are all tiny would glow.
@@ -55,11 +61,11 @@ function gaugeColumn(gauge: Gauge, rows: Subject[], narrowestPx: number): Column
   };
 }
 
-function columnsOf({ rows, cost: costKey }: Hardware, gauges: Gauge[]): Column[] {
+function columnsOf({ rows, cost: costKey }: Hardware, gauges: HardwareMetric[]): Column[] {
   const cost = COSTS[costKey];
   // A few columns spread out, or they would be far from the names.
   const narrowestPx = Math.max(800 / gauges.length, 84);
-  const repeated = (row: Subject) => rows.some((other) => other !== row && other.name === row.name);
+  const repeated = (row: HardwareRow) => rows.some((other) => other !== row && other.name === row.name);
   const name: Column = {
     key: "name",
     label: "Name",
@@ -82,13 +88,13 @@ function columnsOf({ rows, cost: costKey }: Hardware, gauges: Gauge[]): Column[]
   return [
     name,
     time,
-    ...gauges.filter(({ key }) => key !== costKey).map((gauge) => gaugeColumn(gauge, rows, narrowestPx)),
+    ...gauges.filter(({ key }) => key !== costKey).map((gauge) => metricColumn(gauge, rows, narrowestPx)),
   ];
 }
 
 /** By a metric, rows without a value or with too few samples come last in both directions. */
-function sorted(rows: Subject[], column: Column, descending: boolean): Subject[] {
-  const rank = (row: Subject) =>
+function sorted(rows: HardwareRow[], column: Column, descending: boolean): HardwareRow[] {
+  const rank = (row: HardwareRow) =>
     column.value(row) === null ? 2 : Number(!!column.metric && row.few_samples);
   const compare = comparer(column.value, descending);
   return rows.toSorted((a, b) => rank(a) - rank(b) || compare(a, b));
@@ -108,13 +114,13 @@ function Key() {
   );
 }
 
-function open(row: Subject): void {
-  chooseSubject(row);
+function open(row: HardwareRow): void {
+  chooseRow(row);
   // The row's breakdown is above the heat map, and perhaps out of sight.
   document.querySelector(".hardware-breakdown")?.scrollIntoView({ block: "nearest" });
 }
 
-export function HeatMap({ hardware, chosen }: { hardware: Hardware; chosen: Subject }) {
+export function HeatMap({ hardware, chosen }: { hardware: Hardware; chosen: HardwareRow }) {
   const { hw_columns, hw_sort, hw_metric, hw_filter: filter = "" } = useLink();
   const linked = parseSort(hw_sort);
   const gauges = measured(hardware.gauges, hardware.rows);

@@ -1,21 +1,21 @@
 /** Rows as labelled points on two axes. */
 
 import type { ComponentChildren } from "preact";
-import type { Subject } from "../../api/types";
+import type { HardwareRow } from "../../api/types";
 import { Axes, type AxesProps } from "../../charts/Plot";
 import { tipProps } from "../../components/Tooltip";
 import { colourOf } from "../../page/colours";
-import { chooseSubject } from "./linkState";
+import { chooseRow } from "./linkState";
 import { LABEL_GAP_PX, labelSides } from "./pointLabels";
 
 const MOST_LABELS = 20;
 const LONGEST_LABEL = 32;
 
 interface Props extends AxesProps {
-  points: { row: Subject; xPx: number; yPx: number }[];
-  chosen?: Subject;
-  isHollow(row: Subject): boolean;
-  tip(row: Subject): ComponentChildren;
+  points: { row: HardwareRow; xPx: number; yPx: number }[];
+  chosen?: HardwareRow;
+  isHollow(row: HardwareRow): boolean;
+  tip(row: HardwareRow): ComponentChildren;
 }
 
 function shortened(name: string): string {
@@ -55,7 +55,7 @@ export function Points({ frame, chosen, ...props }: Props) {
           aria-pressed={row === chosen}
           // The heat map is the keyboard's way to the other rows.
           tabIndex={i === 0 ? 0 : -1}
-          onClick={() => chooseSubject(row)}
+          onClick={() => chooseRow(row)}
           {...tipProps(props.tip(row))}
         />
       ))}

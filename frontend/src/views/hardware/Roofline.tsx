@@ -1,4 +1,4 @@
-import type { Hardware, Roofs, Subject } from "../../api/types";
+import type { Hardware, HardwareRow, Roofs } from "../../api/types";
 import { logAxis, tickText } from "../../charts/axes";
 import { PlotArea, plotFrame } from "../../charts/Plot";
 import { TipFacts } from "../../components/Facts";
@@ -9,12 +9,12 @@ import { Points } from "./Points";
 interface Props {
   hardware: Hardware;
   roofs: Roofs;
-  chosen: Subject;
+  chosen: HardwareRow;
 }
 
 const MOST_POINTS = 40;
 
-function tip({ name, metrics, total_s, bound }: Subject) {
+function tip({ name, metrics, total_s, bound }: HardwareRow) {
   const facts = [
     { label: "Achieved", value: formatValue(metrics.gflop_per_s, "GFLOP/s") },
     { label: "Intensity", value: `${formatNumber(metrics.flop_per_byte)} FLOP/byte` },
@@ -23,7 +23,7 @@ function tip({ name, metrics, total_s, bound }: Subject) {
   return <TipFacts title={name} facts={facts} hint={bound ? `Estimated to be ${bound} bound.` : undefined} />;
 }
 
-function Plot({ rows, roofs, widthPx, ...props }: Props & { rows: Subject[]; widthPx: number }) {
+function Plot({ rows, roofs, widthPx, ...props }: Props & { rows: HardwareRow[]; widthPx: number }) {
   const [peak, ridge] = [roofs.flop_per_s / 1e9, roofs.flop_per_s / roofs.bytes_per_s];
   const across = logAxis([...rows.map(({ metrics }) => metrics.flop_per_byte), ridge / 10, ridge * 2]);
   const [least, most] = [across.ticks[0], across.ticks.at(-1) ?? ridge];

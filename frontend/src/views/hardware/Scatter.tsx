@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import type { Gauge, Hardware, Subject } from "../../api/types";
+import type { Hardware, HardwareMetric, HardwareRow } from "../../api/types";
 import { linearAxis, logAxis, metricAxis, tickText } from "../../charts/axes";
 import { PlotArea, plotFrame } from "../../charts/Plot";
 import { TipFacts } from "../../components/Facts";
@@ -10,23 +10,23 @@ import { Points } from "./Points";
 
 interface Props {
   hardware: Hardware;
-  gauge: Gauge;
-  chosen?: Subject;
+  gauge: HardwareMetric;
+  chosen?: HardwareRow;
   actions?: ComponentChildren;
 }
 
 const MOST_POINTS = 80;
 
-function Plot({ hardware, gauge, chosen, rows, widthPx }: Props & { rows: Subject[]; widthPx: number }) {
+function Plot({ hardware, gauge, chosen, rows, widthPx }: Props & { rows: HardwareRow[]; widthPx: number }) {
   const cost = COSTS[hardware.cost];
-  const costOf = (row: Subject) => cost.of(row) ?? 0;
-  const valueIn = (row: Subject) => figureOf(row, gauge.key) ?? 0;
+  const costOf = (row: HardwareRow) => cost.of(row) ?? 0;
+  const valueIn = (row: HardwareRow) => figureOf(row, gauge.key) ?? 0;
   const across = logAxis(rows.map(costOf));
   const up = (gauge.unit === "%" ? linearAxis : metricAxis)([...rows.map(valueIn), gauge.threshold ?? 0]);
   const frame = plotFrame(across, up, widthPx);
   const { x, y, startPx, endPx } = frame;
 
-  function tip(row: Subject) {
+  function tip(row: HardwareRow) {
     const facts = [
       { label: cost.label, value: formatValue(cost.of(row), cost.unit) },
       { label: gauge.label, value: figureText(row, gauge) },

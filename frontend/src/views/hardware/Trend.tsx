@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { useQuery } from "../../api/client";
-import type { Gauge, Grouping, Subject } from "../../api/types";
+import type { Grouping, HardwareMetric, HardwareRow } from "../../api/types";
 import { BarChart } from "../../charts/bars/BarChart";
 import type { Bars } from "../../charts/bars/barPlot";
 import { TipFacts } from "../../components/Facts";
@@ -10,7 +10,7 @@ import { navigate } from "../../state/link";
 import { useSelection } from "../../state/pinned";
 import { counted, formatValue } from "../../text/format";
 
-export function Trend({ by, subject, gauge }: { by: Grouping; subject: Subject; gauge: Gauge }) {
+export function Trend({ by, subject, gauge }: { by: Grouping; subject: HardwareRow; gauge: HardwareMetric }) {
   const { epoch: _, ...selection } = useSelection();
   const query = useQuery("hardware_trend", { ...selection, by });
   const epochs = query.data?.epochs ?? [];

@@ -1,30 +1,30 @@
 /** Reads the server's figures, flags and doubts. Nothing is calculated here. */
 
-import type { Gauge, Hardware, Subject, Unit } from "../../api/types";
+import type { Hardware, HardwareMetric, HardwareRow, Unit } from "../../api/types";
 import { formatNumber, formatValue } from "../../text/format";
 
-export function figureOf({ metrics }: Subject, key: string): number | null {
+export function figureOf({ metrics }: HardwareRow, key: string): number | null {
   return Object.hasOwn(metrics, key) ? metrics[key] : null;
 }
 
-export function doubtAbout(subject: Subject, key: string): string | undefined {
+export function doubtAbout(subject: HardwareRow, key: string): string | undefined {
   return subject.doubts.find(({ keys }) => keys.includes(key))?.text;
 }
 
 /** An unreliable figure reads "≈ 43.2%". */
-export function figureText(subject: Subject, { key, unit }: Gauge): string {
+export function figureText(subject: HardwareRow, { key, unit }: HardwareMetric): string {
   const value = figureOf(subject, key);
   // The label "Cores used" already says the unit.
   const text = unit === "cores" ? formatNumber(value) : formatValue(value, unit);
   return doubtAbout(subject, key) ? `≈ ${text}` : text;
 }
 
-export function measured(gauges: Gauge[], subjects: Subject[]): Gauge[] {
+export function measured(gauges: HardwareMetric[], subjects: HardwareRow[]): HardwareMetric[] {
   return gauges.filter(({ key }) => subjects.some((subject) => figureOf(subject, key) !== null));
 }
 
 /** Back-End Bound says nothing more once a level below it is flagged. */
-export function deepestFlags(subject: Subject, gauges: Gauge[]): Gauge[] {
+export function deepestFlags(subject: HardwareRow, gauges: HardwareMetric[]): HardwareMetric[] {
   const flagged = gauges.filter(({ key }) => subject.flags.includes(key));
   return flagged.filter((gauge) => gauge.parent || !flagged.some(({ parent }) => parent === gauge.key));
 }
@@ -33,7 +33,7 @@ export interface Cost {
   label: string;
   unit: Unit;
   help: string;
-  of(subject: Subject): number | null;
+  of(subject: HardwareRow): number | null;
 }
 
 export const COSTS: Record<Hardware["cost"], Cost> = {
@@ -85,9 +85,9 @@ const MAIN_KEYS = [
   "amx_pct",
   "gflop_per_s",
 ];
-const MAIN_GAUGES = 12;
+const MAIN_METRICS = 12;
 
 /** As many as fit a screen, the most telling first. */
-export function mainGauges(gauges: Gauge[]): Gauge[] {
-  return MAIN_KEYS.flatMap((key) => gauges.filter((gauge) => gauge.key === key)).slice(0, MAIN_GAUGES);
+export function mainMetrics(gauges: HardwareMetric[]): HardwareMetric[] {
+  return MAIN_KEYS.flatMap((key) => gauges.filter((gauge) => gauge.key === key)).slice(0, MAIN_METRICS);
 }

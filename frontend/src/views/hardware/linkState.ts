@@ -1,5 +1,5 @@
-import type { Subject } from "../../api/types";
+import type { HardwareRow } from "../../api/types";
 import { navigate } from "../../state/link";
 
-export const chooseSubject = ({ id }: Subject) => navigate({ hw_row: id || undefined });
+export const chooseRow = ({ id }: HardwareRow) => navigate({ hw_row: id || undefined });
 export const chooseMetric = (key: string) => navigate({ hw_metric: key });

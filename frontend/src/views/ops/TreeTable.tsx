@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import type { Selection } from "../../api/types";
+import type { Selection } from "../../api/queries";
 import { type CallNode, type CallTree, pathTo } from "../../charts/flame/callTree";
 import { TextButton } from "../../components/buttons";
 import { Name } from "../../components/Name";

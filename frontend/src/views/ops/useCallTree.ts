@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { useQuery } from "../../api/client";
-import type { Selection } from "../../api/types";
+import type { Selection } from "../../api/queries";
 import { buildTree } from "../../charts/flame/callTree";
 import { opDetailText, stepCounts } from "../../text/coverage";
 

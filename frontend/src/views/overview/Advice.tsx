@@ -1,6 +1,7 @@
 import { useContext } from "preact/hooks";
 import { useQuery } from "../../api/client";
-import type { Finding, Selection } from "../../api/types";
+import type { Selection } from "../../api/queries";
+import type { Finding } from "../../api/types";
 import { TextButton } from "../../components/buttons";
 import { withCode } from "../../components/Notices";
 import { Panel } from "../../components/Panel";

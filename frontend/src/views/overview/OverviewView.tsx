@@ -1,5 +1,6 @@
 import { useQuery } from "../../api/client";
-import type { RunInfo, Selection } from "../../api/types";
+import type { Selection } from "../../api/queries";
+import type { RunInfo } from "../../api/types";
 import { Panel } from "../../components/Panel";
 import { defaultGrouping } from "../../state/groupings";
 import { useSelection } from "../../state/pinned";

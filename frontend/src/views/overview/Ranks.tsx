@@ -1,6 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { useQuery } from "../../api/client";
-import type { RankTimes, Selection } from "../../api/types";
+import type { Selection } from "../../api/queries";
+import type { RankTimes } from "../../api/types";
 import { BarChart } from "../../charts/bars/BarChart";
 import type { Bars } from "../../charts/bars/barPlot";
 import { TipFacts } from "../../components/Facts";

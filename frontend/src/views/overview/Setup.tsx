@@ -1,5 +1,5 @@
 import { useQuery } from "../../api/client";
-import type { RunKey } from "../../api/types";
+import type { RunKey } from "../../api/queries";
 import { FactList } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
 

@@ -1,5 +1,5 @@
 import { useQuery } from "../../api/client";
-import type { Selection } from "../../api/types";
+import type { Selection } from "../../api/queries";
 import { FactList } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
 import { formatValue } from "../../text/format";

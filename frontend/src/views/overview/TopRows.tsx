@@ -1,5 +1,6 @@
 import { useQuery } from "../../api/client";
-import type { Grouping, Selection } from "../../api/types";
+import type { Selection } from "../../api/queries";
+import type { Grouping } from "../../api/types";
 import { TextButton } from "../../components/buttons";
 import { NoticeList } from "../../components/Notices";
 import { Panel } from "../../components/Panel";

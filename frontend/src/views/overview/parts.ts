@@ -1,12 +1,14 @@
 /** The parts of a step, as the charts name and colour them. */
 
-import type { Part, Parts } from "../../api/types";
+import type { Part, StepStatistics } from "../../api/types";
 import type { BarSeries } from "../../charts/bars/barPlot";
 import type { Fact } from "../../components/Facts";
 import { PART_COLOURS } from "../../page/colours";
 import { formatSeconds, formatShare } from "../../text/format";
 
-export interface StepPart {
+export type Parts = StepStatistics["parts"];
+
+interface StepPart {
   label: string;
   /** As it reads after "The largest part is". */
   phrase: string;

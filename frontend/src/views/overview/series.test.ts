@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import type { Parts, StepSeries } from "../../api/types";
+import type { StepSeries } from "../../api/types";
 import { ceilingOf } from "../../charts/axes";
-import { sharesOf } from "./parts";
+import { type Parts, sharesOf } from "./parts";
 import { epochSections, phaseOfCurve, valuesAtBars } from "./series";
 
 test.each([

@@ -1,8 +1,7 @@
 /** Laying out the chart of single steps. */
 
-import type { Loss, Parts, StepSeries } from "../../api/types";
-
-type Curve = Loss["curves"][number];
+import type { LossCurve, StepSeries } from "../../api/types";
+import type { Parts } from "./parts";
 
 export function partsAt({ parts }: StepSeries, index: number): Parts {
   return Object.fromEntries(Object.entries(parts).map(([key, values]) => [key, values[index]])) as Parts;
@@ -34,7 +33,7 @@ export function phaseOfCurve(tag: string, phases: string[]): string | undefined 
  * For each bar, the first value logged between its start and the next bar's. The last bar waits about as
  * long as the longest such gap, which admits a loss logged at the end of its epoch but not later epochs'.
  */
-export function valuesAtBars(curve: Curve, { start_ns, end_ns }: StepSeries): (number | null)[] {
+export function valuesAtBars(curve: LossCurve, { start_ns, end_ns }: StepSeries): (number | null)[] {
   const points = curve.time_ns
     .map((time, i) => ({ time, value: curve.value[i] }))
     .sort((a, b) => a.time - b.time);

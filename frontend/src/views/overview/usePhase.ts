@@ -1,5 +1,5 @@
 import { useQuery } from "../../api/client";
-import type { Selection } from "../../api/types";
+import type { Selection } from "../../api/queries";
 
 export interface PhaseProps {
   selection: Selection;

@@ -2,7 +2,7 @@
 
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { useQuery } from "../../api/client";
-import type { Span, Tracks } from "../../api/types";
+import type { EpochSpan, Span } from "../../api/types";
 import { ceilingOf } from "../../charts/axes";
 import type { Camera } from "../../charts/timeline/camera";
 import { followDrag } from "../../charts/timeline/drag";
@@ -16,8 +16,6 @@ import { selection } from "../../state/link";
 import { formatNs } from "../../text/format";
 import { type Step, stepsOf } from "./opSteps";
 
-type Epochs = Tracks["epochs"];
-
 const MIN_WINDOW_PX = 8;
 const EPOCH_ROW_PX = 18;
 const STEP_ROW_PX = 22;
@@ -28,7 +26,7 @@ function paintMap(
   surface: Surface,
   theme: ThemeColours,
   bounds: Span,
-  epochs: Epochs,
+  epochs: EpochSpan[],
   widthPx: number,
 ): void {
   const { context, width, height, px, hairline } = surface;
@@ -105,7 +103,7 @@ function Length({ camera }: { camera: Camera }) {
   return <strong>{formatNs(Math.min(lengthNs(camera.view.value), camera.durationNs))}</strong>;
 }
 
-function press(camera: Camera, epochs: Epochs, start: PointerEvent): void {
+function press(camera: Camera, epochs: EpochSpan[], start: PointerEvent): void {
   if (start.button !== 0) return;
   const box = (start.currentTarget as Element).getBoundingClientRect();
   const timeOf = ({ clientX }: PointerEvent) =>
@@ -137,7 +135,15 @@ function press(camera: Camera, epochs: Epochs, start: PointerEvent): void {
   });
 }
 
-export function Minimap({ camera, epochs, hasSteps }: { camera: Camera; epochs: Epochs; hasSteps: boolean }) {
+export function Minimap({
+  camera,
+  epochs,
+  hasSteps,
+}: {
+  camera: Camera;
+  epochs: EpochSpan[];
+  hasSteps: boolean;
+}) {
   const map = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const size = useSize(map);

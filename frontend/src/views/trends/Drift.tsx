@@ -1,6 +1,7 @@
 /** Ops by epochs, coloured by how far each epoch is from the row's first. */
 
-import type { PhaseTrends, RunKey, TrendSeries } from "../../api/types";
+import type { RunKey } from "../../api/queries";
+import type { PhaseTrends, TrendSeries } from "../../api/types";
 import { Segments } from "../../components/controls";
 import { Legend, TipFacts } from "../../components/Facts";
 import { Name } from "../../components/Name";

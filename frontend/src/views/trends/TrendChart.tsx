@@ -1,6 +1,7 @@
 /** One figure by epoch, with a line for each run. */
 
-import type { PhaseTrends, RunKey, TrendSeries } from "../../api/types";
+import type { RunKey } from "../../api/queries";
+import type { PhaseTrends, TrendSeries } from "../../api/types";
 import { linearAxis, tickText } from "../../charts/axes";
 import { Axes, PlotArea, plotFrame } from "../../charts/Plot";
 import { Legend, TipFacts } from "../../components/Facts";

@@ -1,4 +1,5 @@
-import type { PhaseTrends, RunKey, Span, TrendSeries } from "../../api/types";
+import type { RunKey } from "../../api/queries";
+import type { PhaseTrends, Span, TrendSeries } from "../../api/types";
 import { navigate, showSpan } from "../../state/link";
 
 export const FIRST_SERIES = "step//Step time";
