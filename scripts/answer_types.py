@@ -12,10 +12,10 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from tb_itt_plugin.analysis.steps.overview import Part
 from tb_itt_plugin.analysis.tables.rows import Grouping
-from tb_itt_plugin.analysis.timeline.tiles import TILE_BUCKETS
 from tb_itt_plugin.api.queries import QUERIES
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.metrics import Unit
+from tb_itt_plugin.model.pyramid import TILE_BUCKETS
 from tb_itt_plugin.server import bodies
 
 ANSWERS = {name: get_type_hints(query)["return"] for name, query in QUERIES.items()} | bodies.ANSWERS
