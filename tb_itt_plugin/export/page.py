@@ -21,9 +21,14 @@ style-src 'unsafe-inline'; img-src data: blob:">
 """
 
 
-def compressed(contents: bytes, level: int) -> bytes:
+def _compressed(contents: bytes, level: int) -> bytes:
     """Answers repeat each other's rows, further apart than gzip looks."""
     return bytes(pa.Codec("zstd", level).compress(contents, asbytes=True))
+
+
+def size_in_page(contents: bytes) -> int:
+    """An estimate, which is quicker to get than the page."""
+    return len(base64.b64encode(_compressed(contents, 3)))
 
 
 def html(contents: bytes) -> bytes:
@@ -31,6 +36,6 @@ def html(contents: bytes) -> bytes:
     script = files("tb_itt_plugin").joinpath("static/index.js").read_text(encoding="utf-8")
     return _PAGE.format(
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        contents=base64.b64encode(compressed(contents, 12)).decode(),
+        contents=base64.b64encode(_compressed(contents, 12)).decode(),
         script=script,
     ).encode()

@@ -45,16 +45,32 @@ def about_selection(run: Run, selection: Keys) -> Iterator[Question]:
                 yield ask("hardware_trend", all_epochs, {"by": by})
 
 
+def pair_keys(first: Keys, second: Keys) -> Keys:
+    return {f"base_{key}": value for key, value in first.items()} | second
+
+
 def about_pair(first: Keys, second: Keys) -> Iterator[Question]:
-    pair = {f"base_{key}": value for key, value in first.items()} | second
-    yield from (ask(name, pair) for name in ("compare", "compare_flame"))
+    yield from (ask(name, pair_keys(first, second)) for name in ("compare", "compare_flame"))
     yield from (ask("table", side, {"by": by}) for side in (first, second) for by in ("op", "task"))
     yield from (ask(name, only(first, "run", "launch")) for name in ("run", "tracks"))
+
+
+def _trend_runs(link: Keys) -> list[Keys]:
+    return [{"run": name} for name in link.get("trend_runs", "").split("\n") if name]
+
+
+def runs_of(link: Keys) -> list[Keys]:
+    return [
+        keys
+        for keys in (link, only(link, "run", "launch", prefix="base_"), *_trend_runs(link))
+        if "run" in keys
+    ]
 
 
 def about_link(run: Run, link: Keys) -> Iterator[Question]:
     selection, whole = only(link, *SELECTION_KEYS), only(link, "run", "launch")
     yield from about_selection(run, selection)
+    yield from (ask("trends", keys) for keys in _trend_runs(link))
     if "base_run" in link:
         yield from about_pair(only(link, *SELECTION_KEYS, prefix="base_"), selection)
     if "hw_row" in link:
@@ -65,15 +81,15 @@ def about_link(run: Run, link: Keys) -> Iterator[Question]:
         yield ask("range", whole, {"start_ns": start_ns, "end_ns": end_ns}, lanes)
 
 
-def narrowings(run: Run, whole: Keys) -> tuple[list[Keys], list[Keys]]:
-    """By one of epoch, phase and rank, then by epoch and phase together."""
+def narrowings(run: Run, whole: Keys, crossed: bool) -> list[Keys]:
+    """By one of epoch, phase and rank, or if `crossed` by epoch and phase together."""
     # The last epoch before those in the middle, in case there is no room for all.
     epochs = [{"epoch": str(epoch)} for epoch in [*run.epochs[:1], *run.epochs[:0:-1]]]
     phases = [{"phase": phase} for phase in run.phases]
     ranks = [{"rank": str(rank)} for rank in run.ranks if len(run.ranks) > 1]
-    return [whole | own for own in (*phases, *epochs, *ranks)], [
-        whole | a | b for a in epochs for b in phases
-    ]
+    if crossed:
+        return [whole | epoch | phase for epoch in epochs for phase in phases]
+    return [whole | own for own in (*phases, *epochs, *ranks)]
 
 
 def run_pairs(wholes: list[Keys]) -> list[tuple[Keys, Keys]]:

@@ -1,6 +1,6 @@
 """A run's slices for a report: all of them in some stretches, and the longest elsewhere."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,13 @@ from tb_itt_plugin.runs.steps import periods, selected_steps
 from tb_itt_plugin.runs.tracks import counter_points, counter_tracks, echoing_tracks, tracks_by_id
 
 _BUCKETS = 2048
-_MOST_SLICES_A_SPAN = 150_000
+_LEAST_BUCKETS = 128
 _MOST_STEPS = 20_000
+
+
+class Stretch(NamedTuple):
+    slices: Columns
+    in_full: Span | None = None
 
 
 def _zoom(span: Span, buckets: int) -> int:
@@ -31,39 +36,36 @@ def _in_order(slices: Columns) -> Columns:
 
 class ExportedTimeline:
     def __init__(self, run: Run) -> None:
-        self._run = run
+        self.run = run
         self._tracks = [track.id for track in tracks_by_id(run).values() if track.slices]
         self.whole = Span(0, run.duration_ns + 1)
-        self._pieces: list[Columns] = []
-        self.detailed: list[Span] = []
+        self.stretches = [self.coarse(self.whole, _LEAST_BUCKETS)]
 
-    def coarse(self, span: Span, buckets: int = _BUCKETS) -> Columns:
+    def coarse(self, span: Span, buckets: int = _BUCKETS) -> Stretch:
         zoom = _zoom(span, buckets)
-        pieces = slices_touching(self._run, self._tracks, span.start_ns, span.end_ns, zoom)
-        return thin(_in_order(concatenate([thin(_in_order(piece), zoom) for piece in pieces])), zoom)
+        pieces = slices_touching(self.run, self._tracks, span.start_ns, span.end_ns, zoom)
+        return Stretch(thin(_in_order(concatenate([thin(_in_order(piece), zoom) for piece in pieces])), zoom))
 
-    def full(self, span: Span) -> Columns | None:
+    def full(self, span: Span, most_slices: int) -> Stretch | None:
         """None if there are too many."""
         pieces, count = [], 0
-        for piece in slices_touching(
-            self._run, self._tracks, span.start_ns, max(span.end_ns, span.start_ns + 1)
-        ):
+        for piece in slices_touching(self.run, self._tracks, span.start_ns, span.end_ns):
             pieces.append(piece)
             count += length(piece)
-            if count > _MOST_SLICES_A_SPAN:
+            if count > most_slices:
                 return None
-        return _in_order(concatenate(pieces))
+        return Stretch(_in_order(concatenate(pieces)), span)
 
     def has(self, span: Span) -> bool:
-        return any(own.start_ns <= span.start_ns and span.end_ns <= own.end_ns for own in self.detailed)
+        return any(own.start_ns <= span.start_ns and span.end_ns <= own.end_ns for own in self._detailed)
 
-    def add(self, slices: Columns, detailed: Span | None = None) -> None:
-        self._pieces.append(slices)
-        self.detailed += [detailed] if detailed else []
+    @property
+    def _detailed(self) -> list[Span]:
+        return [stretch.in_full for stretch in self.stretches if stretch.in_full]
 
     def answer(self) -> dict[str, Any]:
-        run, echoing = self._run, echoing_tracks(self._run)
-        slices = _in_order(concatenate(self._pieces))
+        run, echoing = self.run, echoing_tracks(self.run)
+        slices = _in_order(concatenate([stretch.slices for stretch in self.stretches]))
         slices = take(
             slices, changes(*(slices[key] for key in ("track", "depth", "start_ns", "duration_ns", "node")))
         )
@@ -82,10 +84,12 @@ class ExportedTimeline:
         if length(steps) > _MOST_STEPS:
             inside = [
                 (steps["start_ns"] < span.end_ns) & (steps["end_ns"] > span.start_ns)
-                for span in self.detailed
+                for span in self._detailed
             ]
             steps = take(steps, np.any([*inside, np.zeros(length(steps), bool)], axis=0))
         return {
+            "run": run.name,
+            "launch": run.launch,
             "slices": packed(slices),
             "labels": labels,
             "periods": periods(run),
@@ -98,7 +102,7 @@ class ExportedTimeline:
                 str(counter.id): counter_points(run, counter.id, _zoom(self.whole, _BUCKETS), self.whole)
                 for counter in counter_tracks(Selection(run))
             },
-            "detailed": sorted(self.detailed, key=lambda span: span.start_ns),
+            "detailed": sorted(self._detailed, key=lambda span: span.start_ns),
         }
 
 

@@ -5,10 +5,14 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+from typing import NamedTuple
 
+from tb_itt_plugin import importers, logdir, remote
 from tb_itt_plugin.ingest.captures import open_capture
-from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.sources import Source
+from tb_itt_plugin.model.cpus import usable_cpus
+from tb_itt_plugin.model.notices import InputError, Notice
+from tb_itt_plugin.model.sources import Progress, Source, is_url
 from tb_itt_plugin.store import cache
 
 # A source, and why it could not be ingested.
@@ -17,7 +21,48 @@ Outcome = tuple[Source, str | None]
 _CONNECT_TIMEOUT_S = 20
 
 
-def on_processes(sources: Sequence[Source], workers: int) -> Iterator[Outcome]:
+class Filled(NamedTuple):
+    ingested: int
+    cached: int
+    failed: int
+    notices: list[Notice]
+
+
+def fill_cache(location: str, workers: int | None, scheduler: str | None, progress: Progress) -> Filled:
+    sources = _sources_in(location)
+    waiting = [source for source in sources if cache.find(source) is None]
+    notices = []
+    if waiting:
+        outcomes = (
+            _on_cluster(waiting, scheduler) if scheduler else _on_processes(waiting, workers or usable_cpus())
+        )
+        for done, (source, failure) in enumerate(outcomes, 1):
+            progress(done / len(waiting))
+            if failure:
+                notices.append(Notice("unreadable-file", f"{source.path}: {failure}", "error"))
+    failed = len(notices)
+    if evicted := sum(cache.find(source) is None for source in sources) - failed:
+        text = (
+            f"{evicted:,} captures do not fit into the cache beside the others, and will be read when opened."
+        )
+        notices.append(Notice("cache-full", text))
+    return Filled(len(waiting) - failed, len(sources) - len(waiting), failed, notices)
+
+
+def _sources_in(location: str) -> list[Source]:
+    if is_url(location):
+        folders = [remote.fetch_run(url) for _, url in remote.find_runs(location)]
+    elif Path(location).exists():
+        folders = [folder for _, folder in logdir.find_runs(Path(location).absolute(), importers.recognise)]
+    else:
+        raise InputError(f"{location} does not exist.")
+    if not folders:
+        raise InputError(f"{location} holds no capture, VTune report, VTune result or trace.")
+    found = (source for folder in folders for source in logdir.find_sources(folder, importers.recognise))
+    return list({source.path.resolve(): source for source in found}.values())
+
+
+def _on_processes(sources: Sequence[Source], workers: int) -> Iterator[Outcome]:
     pool = ProcessPoolExecutor(min(workers, len(sources)), multiprocessing.get_context("spawn"))
     try:
         tasks = {pool.submit(_ingest, source, _cache_setting()): source for source in sources}
@@ -30,7 +75,7 @@ def on_processes(sources: Sequence[Source], workers: int) -> Iterator[Outcome]:
         pool.shutdown(cancel_futures=True)
 
 
-def on_cluster(sources: Sequence[Source], address: str) -> Iterator[Outcome]:
+def _on_cluster(sources: Sequence[Source], address: str) -> Iterator[Outcome]:
     """The scheduler hands a lost worker's sources to another."""
     try:
         import distributed

@@ -1,9 +1,7 @@
 """The dashboards in a logdir's folder `itt-dashboards`."""
 
 import hashlib
-import os
 import re
-import secrets
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,6 +9,7 @@ from filelock import FileLock, Timeout
 from tb_itt_plugin.model.dashboards import MAX_BYTES, Dashboard, dashboard_file, parse_dashboard
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.server.bodies import DashboardTitle, StoredDashboard
+from tb_itt_plugin.store.atomic import replacing
 
 FOLDER = "itt-dashboards"
 MOST_DASHBOARDS = 1000
@@ -51,7 +50,7 @@ class Dashboards:
             raise InputError(
                 "A dashboard's name is up to 60 letters, digits, spaces and .()+-_, and starts with no sign."
             )
-        content, draft = dashboard_file(dashboard), self._folder / f".{secrets.token_hex(8)}.new"
+        content = dashboard_file(dashboard)
         parse_dashboard(content)  # Indented, it may have passed the limit.
         try:
             self._folder.mkdir(exist_ok=True)
@@ -66,14 +65,8 @@ class Dashboards:
                     raise InputError(
                         f"{FOLDER}/ holds {MOST_DASHBOARDS:,} dashboards, the limit. Remove some."
                     )
-                try:
-                    with draft.open("xb") as file:
-                        file.write(content)
-                        file.flush()
-                        os.fsync(file.fileno())
-                    draft.replace(self._folder / f"{name}.json")
-                finally:
-                    draft.unlink(missing_ok=True)
+                with replacing(self._folder / f"{name}.json") as file:
+                    file.write(content)
         except (OSError, Timeout) as error:
             raise InputError(
                 f"{FOLDER}/ cannot be written ({error.strerror or error}). Download the file instead."

@@ -14,7 +14,8 @@ from tb_itt_plugin import remote
 from tb_itt_plugin.api import request as api
 from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.api.queries import QUERIES
-from tb_itt_plugin.export.report import Order, build_report
+from tb_itt_plugin.export.answers import ExportedRuns
+from tb_itt_plugin.export.report import DEFAULT_BYTES, Report
 from tb_itt_plugin.model.dashboards import MAX_BYTES, parse_dashboard
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.runs.run import RunFolder
@@ -121,19 +122,13 @@ class Routes:
             wish = msgspec.json.decode(_posted(request), type=_Export)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise InputError(f"The request is not valid: {error}.") from error
+        loss = functools.partial(loss_curves, self._context.data_provider, request)
         # A run that grows meanwhile must stay as it was for the first answer.
-        order = Order(
-            [
-                {key: wish.link[key] for key in ("run", "launch") if key in wish.link},
-                *({"run": run} for run in wish.runs),
-            ],
-            functools.cache(open_folder),
-            functools.partial(loss_curves, self._context.data_provider, request),
-            wish.link,
-            wish.dashboard and parse_dashboard(to_json(wish.dashboard)),
-            keep_private=wish.keep_private,
-        )
-        return build_report(order)[0]
+        runs = ExportedRuns(functools.cache(open_folder), loss, wish.keep_private)
+        for keys in (wish.link, *({"run": run} for run in wish.runs)):
+            runs.open(keys)
+        dashboard = wish.dashboard and parse_dashboard(to_json(wish.dashboard))
+        return Report(runs, wish.link, dashboard, DEFAULT_BYTES).build()[0]
 
 
 def _posted(request: Request) -> bytes:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tb_itt_plugin.export import page
 from tests.compare.synthetic import training_trace
 from tests.frameworks.model import IMPORT, MARKED_LOOP, MODEL
 from tests.recorder.programs import run_fresh
@@ -77,6 +78,17 @@ def test_a_report_keeps_to_its_size_and_says_what_it_left_out(tmp_path):
         own for own in json.loads(decoded(tmp_path / "report.html"))["notices"] if "cut" in own["code"]
     ]
     assert "leaves out" in notice["text"] and notice["text"] in done.err
+
+
+def test_a_report_keeps_to_its_size_even_where_its_parts_are_underestimated(tmp_path, monkeypatch):
+    trace = training_trace(tmp_path / "trace.json", epochs=1, steps=300)
+    export(trace, to=tmp_path / "whole.html")
+    limit = (tmp_path / "whole.html").stat().st_size - 2000
+    monkeypatch.setattr(page, "size_in_page", lambda contents: 1000)
+    done = export(trace, "--max-size", limit, to=tmp_path / "cut.html")
+
+    assert (tmp_path / "cut.html").stat().st_size <= limit
+    assert "leaves out" in done.err
 
 
 def test_a_failed_export_leaves_the_old_file(tmp_path):

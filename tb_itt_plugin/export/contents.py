@@ -1,0 +1,67 @@
+"""What a report holds: parts that each go in whole or not at all, so that a view is never half there."""
+
+from collections import Counter
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+from tb_itt_plugin.api.encoding import to_json
+from tb_itt_plugin.export import page
+from tb_itt_plugin.export.answers import ExportedRuns
+from tb_itt_plugin.export.questions import Question, ask
+from tb_itt_plugin.export.timeline import ExportedTimeline, packed
+from tb_itt_plugin.model.spans import Span
+
+_STRETCHES = "stretches of the timeline"
+# About half of an answer's time is spent in the database, outside the GIL.
+_THREADS = 3
+
+
+class _Part(NamedTuple):
+    kind: str  # In the plural, for the notice of what is left out.
+    size_bytes: int
+    questions: list[Question]
+    timeline: ExportedTimeline | None = None  # That it added a stretch to.
+
+
+class Contents:
+    """Takes parts until the room is used up, and from then on only counts them."""
+
+    def __init__(self, runs: ExportedRuns) -> None:
+        self._runs = runs
+        self.room_bytes = float("inf")
+        self.answers: dict[Question, Any] = {}
+        self.parts: list[_Part] = []
+        self.left_out: Counter[str] = Counter()
+
+    def add_answers(self, kind: str, questions: Iterable[Question]) -> None:
+        asked = {ask(each.name, self._runs.as_the_page_asks(dict(each.keys))) for each in questions}
+        if (new := sorted(asked - self.answers.keys())) and self._has_room(kind):
+            with ThreadPoolExecutor(_THREADS) as pool:
+                answers = list(zip(new, pool.map(self._runs.answer, new), strict=True))
+            self.answers.update(answers)
+            self._add(_Part(kind, page.size_in_page(to_json(answers)), new))
+
+    def add_span(self, timeline: ExportedTimeline, span: Span, most_slices: int = 150_000) -> None:
+        if span.start_ns < span.end_ns and not timeline.has(span) and self._has_room(_STRETCHES):
+            stretch = timeline.full(span, most_slices) or timeline.coarse(span)
+            timeline.stretches.append(stretch)
+            self._add(_Part(_STRETCHES, page.size_in_page(to_json(packed(stretch.slices))), [], timeline))
+
+    def drop_last(self) -> int:
+        """Gives the room that this makes."""
+        part = self.parts.pop()
+        for question in part.questions:
+            del self.answers[question]
+        if part.timeline:
+            part.timeline.stretches.pop()
+        self.left_out[part.kind] += 1
+        return part.size_bytes
+
+    def _add(self, part: _Part) -> None:
+        self.room_bytes -= part.size_bytes
+        self.parts.append(part)
+
+    def _has_room(self, kind: str) -> bool:
+        self.left_out[kind] += self.room_bytes <= 0
+        return self.room_bytes > 0

@@ -1,0 +1,106 @@
+"""Exports the selections that a user names to a file."""
+
+import gzip
+import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, cast
+
+from tb_itt_plugin.export.answers import ExportedRuns
+from tb_itt_plugin.export.chrome import write_trace
+from tb_itt_plugin.export.privacy import Scrubber
+from tb_itt_plugin.export.report import Report
+from tb_itt_plugin.model.dashboards import Dashboard, parse_dashboard
+from tb_itt_plugin.model.notices import InputError, Notice
+from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.sources import Progress
+from tb_itt_plugin.runs.paths import open_sources, parse_selection, sources_at
+from tb_itt_plugin.runs.run import Run, RunFolder
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.store.atomic import replacing
+
+
+class _Opened(NamedTuple):
+    path: Path
+    folder: RunFolder
+    selection: Selection
+
+
+class FileExport:
+    """Runs get the names that TensorBoard would give them in the folder above them all."""
+
+    def __init__(
+        self,
+        selections: Sequence[str],
+        output: Path,
+        keep_private: bool,
+        progress_bar: Callable[[str], AbstractContextManager[Progress]],
+    ) -> None:
+        self._output, self._keep_private, self._progress_bar = output, keep_private, progress_bar
+        parsed = [(Path(os.path.abspath(path)), keys) for path, keys in map(parse_selection, selections)]  # noqa: PTH100
+        root = Path(os.path.commonpath([path.parent for path, _ in parsed]))
+        self._opened: dict[str, _Opened] = {}
+        for path, keys in parsed:
+            name, sources = path.relative_to(root).as_posix(), sources_at(path)
+            if name in self._opened:
+                raise InputError(f"{name} is named twice.")
+            if any(output.resolve() == source.path.resolve() for source in sources):
+                raise InputError(f"{output} is one of the inputs. Choose another name.")
+            with progress_bar(f"Reading {name}") as progress:
+                folder, run = open_sources(name, sources, keys.pop("launch", None), progress)
+            self._opened[name] = _Opened(path, folder, Selection(run, **keys))
+        self.selections = [own.selection for own in self._opened.values()]
+        output.parent.mkdir(parents=True, exist_ok=True)
+
+    def write_trace(self, max_bytes: int | None) -> None:
+        scrubber = Scrubber(None if self._keep_private else [own.run for own in self.selections])
+        with replacing(self._output) as file:
+            if self._output.suffix == ".gz":
+                with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
+                    write_trace(self.selections, scrubber, cast(BinaryIO, packed))
+            else:
+                write_trace(self.selections, scrubber, file)
+            if max_bytes is not None and file.tell() > max_bytes:
+                raise InputError(
+                    f"The trace takes {quantity(file.tell(), 'bytes')}, and a trace is never cut. Narrow it, as in "
+                    "RUN@epoch=2, or name it .json.gz."
+                )
+
+    def write_report(
+        self, max_bytes: int, dashboard_file: Path | None, loss_in: Callable[[Path, Run], object]
+    ) -> list[Notice]:
+        runs = ExportedRuns(
+            self._folder, lambda run: loss_in(self._opened[run.name].path, run), self._keep_private
+        )
+        for selection in self.selections:
+            runs.open({"run": selection.run.name, "launch": str(selection.run.launch)})
+        first, dashboard = self.selections[0], dashboard_file and self._dashboard(dashboard_file)
+        keys = {"run": first.run.name, "epoch": first.epoch, "phase": first.phase, "rank": first.rank}
+        link = {key: str(value) for key, value in keys.items() if value is not None}
+        report = Report(runs, link | ({"view": "dashboard"} if dashboard else {}), dashboard, max_bytes)
+        with replacing(self._output) as file, self._progress_bar("Writing the report") as progress:
+            html, notices = report.build(progress)
+            file.write(html)
+        return notices
+
+    def _folder(self, name: str) -> RunFolder:
+        if name not in self._opened:
+            raise InputError(f"{name} was not exported.")
+        return self._opened[name].folder
+
+    def _dashboard(self, file: Path) -> Dashboard:
+        try:
+            dashboard = parse_dashboard(file.read_bytes())
+        except (OSError, InputError) as error:
+            raise InputError(f"{file}: {getattr(error, 'strerror', error)}") from error
+        # A dashboard names runs from its logdir, which may lie above the folder that holds these.
+        for link in (panel.link for panel in dashboard.panels):
+            for key in {"run", "base_run"} & link.keys():
+                names = [
+                    name
+                    for name, own in self._opened.items()
+                    if own.path.as_posix().endswith(f"/{link[key]}")
+                ]
+                link[key] = names[0] if len(names) == 1 else link[key]
+        return dashboard
