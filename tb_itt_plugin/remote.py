@@ -11,7 +11,6 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tb_itt_plugin import importers, logdir
-from tb_itt_plugin.importers.vtune.result import files as result
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.store.cache import MAX_CACHE_BYTES, cache_folder
 
@@ -104,12 +103,8 @@ class _Store:
         for folder in key.parents:
             if folder.parts[-2:] == logdir.CAPTURES.parts:
                 return folder.parents[1]
-        for folder in key.parents:
-            if folder.name == result.DATABASE.parent.name:
-                is_read = key.relative_to(folder).parts[0] in (result.DATABASE.name, *result.SIDE_TABLES)
-                return folder.parents[1] if is_read else None
-        if key.suffix in result.DESCRIPTOR_SUFFIXES:
-            return key.parents[1]
+        if source := importers.source_holding(key):
+            return source.parent
         if key.suffix.lower() in _NEVER_PROFILES or "tfevents" in key.name:
             return None
         info = self.files[key]

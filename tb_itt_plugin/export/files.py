@@ -75,7 +75,7 @@ class FileExport:
         )
         for selection in self.selections:
             runs.open({"run": selection.run.name, "launch": str(selection.run.launch)})
-        first, dashboard = self.selections[0], dashboard_file and self._dashboard(dashboard_file)
+        first, dashboard = self.selections[0], self._dashboard(dashboard_file) if dashboard_file else None
         keys = {"run": first.run.name, "epoch": first.epoch, "phase": first.phase, "rank": first.rank}
         link = {key: str(value) for key, value in keys.items() if value is not None}
         report = Report(runs, link | ({"view": "dashboard"} if dashboard else {}), dashboard, max_bytes)

@@ -6,10 +6,13 @@ An importer is a module with two functions:
 little and reads only the start of a file. It claims a damaged file of its kind too, so that the user hears why.
 
 `read(source, progress) -> Recording` raises `InputError` with the cause when nothing can be read.
+
+One whose sources are folders has a third, for stores such as S3, which list only files:
+`source_holding(file) -> folder | None` tells by its path alone whether `read` opens a file.
 """
 
 from importlib import import_module
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from tb_itt_plugin.model.recording import Recording
 from tb_itt_plugin.model.sources import Progress, Source
@@ -23,6 +26,12 @@ def recognise(path: Path) -> Source | None:
         if source is not None:
             return source
     return None
+
+
+def source_holding(file: PurePosixPath) -> PurePosixPath | None:
+    modules = (import_module(f"{__name__}.{importer}") for importer in IMPORTERS)
+    folders = (module.source_holding(file) for module in modules if hasattr(module, "source_holding"))
+    return next(filter(None, folders), None)
 
 
 def read(source: Source, progress: Progress) -> Recording:

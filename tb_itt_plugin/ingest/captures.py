@@ -43,7 +43,7 @@ def open_capture(source: Source, progress: Progress, earlier: Capture | None = N
         else:
             recording = importers.read(source, reading)
     except OSError as error:
-        raise InputError(error.strerror or str(error)) from error
+        raise InputError(f"It cannot be read: {error.strerror or error}.") from error
 
     with (
         cache.building(source) as scratch,

@@ -29,8 +29,6 @@ def read_trace(path: Path, progress: Progress) -> Recording:
         raise InputError(
             "An event's JSON is nested hundreds of levels deep, past the limit. Export it with flatter args."
         ) from None
-    except OSError as error:
-        raise InputError(f"The file cannot be read: {error.strerror}.") from error
     recording = _assemble(collector, stream.envelope, losses)
     recording.notices = losses.notices()
     return recording

@@ -129,13 +129,9 @@ def _add_grid(recording: Recording, grid: Grid) -> None:
 
 
 def _output_of(path: Path) -> lines.Output:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(_too_large(path))
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"the file cannot be read: {error.strerror}.") from error
-    output = lines.split(content)
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(_too_large(path))
+    output = lines.split(path.read_bytes())
     if output is None:
         raise InputError(
             "this is a binary file, and not a profile of a known kind. If it is a workbook or an archive "

@@ -1,8 +1,14 @@
 """VTune result directories, such as `r000hs/`, read in place and never written to."""
 
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from tb_itt_plugin.importers.vtune.result.files import DESCRIPTOR_SUFFIXES, is_descriptor, viewer_files
+from tb_itt_plugin.importers.vtune.result.files import (
+    DATABASE,
+    DESCRIPTOR_SUFFIXES,
+    SIDE_TABLES,
+    is_descriptor,
+    viewer_files,
+)
 from tb_itt_plugin.model.recording import Recording
 from tb_itt_plugin.model.sources import Progress, Source, file_fingerprint
 
@@ -16,6 +22,13 @@ def recognise(path: Path) -> Source | None:
         return Source(path, "vtune.result", file_fingerprint(*files)) if files else None
     except OSError:
         return None
+
+
+def source_holding(file: PurePosixPath) -> PurePosixPath | None:
+    for path in (file, *file.parents):
+        if path.parent.name == DATABASE.parent.name and path.name in (DATABASE.name, *SIDE_TABLES):
+            return path.parents[1]
+    return file.parent if file.suffix in DESCRIPTOR_SUFFIXES else None
 
 
 def read(source: Source, progress: Progress) -> Recording:

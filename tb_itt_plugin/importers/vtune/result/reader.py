@@ -36,8 +36,6 @@ def read_result(folder: Path, progress: Progress) -> Recording:
             f"The VTune result's database cannot be read ({error}); it may be an incomplete copy. "
             f"{how_to_finalize(folder)}"
         ) from error
-    except OSError as error:
-        raise InputError(f"The VTune result cannot be read: {error.strerror}.") from error
 
 
 def _read(folder: Path, database: Database, progress: Progress) -> Recording:
