@@ -1,7 +1,7 @@
 """Runs both passes over a recording, and writes the tables that describe it as a whole."""
 
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from tb_itt_plugin.ingest.landmarks import LandmarkScan
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
 from tb_itt_plugin.ingest.schedule import Past, Periods, Schedule
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.recording import ReadOn, Recording
+from tb_itt_plugin.model.recording import Metadata, ReadOn, Recording
 from tb_itt_plugin.model.sources import Progress
 from tb_itt_plugin.model.tables import CaptureInfo
 from tb_itt_plugin.store.writer import Writer, Written
@@ -88,28 +88,14 @@ def ingest(
         writer.append(table, sums)
     _write_counters(recording, writer)
     info = CaptureInfo(
-        format=recording.format,
-        start_unix_ns=recording.start_unix_ns,
+        **{own.name: getattr(recording, own.name) for own in fields(Metadata)},
         duration_ns=end_ns,
-        growing=recording.growing,
-        rank=recording.rank,
         has_timeline=bool(recording.tracks or recording.counters),
-        epochs=sorted(
-            {epoch.meaning.number for epoch in schedule.epochs if epoch.meaning.number is not None}
-        ),
+        epochs=sorted({own.meaning.number for own in schedule.epochs if own.meaning.number is not None}),
         last_epoch_unfinished=any(epoch.unfinished for epoch in schedule.epochs[-1:]),
-        metric_source=recording.metric_source,
-        sample_period_ns=recording.sample_period_ns,
-        sampled_events=recording.sampled_events,
-        roofs=recording.roofs,
-        clock=recording.clock,
         collectives_ns=sorted(state.position.collectives_ns),
-        reports=recording.reports,
-        summary=recording.summary,
-        setup=recording.setup,
-        private=recording.private,
-        notices=[*recording.notices, *lanes.notices(), *_notices(state.position, recording)],
     )
+    info.notices = [*recording.notices, *lanes.notices(), *_notices(state.position, recording)]
     return info, checkpoint
 
 

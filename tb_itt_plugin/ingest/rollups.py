@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array, Columns, Groups, changes, take
+from tb_itt_plugin.model.columns import Array, Columns, Groups, changes, evenly_spread, take
 
 _BUCKETS_PER_E_FOLD = 1 / np.log(1.01)
 # How many rows of `step_calls` a capture keeps before it starts to leave steps out.
@@ -59,8 +59,7 @@ def _steps_to_leave_out(slices: Columns) -> Array:
     left_out = [steps[:0]]
     for own in np.split(steps[order], np.flatnonzero(changes(periods[order]))[1:]):
         if len(own) > _LEAST_STEPS:
-            kept = np.linspace(0, len(own) - 1, max(_LEAST_STEPS, len(own) // 100)).round().astype(int)
-            left_out.append(np.delete(own, kept))
+            left_out.append(np.setdiff1d(own, evenly_spread(own, max(_LEAST_STEPS, len(own) // 100))))
     return np.concatenate(left_out)
 
 

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tb_itt_plugin.model.recording import Roofs
-from tb_itt_plugin.model.tables import CaptureInfo
+from tb_itt_plugin.model.recording import Metadata, Roofs
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Machine:
     roofs: Roofs | None
 
     @classmethod
-    def of(cls, rank: int, info: CaptureInfo) -> "Machine":
+    def of(cls, rank: int, info: Metadata) -> "Machine":
         numbers = {key: value for key, value in info.setup.items() if not isinstance(value, str)}
         texts = {key: value for key, value in info.setup.items() if isinstance(value, str)}
         return cls(

@@ -147,20 +147,14 @@ ReadOn = Callable[[int, Callable[[float], None]], "Recording"]
 
 
 @dataclass
-class Recording:
+class Metadata:
+    """What an importer knows of a capture as a whole. The cache keeps it as it is."""
+
     format: str  # For people: "tb-itt capture", "VTune result".
     start_unix_ns: int | None = None
-    # When recording stopped, if that is later than the last edge.
-    end_ns: int = 0
     # Whether the recorded process is still running.
     growing: bool = False
-    read_on: ReadOn | None = None
     rank: int | None = None
-    labels: list[Label] = field(default_factory=list)
-    tracks: list[Track] = field(default_factory=list)
-    sites: list[Site] = field(default_factory=list)
-    counters: list[Counter] = field(default_factory=list)
-    step_readings: list[StepReadings] = field(default_factory=list)
     reports: list[Report] = field(default_factory=list)
     # Who measured the samples and reports.
     metric_source: Literal["vtune", "counters", "sampling"] = "sampling"
@@ -170,9 +164,21 @@ class Recording:
     roofs: Roofs | None = None
     # Equal for recordings whose start times were read from one clock.
     clock: str | None = None
-    summary: dict[str, float | str | None] = field(default_factory=dict)
+    summary: dict[str, int | float | str | None] = field(default_factory=dict)
     # The machine and settings, under headings for people: "CPU", "Intra-op threads", "PyTorch".
     setup: dict[str, Fact] = field(default_factory=dict)
     # The same for what a shared report leaves out: "Host", "User", "Command", "Folder".
     private: dict[str, str] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Recording(Metadata):
+    # When recording stopped, if that is later than the last edge.
+    end_ns: int = 0
+    read_on: ReadOn | None = None
+    labels: list[Label] = field(default_factory=list)
+    tracks: list[Track] = field(default_factory=list)
+    sites: list[Site] = field(default_factory=list)
+    counters: list[Counter] = field(default_factory=list)
+    step_readings: list[StepReadings] = field(default_factory=list)

@@ -1,11 +1,9 @@
 """The cache's tables. Ids count from 0 in each capture and -1 is "none"; the store shifts them to join a run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, get_args
 
-from tb_itt_plugin.model.labels import Fact
-from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.recording import Report, Roofs
+from tb_itt_plugin.model.recording import Metadata
 
 # Raise this whenever a table, or what an importer or ingest puts in one, changes.
 SCHEMA_VERSION = 4
@@ -96,27 +94,13 @@ SCHEMAS = {
 }
 
 
-@dataclass
-class CaptureInfo:
-    """What is known of a capture besides its tables. Most fields are those of its `Recording`."""
+@dataclass(kw_only=True)
+class CaptureInfo(Metadata):
+    """With what ingest found out."""
 
-    format: str
-    start_unix_ns: int | None
     duration_ns: int
-    growing: bool
-    rank: int | None
     has_timeline: bool
     epochs: list[int]
     last_epoch_unfinished: bool
-    metric_source: Literal["vtune", "counters", "sampling"]
-    sample_period_ns: int = 0
-    sampled_events: list[str] = field(default_factory=list)
-    roofs: Roofs | None = None
-    clock: str | None = None
     # When its first collective operations ended, which is at about the same moment on all ranks.
-    collectives_ns: list[int] = field(default_factory=list)
-    reports: list[Report] = field(default_factory=list)
-    summary: dict[str, int | float | str | None] = field(default_factory=dict)
-    setup: dict[str, Fact] = field(default_factory=dict)
-    private: dict[str, str] = field(default_factory=dict)
-    notices: list[Notice] = field(default_factory=list)
+    collectives_ns: list[int]

@@ -15,7 +15,7 @@ from tb_itt_plugin.ingest.captures import Capture, open_capture
 from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.model.labels import Fact
 from tb_itt_plugin.model.machine import Machine
-from tb_itt_plugin.model.metrics import TOP_DOWN_KEYS, MetricSource
+from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, TOP_DOWN_KEYS, MetricSource
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Report
 from tb_itt_plugin.model.sources import Progress, Source
@@ -24,6 +24,11 @@ from tb_itt_plugin.runs.launches import Launch, find_launches
 from tb_itt_plugin.store.database import Database
 
 Record = TypeVar("Record")
+
+_READINGS = ", ".join(
+    f"{METRICS[key].per_step}(value) FILTER (key = '{key}') AS {key}" for key in STEP_READINGS
+)
+_VIEWS = files(__package__).joinpath("views.sql").read_text().replace("$readings", _READINGS)
 
 
 class Json(dict[str, Any]):
@@ -170,7 +175,7 @@ class RunFolder:
 
     def _assemble(self, launch: int) -> Run:
         placements, notices = aligned(self.launches[launch].placements())
-        database = Database(placements, files(__package__).joinpath("views.sql").read_text())
+        database = Database(placements, _VIEWS)
         duration_ns = max(placement.offset_ns + placement.entry.info.duration_ns for placement in placements)
         return Run(self.name, launch, self.launches, database, duration_ns, self._notices(launch) + notices)
 

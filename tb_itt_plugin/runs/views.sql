@@ -1,5 +1,5 @@
 -- What queries read: the cache's tables (see model/tables.py) with their lookups joined in.
--- Each statement runs when a query first names what it creates.
+-- Each statement runs when a query first names what it creates. `$readings` is filled in from the metrics.
 
 CREATE TABLE paths AS
 WITH known AS (
@@ -56,11 +56,7 @@ CREATE TABLE named_steps AS
 WITH parts AS (SELECT step, sum(COLUMNS(* EXCLUDE step))::BIGINT FROM step_parts GROUP BY step),
 flags AS (
     SELECT step, max(value) FILTER (key = 'has_ops') > 0 AS said_ops, max(value) FILTER (key = 'untimed') > 0 AS untimed,
-           (sum(value) FILTER (key = 'compile_s') * 1e9)::BIGINT AS compile_ns,
-           sum(value) FILTER (key = 'user_s') AS user_s, sum(value) FILTER (key = 'kernel_s') AS kernel_s,
-           sum(value) FILTER (key = 'core_wait_s') AS core_wait_s, sum(value) FILTER (key = 'page_faults') AS page_faults,
-           sum(value) FILTER (key = 'context_switches') AS context_switches,
-           max(value) FILTER (key = 'resident_bytes') AS resident_bytes
+           (sum(value) FILTER (key = 'compile_s') * 1e9)::BIGINT AS compile_ns, $readings
     FROM step_readings GROUP BY step
 )
 SELECT steps.* REPLACE (greatest(total_ns - coalesce(compile_ns, 0), 0) AS total_ns), rank, epoch, phase,

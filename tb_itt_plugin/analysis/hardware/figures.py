@@ -21,10 +21,8 @@ from tb_itt_plugin.analysis.tables.rows import Row, Table
 from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.model.metrics import (
     METRICS,
-    OPERATION_KEYS,
-    TOP_DOWN_KEYS,
-    WIDTH_KEYS,
     Column,
+    Section,
     describe,
     with_ratios,
 )
@@ -35,39 +33,16 @@ from tb_itt_plugin.runs.selection import Selection
 MOST_ROWS = 300
 
 Cost = Literal["total_s", "cpu_s", "cycles"]
-Section = Literal["top_down", "vectors", "cores", "memory"]
 
-# The view's sections, with their metrics and how to get them.
-_SECTIONS: dict[Section, tuple[tuple[str, ...], str]] = {
-    "top_down": (
-        TOP_DOWN_KEYS,
-        "For the top-down breakdown, add the task report of VTune's `uarch-exploration` analysis to the run.",
-    ),
-    "vectors": (
-        (*WIDTH_KEYS, "vectorization_pct", "vector_capacity_pct", *OPERATION_KEYS),
-        "For vector widths, record with sampling on, or add the task report of VTune's `uarch-exploration` analysis.",
-    ),
-    "cores": (
-        ("cores_used", "cpu_utilization_pct", "spin_pct", "kernel_pct", "cpi", "branch_mpki", "gflop_per_s"),
-        "For CPU utilisation and spin time, record with sampling on, or add the result directory or the summary of "
-        "VTune's `hotspots` analysis.",
-    ),
-    "memory": (
-        (
-            *(
-                "l1_misses",
-                "l1_miss_pct",
-                "l1_mpki",
-                "llc_misses",
-                "llc_miss_pct",
-                "llc_mpki",
-                "load_latency_cycles",
-            ),
-            *("llc_miss_gb_per_s", "dram_gb_per_s", "dram_peak_gb_per_s", "dram_limit_gb_per_s"),
-        ),
-        "For cache misses, record on a machine with hardware counters, or add the result directory or the reports "
-        "of VTune's `memory-access` analysis.",
-    ),
+_HOW_TO_GET: dict[Section, str] = {
+    "top_down": "For the top-down breakdown, add the task report of VTune's `uarch-exploration` analysis to the "
+    "run.",
+    "vectors": "For vector widths, record with sampling on, or add the task report of VTune's "
+    "`uarch-exploration` analysis.",
+    "cores": "For CPU utilisation and spin time, record with sampling on, or add the result directory or the "
+    "summary of VTune's `hotspots` analysis.",
+    "memory": "For cache misses, record on a machine with hardware counters, or add the result directory or "
+    "the reports of VTune's `memory-access` analysis.",
 }
 _NOT_HARDWARE = ("elapsed_s", "cpu_s", "logical_cpus")
 _FROM_SHAPES = ("gflop_per_s", "flop_per_byte", "gb_per_s", "flops", "allocated_bytes")
@@ -135,11 +110,8 @@ def hardware(selection: Selection, by: str) -> Hardware:
     source = selection.run.metric_source
     in_order = [key for key in dict.fromkeys([*METRICS, *described]) if key in keys]
     gauges = [_gauge(described.get(key) or describe(key, source)) for key in in_order]
-    missing = [
-        Notice(section, how, "info")
-        for section, (wanted, how) in _SECTIONS.items()
-        if keys.isdisjoint(wanted)
-    ]
+    shown = {gauge.section for gauge in gauges}
+    missing = [Notice(section, how, "info") for section, how in _HOW_TO_GET.items() if section not in shown]
     if rows and whole is None:
         text = "For the whole run's figures, add the summary report: tasks nest, so they cannot be added up."
         missing.append(Notice("whole", text, "info"))
@@ -227,11 +199,10 @@ def _subject(
 
 
 def _gauge(column: Column) -> HardwareMetric:
-    section = next((name for name, (keys, _) in _SECTIONS.items() if column.key in keys), None)
     metric = METRICS.get(column.key)
     return HardwareMetric(
         **vars(column),
-        section=section,
+        section=metric.section if metric else None,
         threshold=metric.threshold if metric else None,
         parent=metric.parent if metric else None,
         advice=metric.advice if metric else "",

@@ -7,7 +7,6 @@ import numpy as np
 from tb_itt_plugin.model.columns import Columns, concatenate, take
 from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.model.metrics import METRICS
-from tb_itt_plugin.model.metrics.recorded import FACTS
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.shapes import fact_text
@@ -16,6 +15,8 @@ from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.slices import PathLabel, path_labels, slices_touching
 from tb_itt_plugin.runs.steps import periods, step_at
 from tb_itt_plugin.runs.tracks import tracks_by_id
+
+_SHOWN_FACTS = (*(key for key in METRICS if METRICS[key].source == "framework"), "flops", "allocated_bytes")
 
 
 @dataclass
@@ -73,12 +74,9 @@ def slice_details(run: Run, track: int, depth: int, start_ns: int) -> SliceDetai
 
 
 def facts_as_text(label: PathLabel) -> list[LabelledText]:
+    known = [(METRICS[key], label.facts[key]) for key in _SHOWN_FACTS if key in label.facts]
     facts = {
-        metric.label: fact_text(label.facts[key])
-        if metric.unit == "text"
-        else quantity(label.facts[key], metric.unit)
-        for key in dict.fromkeys([*(each.key for each in FACTS), "flops", "allocated_bytes"])
-        if key in label.facts and (metric := METRICS[key])
+        own.label: fact_text(fact) if own.unit == "text" else quantity(fact, own.unit) for own, fact in known
     }
     return [LabelledText(heading, str(value)) for heading, value in (facts | label.notes).items()]
 

@@ -9,10 +9,9 @@ from tb_itt_plugin.model.metrics.catalogue import (
     WIDTH_KEYS,
     with_ratios,
 )
-from tb_itt_plugin.model.metrics.column import Column, MetricSource, Unit
 from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.model.metrics.events import metrics_from_events
-from tb_itt_plugin.model.metrics.metric import Metric, Ratio
+from tb_itt_plugin.model.metrics.metric import Column, MetricSource, Ratio, Section, Unit
 
 __all__ = [
     "FASTEST_CLOCK_GHZ",
@@ -22,9 +21,9 @@ __all__ = [
     "TOP_DOWN_KEYS",
     "WIDTH_KEYS",
     "Column",
-    "Metric",
     "MetricSource",
     "Ratio",
+    "Section",
     "Unit",
     "describe",
     "metrics_from_events",

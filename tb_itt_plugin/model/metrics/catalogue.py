@@ -1,170 +1,239 @@
-"""The metrics that have stable keys."""
+"""The metrics that have stable keys, in the order of their columns."""
 
 from collections.abc import Mapping
 
-from tb_itt_plugin.model.metrics import recorded
 from tb_itt_plugin.model.metrics.metric import Metric, Ratio
-from tb_itt_plugin.model.metrics.top_down import TOP_DOWN
 
 _CACHE_LINE_BYTES = 64
 
-_OTHERS = (
-    *recorded.TIMES,
-    Metric(
-        "cores_used",
-        "Cores used",
-        "cores",
-        "CPU time divided by elapsed time: how many cores were busy on average.",
-    ),
-    Metric(
-        "cpu_utilization_pct",
-        "CPU utilisation",
-        "%",
-        "The share of the machine's logical CPUs that did useful work, leaving out spinning.",
-    ),
-    Metric(
-        "spin_pct",
-        "Spinning",
-        "%",
-        "The share of CPU time spent busy-waiting in a threading runtime.",
-        Ratio("spin_s", "cpu_s", 100),
-        20,
-        None,
-        "Threads burn CPU time waiting for one another: the work is too small or uneven for this many, so "
-        "try fewer with torch.set_num_threads.",
-    ),
-    Metric("spin_s", "Spin time", "s", "CPU time spent busy-waiting in a threading runtime.", "sum"),
-    Metric(
-        "cpi",
-        "CPI",
-        "",
-        "Cycles per instruction; lower is better, although vector code does more with each.",
-        Ratio("cycles", "instructions"),
-        1,
-        None,
-        "Each instruction takes more than a cycle, so the core is mostly stalled, most often on memory.",
-    ),
-    Metric("scalar_pct", "Scalar", "%", "The share of work done one number at a time.", "share"),
-    Metric(
-        "vector_128_pct", "128-bit", "%", "The share of work done on 128-bit vectors, as with SSE.", "share"
-    ),
-    Metric(
-        "vector_256_pct", "256-bit", "%", "The share of work done on 256-bit vectors, as with AVX2.", "share"
-    ),
-    Metric(
-        "vector_512_pct", "512-bit", "%", "The share of work done on 512-bit vectors, with AVX-512.", "share"
-    ),
-    Metric("amx_pct", "AMX", "%", "The share of time in which the AMX matrix unit was at work.", "share"),
-    *recorded.INSTRUCTIONS,
-    Metric(
-        "vectorization_pct",
-        "Vectorised",
-        "%",
-        "The share of floating-point operations that were packed in vectors.",
-    ),
-    Metric(
-        "vector_capacity_pct",
-        "Vector capacity",
-        "%",
-        "How much of the widest vector registers the floating-point instructions filled.",
-    ),
-    Metric(
-        "gflop_per_s",
-        "GFLOP/s",
-        "GFLOP/s",
-        "Billions of floating-point operations a second.",
-        source="estimated",
-    ),
-    *recorded.ESTIMATES,
-    *recorded.READINGS,
-    *recorded.PRIMITIVES,
-    Metric("l1_misses", "L1 misses", "count", "Loads that missed the L1 data cache.", "sum"),
-    Metric(
-        "l1_miss_pct",
-        "L1 miss rate",
-        "%",
-        "The share of loads that missed the L1 data cache.",
-        Ratio("l1_misses", "loads", 100),
-    ),
-    Metric(
-        "l1_mpki",
-        "L1 MPKI",
-        "",
-        "L1 data cache misses for each thousand instructions.",
-        Ratio("l1_misses", "instructions", 1000),
-    ),
-    Metric("l2_misses", "L2 misses", "count", "Loads that missed the L2 cache.", "sum"),
-    Metric("llc_misses", "LLC misses", "count", "Accesses that missed the last-level cache.", "sum"),
-    Metric(
-        "llc_miss_pct",
-        "LLC miss rate",
-        "%",
-        "The share of accesses to the last-level cache that missed it.",
-        Ratio("llc_misses", "llc_accesses", 100),
-    ),
-    Metric(
-        "llc_mpki",
-        "LLC MPKI",
-        "",
-        "Last-level cache misses for each thousand instructions.",
-        Ratio("llc_misses", "instructions", 1000),
-    ),
-    Metric("llc_accesses", "LLC accesses", "count", "Accesses that reached the last-level cache.", "sum"),
-    Metric("load_latency_cycles", "Latency, cycles", "", "The cycles that an average load took."),
-    Metric("dram_gb_per_s", "DRAM bandwidth", "GB/s", "The average traffic to and from main memory."),
-    Metric(
-        "dram_peak_gb_per_s",
-        "Peak bandwidth",
-        "GB/s",
-        "The highest traffic to and from main memory that was seen.",
-    ),
-    Metric(
-        "dram_limit_gb_per_s",
-        "Bandwidth limit",
-        "GB/s",
-        "The most traffic that this machine's main memory can carry.",
-    ),
-    Metric(
-        "llc_miss_gb_per_s",
-        "Miss traffic",
-        "GB/s",
-        "One 64-byte line for each LLC miss, over the task's time: a floor for its bandwidth, as "
-        "prefetches are left out.",
-        Ratio("llc_misses", "total_s", _CACHE_LINE_BYTES / 1e9),
-    ),
-    Metric("branch_misses", "Branch misses", "count", "Branches that were mispredicted.", "sum"),
-    Metric(
-        "branch_miss_pct",
-        "Branch miss rate",
-        "%",
-        "The share of branches that were mispredicted.",
-        Ratio("branch_misses", "branches", 100),
-    ),
-    Metric(
-        "branch_mpki",
-        "Branch MPKI",
-        "",
-        "Mispredicted branches for each thousand instructions.",
-        Ratio("branch_misses", "instructions", 1000),
-    ),
-    Metric("branches", "Branches", "count", "Branch instructions that completed.", "sum"),
-    Metric("loads", "Loads", "count", "Instructions that read memory.", "sum"),
-    Metric("stores", "Stores", "count", "Instructions that wrote memory.", "sum"),
-    Metric("cycles", "Cycles", "count", "Clock ticks during which a core was running.", "sum"),
-    Metric("instructions", "Instructions", "count", "Instructions that completed.", "sum"),
-    Metric("frequency_ghz", "Clock, GHz", "", "Cycles divided by CPU time.", Ratio("cycles", "cpu_s", 1e-9)),
-    Metric("samples", "Samples", "count", "How many samples the row's hardware figures rest on.", "sum"),
-    Metric("elapsed_s", "Elapsed time", "s", "Wall time from the start of collection to its end."),
-    Metric("cpu_s", "CPU time", "s", "Time on a CPU, added up over threads.", "sum"),
-    Metric("logical_cpus", "Logical CPUs", "count", "The hardware threads that the machine has."),
-)
+# fmt: off
+_CATALOGUE = (
+    # The upper levels of the top-down breakdown, each after its parent. The thresholds are those of Intel's
+    # Top-down Microarchitecture Analysis 5.1 for Sapphire Rapids.
+    Metric("retiring_pct", "Retiring", "%", combine="share", section="top_down", threshold=70,
+           help="The share of pipeline slots that did useful work.",
+           advice="The core rarely stalls here, so only fewer instructions will help: wider vectors, bfloat16 or less "
+                  "work."),
+    Metric("front_end_bound_pct", "Front-End Bound", "%", combine="share", section="top_down", threshold=15,
+           help="The share of pipeline slots left empty because instructions were not fetched or decoded in time.",
+           advice="The core waits for instructions, which is typical of Python and of many tiny ops: use larger "
+                  "batches or fuse ops with torch.compile."),
+    Metric("bad_speculation_pct", "Bad Speculation", "%", combine="share", section="top_down", threshold=15,
+           help="The share of pipeline slots spent on work that was thrown away, mostly after mispredicted branches.",
+           advice="Branches depend on the data, as in pooling, sorting and decoding: try channels_last or another "
+                  "formulation that has a vectorised kernel."),
+    Metric("back_end_bound_pct", "Back-End Bound", "%", combine="share", section="top_down", threshold=20,
+           help="The share of pipeline slots that waited for data or for a free execution unit.",
+           advice="The core waits for data or for its arithmetic units; Memory Bound and Core Bound say which."),
+    Metric("memory_bound_pct", "Memory Bound", "%", combine="share", section="top_down", threshold=20,
+           parent="back_end_bound_pct",
+           help="The share of pipeline slots that waited for loads and stores.",
+           advice="Moving data limits this, not arithmetic: fuse element-wise ops, avoid copies and layout changes, "
+                  "or use a smaller dtype."),
+    Metric("l1_bound_pct", "L1 Bound", "%", combine="share", section="top_down", threshold=10,
+           parent="memory_bound_pct",
+           help="The share of cycles stalled on loads that did not miss the L1 cache.",
+           advice="Loads stall although the data is near, often from strided access or TLB misses: make the tensors "
+                  "contiguous."),
+    Metric("l2_bound_pct", "L2 Bound", "%", combine="share", section="top_down", threshold=5,
+           parent="memory_bound_pct",
+           help="The share of cycles stalled on loads that the L2 cache served.",
+           advice="The inner loop's data overflows the L1 cache: try a layout whose innermost dimension is the one "
+                  "that the op walks along."),
+    Metric("l3_bound_pct", "L3 Bound", "%", combine="share", section="top_down", threshold=5,
+           parent="memory_bound_pct",
+           help="The share of cycles stalled on loads that the shared L3 cache served.",
+           advice="The tensors overflow the core's own caches between ops: fuse neighbouring ops or try a smaller "
+                  "batch."),
+    Metric("dram_bound_pct", "DRAM Bound", "%", combine="share", section="top_down", threshold=10,
+           parent="memory_bound_pct",
+           help="The share of cycles stalled on loads from main memory.",
+           advice="The tensors come from main memory: shrink them with bfloat16, reuse weights over a larger batch, "
+                  "and keep the process on one NUMA node."),
+    Metric("store_bound_pct", "Store Bound", "%", combine="share", section="top_down", threshold=20,
+           parent="memory_bound_pct",
+           help="The share of cycles stalled because stores could not drain.",
+           advice="Writing the output is the limit: work in place, and keep one memory format so that tensors are not "
+                  "rewritten."),
+    Metric("core_bound_pct", "Core Bound", "%", combine="share", section="top_down", threshold=10,
+           parent="back_end_bound_pct",
+           help="The share of pipeline slots that waited for an execution unit or for an earlier result.",
+           advice="The arithmetic units are the limit, as they should be in a matrix kernel: what is left is wider "
+                  "vectors, bfloat16 or int8, or fewer FLOPs."),
 
-METRICS = {metric.key: metric for metric in (*TOP_DOWN, *_OTHERS, *recorded.FACTS)}
-STEP_READINGS = tuple(metric.key for metric in recorded.READINGS)
-TOP_DOWN_KEYS = tuple(metric.key for metric in TOP_DOWN)  # Each after its parent.
+    # Times
+    Metric("backward_s", "Backward", "s", source="clocks",
+           help="Wall time in the backward pass of the module and of those that it calls."),
+    Metric("wait_s", "Data wait", "s", source="clocks",
+           help="The part of the step spent waiting for its batch."),
+    Metric("compile_s", "Compiling", "s", source="clocks",
+           help="Wall time in torch.compile, which is left out of step times."),
+
+    # The cores
+    Metric("cores_used", "Cores used", "cores", section="cores",
+           help="CPU time divided by elapsed time: how many cores were busy on average."),
+    Metric("cpu_utilization_pct", "CPU utilisation", "%", section="cores",
+           help="The share of the machine's logical CPUs that did useful work, leaving out spinning."),
+    Metric("spin_pct", "Spinning", "%", combine=Ratio("spin_s", "cpu_s", 100), section="cores", threshold=20,
+           help="The share of CPU time spent busy-waiting in a threading runtime.",
+           advice="Threads burn CPU time waiting for one another: the work is too small or uneven for this many, so "
+                  "try fewer with torch.set_num_threads."),
+    Metric("spin_s", "Spin time", "s", combine="sum",
+           help="CPU time spent busy-waiting in a threading runtime."),
+    Metric("cpi", "CPI", "", combine=Ratio("cycles", "instructions"), section="cores", threshold=1,
+           help="Cycles per instruction; lower is better, although vector code does more with each.",
+           advice="Each instruction takes more than a cycle, so the core is mostly stalled, most often on memory."),
+
+    # Kinds of instruction
+    Metric("scalar_pct", "Scalar", "%", combine="share", section="vectors",
+           help="The share of work done one number at a time."),
+    Metric("vector_128_pct", "128-bit", "%", combine="share", section="vectors",
+           help="The share of work done on 128-bit vectors, as with SSE."),
+    Metric("vector_256_pct", "256-bit", "%", combine="share", section="vectors",
+           help="The share of work done on 256-bit vectors, as with AVX2."),
+    Metric("vector_512_pct", "512-bit", "%", combine="share", section="vectors",
+           help="The share of work done on 512-bit vectors, with AVX-512."),
+    Metric("amx_pct", "AMX", "%", combine="share", section="vectors",
+           help="The share of time in which the AMX matrix unit was at work."),
+    Metric("vector_arithmetic_pct", "Vector arithmetic", "%", section="vectors", source="sampling",
+           help="The share of sampled time spent computing on vectors."),
+    Metric("vector_move_pct", "Vector moves", "%", section="vectors", source="sampling",
+           help="The share of sampled time spent loading, storing and shuffling vectors."),
+    Metric("scalar_arithmetic_pct", "Scalar arithmetic", "%", section="vectors", source="sampling",
+           help="The share of sampled time spent computing on single floats."),
+    Metric("vectorization_pct", "Vectorised", "%", section="vectors",
+           help="The share of floating-point operations that were packed in vectors."),
+    Metric("vector_capacity_pct", "Vector capacity", "%", section="vectors",
+           help="How much of the widest vector registers the floating-point instructions filled."),
+
+    # Estimates
+    Metric("gflop_per_s", "GFLOP/s", "GFLOP/s", section="cores", source="estimated",
+           help="Billions of floating-point operations a second."),
+    Metric("kernel_pct", "In the kernel", "%", section="cores", source="estimated",
+           help="The share of CPU time in the kernel, told from the samples that are missing."),
+    Metric("bound", "Bound by", "text", source="estimated",
+           help="What limits it on the roofline: compute, memory, or the overhead of tiny ops."),
+    Metric("flop_per_byte", "FLOP/byte", "", source="estimated",
+           help="Arithmetic intensity: operations for each byte of inputs and results."),
+    Metric("gb_per_s", "Traffic", "GB/s", source="estimated",
+           help="The bytes of inputs and results over the time, whether or not a cache held them."),
+    Metric("flops", "FLOPs", "count", source="estimated",
+           help="Floating-point operations in all calls, worked out from their shapes."),
+    Metric("allocated_bytes", "Allocated", "bytes", source="estimated",
+           help="The size of the new tensors that all calls made."),
+
+    # What the recorder reads after each step
+    Metric("user_s", "User time", "s", source="clocks", per_step="sum",
+           help="The process's CPU time in its steps outside the kernel, over all threads."),
+    Metric("kernel_s", "Kernel time", "s", source="clocks", per_step="sum",
+           help="The process's CPU time in its steps inside the kernel, over all threads."),
+    Metric("core_wait_s", "Waiting for a core", "s", source="clocks", per_step="sum",
+           help="How long threads were ready to run with no core free, added up."),
+    Metric("page_faults", "Page faults", "count", source="clocks", per_step="sum",
+           help="Touches of memory that the kernel first had to map."),
+    Metric("context_switches", "Context switches", "count", source="clocks", per_step="sum",
+           help="Times that a thread left its core."),
+    Metric("resident_bytes", "Resident memory", "bytes", source="clocks", per_step="max",
+           help="The process's share of main memory as the step ended."),
+
+    # oneDNN
+    Metric("reorder_s", "In reorders", "s", source="clocks",
+           help="Wall time that oneDNN spent converting tensors between memory layouts."),
+    Metric("primitives_created", "Primitives created", "count", source="clocks",
+           help="How often oneDNN prepared a kernel that it had not cached."),
+
+    # Caches and memory
+    Metric("l1_misses", "L1 misses", "count", combine="sum", section="memory",
+           help="Loads that missed the L1 data cache."),
+    Metric("l1_miss_pct", "L1 miss rate", "%", combine=Ratio("l1_misses", "loads", 100), section="memory",
+           help="The share of loads that missed the L1 data cache."),
+    Metric("l1_mpki", "L1 MPKI", "", combine=Ratio("l1_misses", "instructions", 1000), section="memory",
+           help="L1 data cache misses for each thousand instructions."),
+    Metric("l2_misses", "L2 misses", "count", combine="sum",
+           help="Loads that missed the L2 cache."),
+    Metric("llc_misses", "LLC misses", "count", combine="sum", section="memory",
+           help="Accesses that missed the last-level cache."),
+    Metric("llc_miss_pct", "LLC miss rate", "%", combine=Ratio("llc_misses", "llc_accesses", 100), section="memory",
+           help="The share of accesses to the last-level cache that missed it."),
+    Metric("llc_mpki", "LLC MPKI", "", combine=Ratio("llc_misses", "instructions", 1000), section="memory",
+           help="Last-level cache misses for each thousand instructions."),
+    Metric("llc_accesses", "LLC accesses", "count", combine="sum",
+           help="Accesses that reached the last-level cache."),
+    Metric("load_latency_cycles", "Latency, cycles", "", section="memory",
+           help="The cycles that an average load took."),
+    Metric("dram_gb_per_s", "DRAM bandwidth", "GB/s", section="memory",
+           help="The average traffic to and from main memory."),
+    Metric("dram_peak_gb_per_s", "Peak bandwidth", "GB/s", section="memory",
+           help="The highest traffic to and from main memory that was seen."),
+    Metric("dram_limit_gb_per_s", "Bandwidth limit", "GB/s", section="memory",
+           help="The most traffic that this machine's main memory can carry."),
+    Metric("llc_miss_gb_per_s", "Miss traffic", "GB/s",
+           combine=Ratio("llc_misses", "total_s", _CACHE_LINE_BYTES / 1e9), section="memory",
+           help="One 64-byte line for each LLC miss, over the task's time: a floor for its bandwidth, as prefetches "
+                "are left out."),
+
+    # Other counters
+    Metric("branch_misses", "Branch misses", "count", combine="sum",
+           help="Branches that were mispredicted."),
+    Metric("branch_miss_pct", "Branch miss rate", "%", combine=Ratio("branch_misses", "branches", 100),
+           help="The share of branches that were mispredicted."),
+    Metric("branch_mpki", "Branch MPKI", "", combine=Ratio("branch_misses", "instructions", 1000), section="cores",
+           help="Mispredicted branches for each thousand instructions."),
+    Metric("branches", "Branches", "count", combine="sum",
+           help="Branch instructions that completed."),
+    Metric("loads", "Loads", "count", combine="sum",
+           help="Instructions that read memory."),
+    Metric("stores", "Stores", "count", combine="sum",
+           help="Instructions that wrote memory."),
+    Metric("cycles", "Cycles", "count", combine="sum",
+           help="Clock ticks during which a core was running."),
+    Metric("instructions", "Instructions", "count", combine="sum",
+           help="Instructions that completed."),
+    Metric("frequency_ghz", "Clock, GHz", "", combine=Ratio("cycles", "cpu_s", 1e-9),
+           help="Cycles divided by CPU time."),
+
+    # Totals
+    Metric("samples", "Samples", "count", combine="sum",
+           help="How many samples the row's hardware figures rest on."),
+    Metric("elapsed_s", "Elapsed time", "s",
+           help="Wall time from the start of collection to its end."),
+    Metric("cpu_s", "CPU time", "s", combine="sum",
+           help="Time on a CPU, added up over threads."),
+    Metric("logical_cpus", "Logical CPUs", "count",
+           help="The hardware threads that the machine has."),
+
+    # Text
+    Metric("shapes", "Shapes", "text", source="framework",
+           help="The sizes of the input tensors."),
+    Metric("problem", "Problem", "text", source="framework",
+           help="The sizes of oneDNN's problem, in its own notation."),
+    Metric("dtypes", "Data types", "text", source="framework",
+           help="The types of the tensors' elements."),
+    Metric("strides", "Strides", "text", source="framework",
+           help="How far apart each input's elements are, by dimension."),
+    Metric("implementation", "Implementation", "text", source="framework",
+           help="The kernel that oneDNN chose; of several, the costliest."),
+    Metric("isa", "ISA", "text", source="framework",
+           help="The instruction set of oneDNN's kernel."),
+    Metric("direction", "Direction", "text", source="framework",
+           help="The pass that the primitive computes."),
+    Metric("layouts", "Layouts", "text", source="framework",
+           help="The order of each tensor's dimensions in memory, in oneDNN's notation."),
+    Metric("source", "Called from", "text", source="framework",
+           help="The line of the program that called it; of several, the costliest."),
+    Metric("hotspot", "Hottest function", "text", source="sampling",
+           help="The native function with most of its CPU time."),
+    Metric("caller", "Mostly in", "text", source="sampling",
+           help="The op or other task in which most of its CPU time was spent."),
+)
+# fmt: on
+
+METRICS = {metric.key: metric for metric in _CATALOGUE}
+STEP_READINGS = tuple(metric.key for metric in _CATALOGUE if metric.per_step)
+TOP_DOWN_KEYS = tuple(metric.key for metric in _CATALOGUE if metric.section == "top_down")
 FASTEST_CLOCK_GHZ = 7  # A faster one means that CPU time was undercounted.
 WIDTH_KEYS = ("scalar_pct", "vector_128_pct", "vector_256_pct", "vector_512_pct", "amx_pct")
-OPERATION_KEYS = tuple(metric.key for metric in recorded.INSTRUCTIONS)
+OPERATION_KEYS = ("vector_arithmetic_pct", "vector_move_pct", "scalar_arithmetic_pct")
 
 
 def with_ratios(sums: Mapping[str, float | None]) -> dict[str, float | None]:

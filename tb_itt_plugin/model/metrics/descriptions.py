@@ -3,7 +3,7 @@
 import re
 
 from tb_itt_plugin.model.metrics.catalogue import METRICS
-from tb_itt_plugin.model.metrics.column import Column, MetricSource, Unit
+from tb_itt_plugin.model.metrics.metric import Column, MetricSource, Unit
 
 _WIDTHS = {
     "scalar_pct": "scalar",

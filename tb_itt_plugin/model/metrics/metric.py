@@ -3,7 +3,22 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tb_itt_plugin.model.metrics.column import MetricSource, Unit
+# "text" is not a number; "" is a number without a unit.
+Unit = Literal["s", "%", "count", "bytes", "GB/s", "GFLOP/s", "Hz", "cores", "text", ""]
+MetricSource = Literal["vtune", "counters", "sampling", "clocks", "framework", "estimated"]
+# Of the Hardware view.
+Section = Literal["top_down", "vectors", "cores", "memory"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A metric as a table shows it."""
+
+    key: str
+    label: str
+    unit: Unit
+    help: str
+    source: MetricSource
 
 
 class Ratio(NamedTuple):
@@ -28,3 +43,6 @@ class Metric:
     advice: str = ""
     # Where it comes from, unless VTune gave it.
     source: MetricSource | None = None
+    section: Section | None = None
+    # For what is read after each step: how the readings of one step combine.
+    per_step: Literal["sum", "max"] | None = None

@@ -45,7 +45,7 @@ def _read(folder: Path, database: Database, progress: Progress) -> Recording:
             "The VTune result's database holds no times: it was not finalised, or has an unknown schema. "
             f"{how_to_finalize(folder)} Failing that, {how_to_export(folder)}"
         )
-    recording = Recording("VTune result", clock.start_unix_ns, clock.elapsed_ns, metric_source="vtune")
+    recording = Recording("VTune result", clock.start_unix_ns, end_ns=clock.elapsed_ns, metric_source="vtune")
     nominal_hz = describe_machine(recording, folder, database)
     remarks: Counter[Remark] = Counter()
     faults: list[str] = []
