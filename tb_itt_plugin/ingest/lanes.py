@@ -8,7 +8,7 @@ import numpy as np
 from tb_itt_plugin.ingest.call_tree import CallTree
 from tb_itt_plugin.ingest.nesting import EdgesInMemory, nest, pack_into_rows
 from tb_itt_plugin.ingest.pairing import NO_EDGES
-from tb_itt_plugin.ingest.roles import Certainty, Meaning
+from tb_itt_plugin.ingest.roles import LOOP_ROLES, Certainty, Meaning
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import CUT, END, Edges, EdgeStream, Ids, Intervals, Recording, Track
@@ -74,7 +74,7 @@ class Lanes:
         if track.kind == "async":
             return _rows(track, track.slices, track.key)
         meanings = [self._tree.meanings[index] for index in self._renumbering()[:-2].tolist()]
-        edges, crossing = nest(track.slices, np.array([_firmness(meaning) for meaning in meanings], np.int32))
+        edges, crossing = nest(track.slices, np.array([_priority(meaning) for meaning in meanings], np.int32))
         self._crossing += len(crossing.label)
         extra = replace(
             track,
@@ -92,10 +92,10 @@ def _rows(track: Track, intervals: Intervals, origin: str) -> list[Lane]:
     ]
 
 
-def _firmness(meaning: Meaning) -> int:
+def _priority(meaning: Meaning) -> int:
     """Ops stay in the call tree at all costs. torch's ProfilerStep, which straddles users' ranges, goes first."""
     if meaning.role in (Role.OP, Role.PRIMITIVE, Role.MODULE, Role.KERNEL):
         return 3
     if meaning.certainty is Certainty.NUMBERED:
         return 0
-    return 2 if meaning.role in (Role.EPOCH, Role.STEP, Role.WAIT) else 1
+    return 2 if meaning.role in LOOP_ROLES else 1

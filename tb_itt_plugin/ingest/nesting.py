@@ -26,10 +26,10 @@ class EdgesInMemory:
         return Edges(self.edges.time_ns[start:stop], self.edges.label[start:stop])
 
 
-def nest(intervals: Intervals, firmness: Ids) -> tuple[Edges, Intervals]:
+def nest(intervals: Intervals, priority: Ids) -> tuple[Edges, Intervals]:
     """The edges of the intervals that nest, and the rest.
 
-    Of two that cross, the one whose label has less `firmness` gives way, or else the later.
+    Of two that cross, the one whose label has less `priority` gives way, or else the later.
     """
     kept = _outer_first(intervals)
     crossing = [kept[:0]]
@@ -42,7 +42,7 @@ def nest(intervals: Intervals, firmness: Ids) -> tuple[Edges, Intervals]:
             if nested.unfinished is not None:
                 edges.label[end_positions[nested.unfinished]] = CUT
             return edges, _subset(intervals, np.concatenate(crossing))
-        evicted = suspects[_giving_way(_subset(nested, suspects), firmness)]
+        evicted = suspects[_giving_way(_subset(nested, suspects), priority)]
         crossing.append(kept[evicted])
         kept = np.delete(kept, evicted)
 
@@ -119,8 +119,8 @@ def _as_if_nested(intervals: Intervals) -> tuple[Edges, Ints]:
     return Edges(time_ns, label), end_of
 
 
-def _giving_way(intervals: Intervals, firmness: Ids) -> Mask:
-    ends, firm = intervals.end_ns.tolist(), firmness[intervals.label].tolist()
+def _giving_way(intervals: Intervals, priority: Ids) -> Mask:
+    ends, firm = intervals.end_ns.tolist(), priority[intervals.label].tolist()
     evicted = np.zeros(len(ends), bool)
     stack: list[int] = []
     for index, start_ns in enumerate(intervals.start_ns.tolist()):

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, fields, replace
 import numpy as np
 
 from tb_itt_plugin.ingest.call_tree import CallTree
-from tb_itt_plugin.ingest.chunks import CHUNK_EDGES, Chunker, Position
-from tb_itt_plugin.ingest.landmarks import LandmarkScan
+from tb_itt_plugin.ingest.chunks.chunker import CHUNK_EDGES, Chunker, Position
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
-from tb_itt_plugin.ingest.schedule import Past, Periods, Schedule
+from tb_itt_plugin.ingest.loop_ranges import LoopScan
+from tb_itt_plugin.ingest.training_loop import Periods, SettledSteps, TrainingLoop
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Metadata, ReadOn, Recording
 from tb_itt_plugin.model.sources import Progress
@@ -26,10 +26,10 @@ class Checkpoint:
     """The state of ingest at a moment before which a growing recording can no longer change."""
 
     tree: CallTree = field(default_factory=CallTree)
-    scan: LandmarkScan = field(default_factory=LandmarkScan)
+    scan: LoopScan = field(default_factory=LoopScan)
     periods: Periods = field(default_factory=dict)
     position: Position = field(default_factory=Position)
-    past: Past = field(default_factory=Past)
+    past: SettledSteps = field(default_factory=SettledSteps)
     written: Written = field(default_factory=Written)
     read_on: ReadOn | None = None
 
@@ -50,11 +50,15 @@ def ingest(
     state = resumed.copy() if resumed else Checkpoint()
     lanes = Lanes(recording, state.tree)
     end_ns = _end_ns(recording, lanes)
-    meter = _Meter(progress, sum(len(lane.stream) - state.position.of(lane).position for lane in lanes.all))
+    edges_done = _EdgeProgress(
+        progress, sum(len(lane.stream) - state.position.of(lane).position for lane in lanes.all)
+    )
 
-    landmarks = state.scan.scan(lanes, state.tree, end_ns, lambda edges: meter.add(edges * _FIRST_PASS_SHARE))
-    schedule = Schedule(landmarks, lanes.tracks, state.periods, state.past)
-    if any(schedule.certainty[role] != certainty for role, certainty in state.past.certainty.items()):
+    ranges = state.scan.scan(
+        lanes, state.tree, end_ns, lambda edges: edges_done.add(edges * _FIRST_PASS_SHARE)
+    )
+    loop = TrainingLoop(ranges, lanes.tracks, state.periods, state.past)
+    if any(loop.certainty[role] != certainty for role, certainty in state.past.certainty.items()):
         # What were taken for steps no longer are.
         return ingest(
             recording.read_on(0, lambda _: None) if recording.read_on else recording, writer, progress
@@ -62,28 +66,28 @@ def ingest(
     writer.adopt(state.written)
 
     def write_until(chosen: list[Lane], limit_ns: int, is_last: bool) -> None:
-        _write_steps(recording, schedule, state.position, limit_ns, writer)
+        _write_steps(recording, loop, state.position, limit_ns, writer)
         while state.position.time_ns < limit_ns:
             cut_ns = chunker.next_cut(chosen, limit_ns)
-            meter.add(
+            edges_done.add(
                 chunker.write_chunk(chosen, cut_ns, is_last and cut_ns == limit_ns) * (1 - _FIRST_PASS_SHARE)
             )
         chunker.wait()
 
     checkpoint = None
-    with closing(Chunker(recording, lanes, state.tree, schedule, state.position, writer)) as chunker:
+    with closing(Chunker(recording, lanes, state.tree, loop, state.position, writer)) as chunker:
         if recording.growing:
             settled = [lane for lane in lanes.all if lane.append_only]
-            settled_ns = _settled_ns(schedule, end_ns)
+            settled_ns = _settled_ns(loop, end_ns)
             # Settling a little at every reload would leave thousands of tiny files.
             if chunker.edges_before(settled, settled_ns) > CHUNK_EDGES // 4:
                 write_until(settled, settled_ns, is_last=False)
-            state.past, state.written = schedule.past_at(state.position.time_ns), writer.settle()
+            state.past, state.written = loop.past_at(state.position.time_ns), writer.settle()
             state.scan.forget(state.past.holds)
             checkpoint = replace(state.copy(), read_on=recording.read_on)
         write_until(lanes.all, end_ns + 1, is_last=True)
 
-    _write_lookups(recording, lanes, schedule, state, writer)
+    _write_lookups(recording, lanes, loop, state, writer)
     for table, sums in state.position.sums.tables(state.periods):
         writer.append(table, sums)
     _write_counters(recording, writer)
@@ -91,8 +95,8 @@ def ingest(
         **{own.name: getattr(recording, own.name) for own in fields(Metadata)},
         duration_ns=end_ns,
         has_timeline=bool(recording.tracks or recording.counters),
-        epochs=sorted({own.meaning.number for own in schedule.epochs if own.meaning.number is not None}),
-        last_epoch_unfinished=any(epoch.unfinished for epoch in schedule.epochs[-1:]),
+        epochs=sorted({own.meaning.number for own in loop.epochs if own.meaning.number is not None}),
+        last_epoch_unfinished=any(epoch.unfinished for epoch in loop.epochs[-1:]),
         collectives_ns=sorted(state.position.collectives_ns),
     )
     info.notices = [*recording.notices, *lanes.notices(), *_notices(state.position, recording)]
@@ -100,7 +104,7 @@ def ingest(
 
 
 @dataclass
-class _Meter:
+class _EdgeProgress:
     progress: Progress
     total: int
     done: float = 0
@@ -116,24 +120,24 @@ def _end_ns(recording: Recording, lanes: Lanes) -> int:
     return max(recording.end_ns, lanes.last_edge_ns, *(int(times.max(initial=0)) for times in series))
 
 
-def _settled_ns(schedule: Schedule, end_ns: int) -> int:
+def _settled_ns(loop: TrainingLoop, end_ns: int) -> int:
     """Only whole steps settle: a step's readings and its wait's owner are known when it ends."""
-    boundaries = schedule.boundaries()
+    boundaries = loop.boundaries()
     if not len(boundaries):
         return end_ns - _SETTLING_NS
     return int(boundaries[boundaries <= end_ns - _SETTLING_NS].max(initial=0))
 
 
 def _write_lookups(
-    recording: Recording, lanes: Lanes, schedule: Schedule, state: Checkpoint, writer: Writer
+    recording: Recording, lanes: Lanes, loop: TrainingLoop, state: Checkpoint, writer: Writer
 ) -> None:
     position = state.position
-    writer.append_rows("labels", state.tree.label_rows(schedule.certainty))
+    writer.append_rows("labels", state.tree.label_rows(loop.certainty))
     writer.append_rows("nodes", state.tree.node_rows())
     tracks = []
     for key, track in lanes.tracks.items():
-        index, host = position.track_ids[key], position.track_ids.get(schedule.host(track) or "", -1)
-        identity = (schedule.rank(track), track.pid, track.tid, track.name, track.process, track.kind)
+        index, host = position.track_ids[key], position.track_ids.get(loop.host(track) or "", -1)
+        identity = (loop.rank(track), track.pid, track.tid, track.name, track.process, track.kind)
         tracks.append((index, host, *identity, position.track_rows[index], position.track_slices[index]))
     writer.append_rows("tracks", tracks)
     writer.append_rows(
@@ -146,7 +150,7 @@ def _write_lookups(
                 epoch.end_ns,
                 epoch.unfinished,
             )
-            for epoch in schedule.epochs
+            for epoch in loop.epochs
         ],
     )
     writer.append_rows("periods", [(index, *period) for period, index in state.periods.items()])
@@ -160,14 +164,14 @@ def _write_lookups(
 
 
 def _write_steps(
-    recording: Recording, schedule: Schedule, position: Position, limit_ns: int, writer: Writer
+    recording: Recording, loop: TrainingLoop, position: Position, limit_ns: int, writer: Writer
 ) -> None:
     """Those that begin from the position on, and before the limit."""
     steps = []
-    for index, step in enumerate(schedule.steps, schedule.first_step):
+    for index, step in enumerate(loop.steps, loop.first_step):
         task = step.task
         if position.time_ns <= task.start_ns < limit_ns:
-            place = (position.track_ids[task.track], task.depth, schedule.step_period(step))
+            place = (position.track_ids[task.track], task.depth, loop.step_period(step))
             times = (step.start_ns, task.start_ns, task.end_ns, step.total_ns, step.wait_ns)
             steps.append((index, *place, *times, task.unfinished))
     writer.append_rows("steps", steps)
@@ -175,7 +179,7 @@ def _write_steps(
         rows = (position.time_ns <= readings.time_ns) & (readings.time_ns < limit_ns)
         own = replace(readings, time_ns=readings.time_ns[rows], value=readings.value[rows])
         key = np.full(len(own.value), own.key, object)
-        writer.append("step_readings", {"step": schedule.steps_of(own), "key": key, "value": own.value})
+        writer.append("step_readings", {"step": loop.steps_of(own), "key": key, "value": own.value})
 
 
 def _write_counters(recording: Recording, writer: Writer) -> None:

@@ -26,7 +26,7 @@ class Meaning:
     stem: str | None = None
 
 
-LANDMARKS = (Role.EPOCH, Role.STEP, Role.WAIT)
+LOOP_ROLES = (Role.EPOCH, Role.STEP, Role.WAIT)
 
 _DOMAIN_ROLES = {
     labels.SCOPE_DOMAIN: Role.SCOPE,

@@ -3,16 +3,16 @@
 from bisect import bisect_right
 from dataclasses import dataclass, field
 
-from tb_itt_plugin.ingest.landmarks import Landmark
+from tb_itt_plugin.ingest.loop_ranges import LoopRange
 from tb_itt_plugin.model.labels import Role
 
 
 @dataclass
 class Step:
-    task: Landmark
+    task: LoopRange
     epoch: int | None
-    waits_before: list[Landmark]
-    waits_inside: list[Landmark] = field(default_factory=list)
+    waits_before: list[LoopRange]
+    waits_inside: list[LoopRange] = field(default_factory=list)
     inner_ns: int = 0
 
     @property
@@ -35,17 +35,17 @@ class Step:
 
 
 class Epochs:
-    def __init__(self, landmarks: list[Landmark]) -> None:
-        self.landmarks = landmarks
-        self._starts = [epoch.start_ns for epoch in landmarks]
+    def __init__(self, ranges: list[LoopRange]) -> None:
+        self.ranges = ranges
+        self._starts = [epoch.start_ns for epoch in ranges]
 
-    def holding(self, landmark: Landmark) -> int | None:
+    def holding(self, inner: LoopRange) -> int | None:
         # By its middle, since ProfilerStep ranges start in one epoch and do their work in the next.
-        middle_ns = (landmark.start_ns + landmark.end_ns) // 2
+        middle_ns = (inner.start_ns + inner.end_ns) // 2
         index = bisect_right(self._starts, middle_ns) - 1
-        if index < 0 or self.landmarks[index].end_ns < middle_ns:
+        if index < 0 or self.ranges[index].end_ns < middle_ns:
             return None
-        return self.landmarks[index].meaning.number
+        return self.ranges[index].meaning.number
 
 
 @dataclass
@@ -53,7 +53,7 @@ class _Level:
     """The thread itself or an open step, with the waits that nothing has claimed yet."""
 
     step: Step | None
-    waits: list[Landmark] = field(default_factory=list)
+    waits: list[LoopRange] = field(default_factory=list)
 
     def close(self) -> None:
         if self.step:
@@ -61,7 +61,7 @@ class _Level:
             phases = (None, self.step.task.meaning.phase)
             self.step.waits_inside += [wait for wait in self.waits if wait.meaning.phase in phases]
 
-    def claim_waits(self, task: Landmark, epochs: Epochs) -> list[Landmark]:
+    def claim_waits(self, task: LoopRange, epochs: Epochs) -> list[LoopRange]:
         waits = [wait for wait in self.waits if epochs.holding(wait) == epochs.holding(task)]
         if not self.step and all(wait.meaning.phase is None for wait in waits):
             # A trace's loader calls: several loaders may feed one step.
@@ -74,22 +74,22 @@ class _Level:
         return []
 
 
-def find_steps(landmarks: list[Landmark], epochs: Epochs) -> list[Step]:
+def find_steps(ranges: list[LoopRange], epochs: Epochs) -> list[Step]:
     """Takes one thread's steps and waits, outer first."""
     steps = []
     levels = [_Level(None)]
     waiting_until_ns = 0
-    for landmark in landmarks:
-        while levels[-1].step and levels[-1].step.task.end_ns < landmark.end_ns:
+    for each in ranges:
+        while levels[-1].step and levels[-1].step.task.end_ns < each.end_ns:
             levels.pop().close()
         level = levels[-1]
-        if landmark.meaning.role is Role.WAIT:
+        if each.meaning.role is Role.WAIT:
             # torch's own range for the loader lies inside the recorder's wait.
-            if landmark.start_ns >= waiting_until_ns:
-                level.waits.append(landmark)
-                waiting_until_ns = landmark.end_ns
+            if each.start_ns >= waiting_until_ns:
+                level.waits.append(each)
+                waiting_until_ns = each.end_ns
             continue
-        step = Step(landmark, epochs.holding(landmark), level.claim_waits(landmark, epochs))
+        step = Step(each, epochs.holding(each), level.claim_waits(each, epochs))
         if level.step:
             level.step.inner_ns += step.gross_ns
         else:
@@ -101,5 +101,5 @@ def find_steps(landmarks: list[Landmark], epochs: Epochs) -> list[Step]:
     return steps
 
 
-def _length(landmarks: list[Landmark]) -> int:
-    return sum(landmark.end_ns - landmark.start_ns for landmark in landmarks)
+def _length(ranges: list[LoopRange]) -> int:
+    return sum(each.end_ns - each.start_ns for each in ranges)

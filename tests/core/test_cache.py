@@ -5,7 +5,8 @@ import pytest
 
 import tb_itt_plugin
 from tb_itt_plugin import importers
-from tb_itt_plugin.ingest import chunks, pipeline
+from tb_itt_plugin.ingest import pipeline
+from tb_itt_plugin.ingest.chunks import chunker
 from tb_itt_plugin.store import cache
 from tests.core.synthetic import edges_of, frames, streamed, training, write_trace
 
@@ -53,7 +54,7 @@ def test_a_growing_run_reloads_on_a_filesystem_without_hard_links(folder_of, mon
         raise OSError(errno.EPERM, os.strerror(errno.EPERM))
 
     monkeypatch.setattr(os, "link", link)
-    monkeypatch.setattr(chunks, "CHUNK_EDGES", 64)
+    monkeypatch.setattr(chunker, "CHUNK_EDGES", 64)
     monkeypatch.setattr(pipeline, "CHUNK_EDGES", 64)
     edges = edges_of(training(range(2), steps=15, step_ns=10**9))
     earlier = folder_of(streamed(edges[:200], growing=True))

@@ -5,7 +5,8 @@ from pandas.testing import assert_frame_equal
 from benchmarks.processes import call
 from benchmarks.replay import replay
 from tb_itt_plugin.importers.capture.samples import SampleRecords
-from tb_itt_plugin.ingest import chunks, pipeline, run_sums, schedule
+from tb_itt_plugin.ingest import pipeline, training_loop
+from tb_itt_plugin.ingest.chunks import chunker, run_sums
 from tb_itt_plugin.runs.paths import sources_at
 from tb_itt_plugin.runs.run import RunFolder
 from tb_itt_plugin.store import writer
@@ -15,7 +16,7 @@ EDGES = edges_of(training(range(4), steps=15, step_ns=10**9))
 
 
 def test_a_growing_run_reads_only_what_is_new_and_gives_the_same_as_a_fresh_reading(folder_of, monkeypatch):
-    monkeypatch.setattr(chunks, "CHUNK_EDGES", 64)
+    monkeypatch.setattr(chunker, "CHUNK_EDGES", 64)
     monkeypatch.setattr(pipeline, "CHUNK_EDGES", 64)
     folder = None
     for size in (5, 200, 201, 555, len(EDGES) - 30):
@@ -43,9 +44,9 @@ def test_a_real_capture_is_reloaded_without_its_past_steps_and_samples(tmp_path,
     monkeypatch.setattr(pipeline, "CHUNK_EDGES", 64)
     monkeypatch.setattr(writer, "_LEAST_SETTLED_ROWS", 500)
     monkeypatch.setattr(run_sums, "_PENDING_ROWS", 0)
-    marks, records, find_steps, add = [], [], schedule.find_steps, SampleRecords._add
+    marks, records, find_steps, add = [], [], training_loop.find_steps, SampleRecords._add
     monkeypatch.setattr(
-        schedule, "find_steps", lambda own, epochs: marks.extend(own) or find_steps(own, epochs)
+        training_loop, "find_steps", lambda own, epochs: marks.extend(own) or find_steps(own, epochs)
     )
     monkeypatch.setattr(SampleRecords, "_add", lambda self, own: records.extend(own) or add(self, own))
 
@@ -73,7 +74,7 @@ def test_a_real_capture_is_reloaded_without_its_past_steps_and_samples(tmp_path,
 
 
 def test_the_sums_over_a_run_are_those_of_its_epochs(folder_of, monkeypatch):
-    monkeypatch.setattr(chunks, "CHUNK_EDGES", 64)
+    monkeypatch.setattr(chunker, "CHUNK_EDGES", 64)
     monkeypatch.setattr(run_sums, "_PENDING_ROWS", 0)
     database = folder_of(streamed(EDGES)).run().database
 

@@ -9,7 +9,7 @@ from tb_itt_plugin.analysis.tables.tree import call_tree
 from tb_itt_plugin.analysis.timeline.search import search
 from tb_itt_plugin.analysis.timeline.tiles import tile, tile_span
 from tb_itt_plugin.analysis.timeline.time_range import range_table
-from tb_itt_plugin.ingest import chunks
+from tb_itt_plugin.ingest.chunks import chunker
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.runs.selection import Selection
@@ -20,7 +20,7 @@ seeded = settings(derandomize=True, max_examples=20, deadline=None, suppress_hea
 
 @pytest.fixture(autouse=True)
 def tiny_chunks(monkeypatch):
-    monkeypatch.setattr(chunks, "CHUNK_EDGES", 16)
+    monkeypatch.setattr(chunker, "CHUNK_EDGES", 16)
 
 
 def inside(piece, start_ns, end_ns):

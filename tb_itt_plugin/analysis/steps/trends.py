@@ -9,7 +9,7 @@ import numpy as np
 from tb_itt_plugin.analysis.changepoint import Change, find_changes
 from tb_itt_plugin.analysis.steps.overview import parts_s, step_statistics
 from tb_itt_plugin.analysis.tables.rows import Row
-from tb_itt_plugin.analysis.tables.sampled import Sampler
+from tb_itt_plugin.analysis.tables.sampled import SampleMetrics
 from tb_itt_plugin.model.columns import Array, Columns, evenly_spread, length, take
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, Unit, describe
@@ -129,11 +129,11 @@ def _step_series(steps: Columns, epochs: Array, least_s: float) -> list[TrendSer
 
 
 def _sampled_series(selection: Selection, epochs: Array) -> list[TrendSeries]:
-    sampler, samples = Sampler(selection), sampled_epochs(selection)
+    metrics, samples = SampleMetrics(selection), sampled_epochs(selection)
     values: dict[str, Array] = defaultdict(lambda: np.full(len(epochs), np.nan))
     for index, epoch in enumerate(epochs.tolist()):
         row = Row("")
-        sampler.fill(row, samples.get(epoch))
+        metrics.fill(row, samples.get(epoch))
         for key, value in row.metrics.items():
             if isinstance(value, int | float) and key != "samples":
                 values[key][index] = value

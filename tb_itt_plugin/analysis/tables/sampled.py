@@ -13,7 +13,7 @@ _WIDTHS = dict(zip(("scalar", "128", "256", "512", "amx"), WIDTH_KEYS, strict=Tr
 _LEAST_SAMPLES = 20
 
 
-class Sampler:
+class SampleMetrics:
     """Fills rows. From our own sampler, whose rate is known, it withholds what rests on too few samples."""
 
     def __init__(self, selection: Selection) -> None:

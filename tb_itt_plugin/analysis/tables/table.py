@@ -7,7 +7,7 @@ from dataclasses import replace
 from tb_itt_plugin.analysis.tables import reports
 from tb_itt_plugin.analysis.tables.op_work import add_work
 from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Grouping, Row, Table, seconds
-from tb_itt_plugin.analysis.tables.sampled import Sampler
+from tb_itt_plugin.analysis.tables.sampled import SampleMetrics
 from tb_itt_plugin.model.machine import most_cores
 from tb_itt_plugin.model.metrics import METRICS, describe
 from tb_itt_plugin.model.notices import InputError, Notice
@@ -65,10 +65,10 @@ def elapsed_s(selection: Selection) -> float | None:
 def summary(selection: Selection) -> dict[str, float | str | None]:
     narrowed = selection.epoch is not None or selection.phase is not None
     figures = {"elapsed_s": elapsed_s(selection)} | ({} if narrowed else selection.run.summary)
-    row, sampler = Row(""), Sampler(selection)
+    row, metrics = Row(""), SampleMetrics(selection)
     measured: dict[str, float | str | None] = dict(steps.clock_totals(selection))
-    if sampler.whole.samples:
-        sampler.fill(row, sampler.whole, elapsed_s(selection), most_cores(selection.machines))
+    if metrics.whole.samples:
+        metrics.fill(row, metrics.whole, elapsed_s(selection), most_cores(selection.machines))
         measured |= {"cpu_s": row.cpu_s, **row.metrics}
     # An importer's own figures come first: it may know, say, that part of the time was paused.
     return measured | figures
@@ -111,7 +111,7 @@ def _call_rows(selection: Selection, by: str) -> list[Row]:
     if by != "thread":
         add_work(selection, by, rows)
     if sampled:
-        sampler, cores = Sampler(selection), _cores_by_rank(selection.run)
+        metrics, cores = SampleMetrics(selection), _cores_by_rank(selection.run)
         # A thread's CPU time also covers the time outside its tasks.
         walls_s = {} if by == "thread" else samples.sampled_wall_s(selection, by)
         hotspots = samples.hottest_functions(selection, by) if by in ("op", "shape") else {}
@@ -119,7 +119,7 @@ def _call_rows(selection: Selection, by: str) -> list[Row]:
             by_rank = walls_s.get(key, {})
             wall_s = sum(by_rank.values())
             mean_cores = sum(cores[rank] * own_s / wall_s for rank, own_s in by_rank.items() if own_s)
-            sampler.fill(row, sampled.get(key), wall_s, mean_cores)
+            metrics.fill(row, sampled.get(key), wall_s, mean_cores)
             if "spin_pct" in row.metrics and key in hotspots:
                 row.metrics["hotspot"] = hotspots[key]
     main = "self_s" if by in ("op", "shape") else "total_s"
@@ -154,20 +154,20 @@ def _add_module_times(selection: Selection, rows: Iterable[Row]) -> None:
 
 
 def function_rows(selection: Selection, task: str | None = None) -> list[Row]:
-    rows, sampler = [], Sampler(selection)
+    rows, metrics = [], SampleMetrics(selection)
     callers = {} if task else samples.main_callers(selection)
     for (function, library, _), totals in samples.sampled_functions(selection, task).items():
         rows.append(Row(function, library or None))
-        sampler.fill(rows[-1], totals)
+        metrics.fill(rows[-1], totals)
         if (function, library) in callers:
             rows[-1].metrics["caller"] = callers[function, library]
     return sorted(rows, key=lambda row: (-(row.cpu_s or 0), -float(row.metrics["samples"] or 0), row.name))
 
 
 def _step_rows(selection: Selection) -> list[Row]:
-    sampled, sampler, cores = (
+    sampled, metrics, cores = (
         samples.sampled_steps(selection),
-        Sampler(selection),
+        SampleMetrics(selection),
         _cores_by_rank(selection.run),
     )
     several_ranks = len(selection.run.ranks) > 1
@@ -181,7 +181,7 @@ def _step_rows(selection: Selection) -> list[Row]:
         row.slowest = SliceRef(step.begin_ns, step.end_ns, step.track, step.depth)
         row.metrics["wait_s"] = seconds(step.wait_ns)
         if step.step in sampled:
-            sampler.fill(row, sampled[step.step], row.total_s, cores[step.rank])
+            metrics.fill(row, sampled[step.step], row.total_s, cores[step.rank])
         readings = {key: value for key, value in step.readings.items() if value is not None}
         row.metrics |= readings
         if step.compile_ns:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tb_itt_plugin.ingest.call_tree import Part
-from tb_itt_plugin.ingest.lane_state import Running
-from tb_itt_plugin.ingest.node_kinds import NodeKinds
-from tb_itt_plugin.ingest.schedule import Calendar
+from tb_itt_plugin.ingest.chunks.lane_state import Running
+from tb_itt_plugin.ingest.chunks.node_kinds import NodeKinds
+from tb_itt_plugin.ingest.training_loop import StepLookup
 from tb_itt_plugin.model.columns import Array, Columns, changes
 from tb_itt_plugin.model.recording import Ids, Ints, Mask
 from tb_itt_plugin.model.tables import COMPUTE_PARTS
@@ -24,16 +24,16 @@ def with_blocking(own: Running, others: list[Running], kinds: NodeKinds) -> tupl
     return time_ns, np.where(is_blocked, Part.BLOCKED, part[node])
 
 
-def split_steps(time_ns: Ints, part: Array, calendar: Calendar, start_ns: int, end_ns: int) -> Columns | None:
+def split_steps(time_ns: Ints, part: Array, lookup: StepLookup, start_ns: int, end_ns: int) -> Columns | None:
     """Takes the part that holds from each time on, the first time being no later than `start_ns`."""
     turning = changes(part)
     time_ns, part = time_ns[turning], part[turning]
-    first, last = np.searchsorted(calendar.time_ns, [start_ns, end_ns])
-    cuts = np.sort(np.concatenate([time_ns, calendar.time_ns[first:last]]), kind="stable").clip(
+    first, last = np.searchsorted(lookup.time_ns, [start_ns, end_ns])
+    cuts = np.sort(np.concatenate([time_ns, lookup.time_ns[first:last]]), kind="stable").clip(
         start_ns, end_ns
     )
     length_ns = np.diff(cuts, append=end_ns)
-    step = calendar.at(cuts)[0]
+    step = lookup.at(cuts)[0]
 
     # One step's pieces come together, even where an inner step interrupted it.
     pieces = np.flatnonzero((step >= 0) & (length_ns > 0))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_itt_plugin.ingest import rollups
+from tb_itt_plugin.ingest.chunks import rollups
 from tb_itt_plugin.model.columns import Array, Columns, length, take
 from tb_itt_plugin.model.pyramid import last_zooms, thin, zoom_that_leaves
 from tb_itt_plugin.model.tables import COMPUTE_PARTS

@@ -9,13 +9,15 @@ import numpy as np
 from tb_itt_plugin.ingest.call_tree import CallTree
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
 from tb_itt_plugin.ingest.pairing import NO_EDGES, pair
-from tb_itt_plugin.ingest.roles import LANDMARKS, Meaning
+from tb_itt_plugin.ingest.roles import LOOP_ROLES, Meaning
 from tb_itt_plugin.model.recording import Edges
 
 _PIECE = 1 << 18
 
 
-class Landmark(NamedTuple):
+class LoopRange(NamedTuple):
+    """An epoch, a step or a wait."""
+
     start_ns: int
     end_ns: int
     meaning: Meaning
@@ -30,29 +32,29 @@ class Landmark(NamedTuple):
 class _Scanned:
     position: int = 0
     still_open: Edges = NO_EDGES
-    found: list[Landmark] = field(default_factory=list)
+    found: list[LoopRange] = field(default_factory=list)
 
 
 @dataclass
-class LandmarkScan:
+class LoopScan:
     """Remembers how far each lane was read, so that a grown recording costs only what is new."""
 
     _lanes: dict[tuple[str, int], _Scanned] = field(default_factory=dict)
 
-    def copy(self) -> "LandmarkScan":
-        return LandmarkScan(self._lanes.copy())
+    def copy(self) -> "LoopScan":
+        return LoopScan(self._lanes.copy())
 
-    def forget(self, is_done: Callable[[Landmark], bool]) -> None:
+    def forget(self, is_done: Callable[[LoopRange], bool]) -> None:
         self._lanes = {
-            key: replace(own, found=[mark for mark in own.found if not is_done(mark)])
+            key: replace(own, found=[each for each in own.found if not is_done(each)])
             for key, own in self._lanes.items()
         }
 
     def scan(
         self, lanes: Lanes, tree: CallTree, end_ns: int, advance: Callable[[int], None]
-    ) -> list[Landmark]:
+    ) -> list[LoopRange]:
         """Outer first, in time order."""
-        landmarks = []
+        ranges = []
         for lane in lanes.all:
             # A device's copy of a step is not another step.
             if lane.track.kind == "device":
@@ -60,16 +62,16 @@ class LandmarkScan:
             scanned = _scan_lane(lanes, lane, tree, self._lanes.get(lane.key, _Scanned()), advance)
             if lane.append_only:
                 self._lanes[lane.key] = scanned
-            landmarks += scanned.found
+            ranges += scanned.found
             starts, labels = (column.tolist() for column in scanned.still_open)
-            landmarks += [
-                Landmark(
+            ranges += [
+                LoopRange(
                     starts[depth], end_ns, tree.meanings[label], lane.origin, True, lane.track.key, depth
                 )
                 for depth, label in enumerate(labels)
-                if tree.meanings[label].role in LANDMARKS
+                if tree.meanings[label].role in LOOP_ROLES
             ]
-        return sorted(landmarks, key=lambda landmark: (landmark.start_ns, -landmark.end_ns))
+        return sorted(ranges, key=lambda each: (each.start_ns, -each.end_ns))
 
 
 def _scan_lane(
@@ -80,13 +82,13 @@ def _scan_lane(
         stop = min(start + _PIECE, size)
         piece = lanes.read(lane, start, stop)
         # END and CUT index from the back.
-        is_landmark = np.array([*(meaning.role in LANDMARKS for meaning in tree.meanings), False, False])
-        paired = pair(still_open, piece, is_landmark)
+        is_wanted = np.array([*(meaning.role in LOOP_ROLES for meaning in tree.meanings), False, False])
+        paired = pair(still_open, piece, is_wanted)
         time_ns, label = paired.edges
-        rows = np.flatnonzero(is_landmark[label[paired.begin]] & ~paired.open)
+        rows = np.flatnonzero(is_wanted[label[paired.begin]] & ~paired.open)
         begin = paired.begin[rows]
         found += map(
-            Landmark,
+            LoopRange,
             time_ns[begin].tolist(),
             time_ns[paired.end[rows]].tolist(),
             [tree.meanings[index] for index in label[begin].tolist()],

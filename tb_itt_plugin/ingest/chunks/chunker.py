@@ -1,4 +1,4 @@
-"""The second pass: one stretch of time after another, all threads together, into slices and rollups."""
+"""Cuts a recording into chunks, and writes each."""
 
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from tb_itt_plugin.ingest.call_tree import CallTree
-from tb_itt_plugin.ingest.chunk_tables import ChunkTables, chunk_tables, step_parts
-from tb_itt_plugin.ingest.lane_state import LaneState, Running, advance
+from tb_itt_plugin.ingest.chunks.lane_state import LaneState, Running, advance
+from tb_itt_plugin.ingest.chunks.node_kinds import NodeKinds
+from tb_itt_plugin.ingest.chunks.run_sums import RunSums
+from tb_itt_plugin.ingest.chunks.samples import attribute
+from tb_itt_plugin.ingest.chunks.step_parts import split_steps, with_blocking
+from tb_itt_plugin.ingest.chunks.tables import ChunkTables, chunk_tables, step_parts
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
-from tb_itt_plugin.ingest.node_kinds import NodeKinds
-from tb_itt_plugin.ingest.run_sums import RunSums
-from tb_itt_plugin.ingest.samples import attribute
-from tb_itt_plugin.ingest.schedule import Schedule
-from tb_itt_plugin.ingest.step_parts import split_steps, with_blocking
+from tb_itt_plugin.ingest.training_loop import TrainingLoop
 from tb_itt_plugin.model.columns import Columns, concatenate, length
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.recording import CUT, Edges, Recording, Track
@@ -60,25 +60,25 @@ class Chunker:
         recording: Recording,
         lanes: Lanes,
         tree: CallTree,
-        schedule: Schedule,
+        loop: TrainingLoop,
         position: Position,
         writer: Writer,
     ) -> None:
         self._lanes = lanes
         self._tree = tree
-        self._schedule = schedule
+        self._loop = loop
         self._position = position
         self._writer = writer
         self._background = ThreadPoolExecutor(1)
         self._summing: Future[ChunkTables] | None = None
-        self._boundaries = schedule.boundaries()
+        self._boundaries = loop.boundaries()
         self._spins = np.array([site.kind is SiteKind.SPIN for site in recording.sites], bool)
-        self._kinds = NodeKinds(tree, schedule.certainty.get(Role.EPOCH))
+        self._kinds = NodeKinds(tree, loop.certainty.get(Role.EPOCH))
         # One entry for each step, and one for the step -1.
-        self._untimed = np.zeros(schedule.first_step + len(schedule.steps) + 1, bool)
+        self._untimed = np.zeros(loop.first_step + len(loop.steps) + 1, bool)
         for readings in recording.step_readings:
             if readings.key == "untimed":
-                self._untimed[schedule.steps_of(readings)[readings.value > 0]] = True
+                self._untimed[loop.steps_of(readings)[readings.value > 0]] = True
         self._untimed[-1] = False
         for key in lanes.tracks:
             position.track_ids.setdefault(key, len(position.track_ids))
@@ -124,7 +124,7 @@ class Chunker:
                 tables.append(self._placed(slices, lane))
 
         for lane in lanes:
-            if self._schedule.host(lane.track) == lane.track.key and lane.row == 0:
+            if self._loop.host(lane.track) == lane.track.key and lane.row == 0:
                 self._write_step_parts(lane, running, cut_ns)
             if lane.track.samples and lane.row == 0:
                 self._write_samples(lane, running, cut_ns)
@@ -137,12 +137,12 @@ class Chunker:
         position, track = self._position, self._position.track_ids[lane.track.key]
         slices["track"] = np.full(length(slices), track, np.int32)
         slices["depth"] += lane.row
-        step, period = self._schedule.calendar(lane.track).at(slices["start_ns"])
+        step, period = self._loop.lookup(lane.track).at(slices["start_ns"])
 
         meanings, label = self._tree.meanings, slices["label"]
         # An epoch can start in the very nanosecond of its first step.
         for row in np.flatnonzero(self._kinds["is_epoch"][slices["node"]]):
-            step[row], period[row] = -1, self._schedule.period(meanings[label[row]].number, None)
+            step[row], period[row] = -1, self._loop.period(meanings[label[row]].number, None)
 
         slices["step"], slices["period"] = step, period
         slices["timed"] = ~(slices["unfinished"] | self._untimed[step])
@@ -186,7 +186,7 @@ class Chunker:
     def _append(self, table: str, rows: Columns | None) -> None:
         self._writer.append(table, rows)
         if rows:
-            self._position.sums.add(table, rows, self._schedule.periods)
+            self._position.sums.add(table, rows, self._loop.periods)
 
     def _write_step_parts(self, lane: Lane, running: dict[str, Running], cut_ns: int) -> None:
         own, tracks = running.get(lane.track.key, _NOTHING_RUNNING), self._lanes.tracks
@@ -194,9 +194,7 @@ class Chunker:
             each for key, each in running.items() if each is not own and tracks[key].pid == lane.track.pid
         ]
         time_ns, part = with_blocking(own, others, self._kinds)
-        if parts := split_steps(
-            time_ns, part, self._schedule.calendar(lane.track), self._position.time_ns, cut_ns
-        ):
+        if parts := split_steps(time_ns, part, self._loop.lookup(lane.track), self._position.time_ns, cut_ns):
             self._writer.append("step_parts", step_parts(**parts))
 
     def _write_samples(self, lane: Lane, running: dict[str, Running], cut_ns: int) -> None:
@@ -208,7 +206,7 @@ class Chunker:
             (self._position.time_ns, cut_ns),
             running.get(host.key, _NOTHING_RUNNING),
             self._in_pool(track, running) or [_NOTHING_RUNNING],
-            self._schedule.calendar(host),
+            self._loop.lookup(host),
             self._spins,
         ):
             tracks = {"track": track_ids[track.key], "host": track_ids[host.key]}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tb_itt_plugin.ingest.landmarks import Landmark
+from tb_itt_plugin.ingest.loop_ranges import LoopRange
 from tb_itt_plugin.ingest.roles import Certainty
 from tb_itt_plugin.ingest.steps import Epochs, Step, find_steps
 from tb_itt_plugin.model.labels import Role
@@ -17,7 +17,7 @@ Periods = dict[tuple[int | None, str | None], int]
 
 
 @dataclass
-class Calendar:
+class StepLookup:
     """Each step and period holds from its time until the next."""
 
     time_ns: Ints
@@ -28,12 +28,12 @@ class Calendar:
         index = np.searchsorted(self.time_ns, time_ns, side="right") - 1
         return self.step[index], self.period[index]
 
-    def followed_by(self, later: "Calendar", from_ns: int) -> "Calendar":
+    def followed_by(self, later: "StepLookup", from_ns: int) -> "StepLookup":
         stop, start = (
             np.searchsorted(self.time_ns, from_ns),
             np.searchsorted(later.time_ns, from_ns, "right") - 1,
         )
-        return Calendar(
+        return StepLookup(
             np.concatenate([self.time_ns[:stop], np.maximum(later.time_ns[start:], from_ns)]),
             np.concatenate([self.step[:stop], later.step[start:]]),
             np.concatenate([self.period[:stop], later.period[start:]]),
@@ -41,43 +41,43 @@ class Calendar:
 
 
 @dataclass(frozen=True)
-class Past:
+class SettledSteps:
     """The first steps of a growing recording, which need not be worked out again."""
 
     until_ns: int = 0
     certainty: dict[Role, Certainty] = field(default_factory=dict)
-    # By thread: how many there are, when the last one ended, and a calendar that is right until then.
+    # By thread: how many there are, when the last one ended, and a lookup that is right until then.
     steps: Counter[str] = field(default_factory=Counter)
     ends_ns: dict[str, int] = field(default_factory=dict)
-    calendars: dict[str, Calendar] = field(default_factory=dict)
+    lookups: dict[str, StepLookup] = field(default_factory=dict)
 
-    def holds(self, mark: Landmark) -> bool:
-        is_early = mark.start_ns < self.until_ns and mark.end_ns <= self.ends_ns.get(mark.thread, -1)
-        return is_early and mark.meaning.role is not Role.EPOCH
+    def holds(self, found: LoopRange) -> bool:
+        is_early = found.start_ns < self.until_ns and found.end_ns <= self.ends_ns.get(found.thread, -1)
+        return is_early and found.meaning.role is not Role.EPOCH
 
 
-class Schedule:
+class TrainingLoop:
     def __init__(
-        self, landmarks: list[Landmark], tracks: dict[str, Track], periods: Periods, past: Past
+        self, ranges: list[LoopRange], tracks: dict[str, Track], periods: Periods, past: SettledSteps
     ) -> None:
         """`steps` holds those after the past, and their numbers count on from `first_step`."""
         self._tracks = tracks
         self._past = past
         self.periods = periods
         self.first_step = past.steps.total()
-        self.certainty = _greatest_certainties(landmarks, past)
-        landmarks = [
-            mark
-            for mark in landmarks
-            if mark.meaning.certainty >= self.certainty.get(mark.meaning.role, 0) and not past.holds(mark)
+        self.certainty = _greatest_certainties(ranges, past)
+        ranges = [
+            each
+            for each in ranges
+            if each.meaning.certainty >= self.certainty.get(each.meaning.role, 0) and not past.holds(each)
         ]
-        self.epochs = [mark for mark in landmarks if mark.meaning.role is Role.EPOCH]
+        self.epochs = [each for each in ranges if each.meaning.role is Role.EPOCH]
 
-        by_thread: dict[str, list[Landmark]] = defaultdict(list)
-        for mark in landmarks:
-            if mark.meaning.role is not Role.EPOCH:
-                by_thread[mark.thread].append(mark)
-        steps = {thread: find_steps(marks, self._epochs_of(thread)) for thread, marks in by_thread.items()}
+        by_thread: dict[str, list[LoopRange]] = defaultdict(list)
+        for each in ranges:
+            if each.meaning.role is not Role.EPOCH:
+                by_thread[each.thread].append(each)
+        steps = {thread: find_steps(ranges, self._epochs_of(thread)) for thread, ranges in by_thread.items()}
         self.steps = sorted(
             (step for own in steps.values() for step in own), key=lambda step: step.task.start_ns
         )
@@ -87,21 +87,21 @@ class Schedule:
         counts = past.steps + Counter({thread: len(own) for thread, own in steps.items()})
         stepping = sorted(counts, key=counts.__getitem__)
         self._leaders |= {tracks[thread].pid: thread for thread in stepping}
-        self._calendars = {
-            thread: self._draw_calendar(thread, by_thread[thread])
+        self._lookups = {
+            thread: self._thread_lookup(thread, by_thread[thread])
             for thread in [*self._leaders.values(), *stepping]
         }
-        self._outside = _calendar([], self.period(None, None))
+        self._outside = _lookup([], self.period(None, None))
 
-    def past_at(self, time_ns: int) -> Past:
+    def past_at(self, time_ns: int) -> SettledSteps:
         """Takes one of the `boundaries`, or a time before all steps."""
         tasks = [step.task for step in self.steps if step.task.start_ns < time_ns]
         ends_ns = self._past.ends_ns | {
             task.thread: task.end_ns for task in sorted(tasks, key=lambda task: task.end_ns)
         }
         steps = self._past.steps + Counter(task.thread for task in tasks)
-        return Past(
-            time_ns, self.certainty, steps, ends_ns, {thread: self._calendars[thread] for thread in steps}
+        return SettledSteps(
+            time_ns, self.certainty, steps, ends_ns, {thread: self._lookups[thread] for thread in steps}
         )
 
     def period(self, epoch: int | None, phase: str | None) -> int:
@@ -109,15 +109,15 @@ class Schedule:
 
     def host(self, track: Track) -> str | None:
         """The thread whose steps this track's slices fall into."""
-        if track.key in self._calendars:
+        if track.key in self._lookups:
             return track.key
         for pid in (track.pid, track.parent_pid):
             if pid in self._leaders:
                 return self._leaders[pid]
         return next(iter(self._leaders.values())) if len(self._leaders) == 1 else None
 
-    def calendar(self, track: Track) -> Calendar:
-        return self._calendars.get(self.host(track) or "", self._outside)
+    def lookup(self, track: Track) -> StepLookup:
+        return self._lookups.get(self.host(track) or "", self._outside)
 
     def rank(self, track: Track) -> int | None:
         """Where one recording holds several training processes, they are numbered by process ID."""
@@ -127,8 +127,8 @@ class Schedule:
         return sorted(self._leaders).index(self._tracks[host].pid)
 
     def steps_of(self, readings: StepReadings) -> Ids:
-        calendar = self._calendars.get(self._leaders.get(readings.pid, ""), self._outside)
-        return calendar.at(readings.time_ns)[0]
+        lookup = self._lookups.get(self._leaders.get(readings.pid, ""), self._outside)
+        return lookup.at(readings.time_ns)[0]
 
     def boundaries(self) -> Ints:
         """The starts of the outermost steps: cutting a recording there leaves its steps whole."""
@@ -143,26 +143,24 @@ class Schedule:
         pid = self._tracks[thread].pid
         return Epochs([epoch for epoch in self.epochs if self._tracks[epoch.thread].pid == pid])
 
-    def _draw_calendar(self, thread: str, marks: list[Landmark]) -> Calendar:
+    def _thread_lookup(self, thread: str, ranges: list[LoopRange]) -> StepLookup:
         epochs = self._epochs_of(thread)
         stretches = [
-            _Stretch(epoch, 0, -1, self.period(epoch.meaning.number, None)) for epoch in epochs.landmarks
+            _Stretch(epoch, 0, -1, self.period(epoch.meaning.number, None)) for epoch in epochs.ranges
         ]
         # The wait that finds a loader exhausted belongs to its phase, though to no step.
         stretches += [
-            _Stretch(mark, 1, -1, self.period(epochs.holding(mark), mark.meaning.phase))
-            for mark in marks
-            if mark.meaning.role is Role.WAIT and mark.meaning.phase
+            _Stretch(each, 1, -1, self.period(epochs.holding(each), each.meaning.phase))
+            for each in ranges
+            if each.meaning.role is Role.WAIT and each.meaning.phase
         ]
         for index, step in enumerate(self.steps, self.first_step):
             if step.task.thread == thread:
                 period = self.step_period(step)
-                stretches += [_Stretch(mark, 2, index, period) for mark in (*step.waits_before, step.task)]
-        calendar, past = _calendar(stretches, self.period(None, None)), self._past
+                stretches += [_Stretch(each, 2, index, period) for each in (*step.waits_before, step.task)]
+        lookup, past = _lookup(stretches, self.period(None, None)), self._past
         return (
-            past.calendars[thread].followed_by(calendar, past.ends_ns[thread])
-            if thread in past.steps
-            else calendar
+            past.lookups[thread].followed_by(lookup, past.ends_ns[thread]) if thread in past.steps else lookup
         )
 
     def step_period(self, step: Step) -> int:
@@ -171,22 +169,22 @@ class Schedule:
 
 @dataclass
 class _Stretch:
-    landmark: Landmark
+    range: LoopRange
     layer: int  # Higher layers cover lower ones, and in a layer the later start covers the earlier.
     step: int
     period: int
 
 
-def _calendar(stretches: list[_Stretch], outside_period: int) -> Calendar:
-    waiting = sorted(stretches, key=lambda stretch: (stretch.landmark.start_ns, -stretch.landmark.end_ns))
+def _lookup(stretches: list[_Stretch], outside_period: int) -> StepLookup:
+    waiting = sorted(stretches, key=lambda stretch: (stretch.range.start_ns, -stretch.range.end_ns))
     # What is unfinished also holds at its last moment, when the last slices begin.
-    ends = [stretch.landmark.end_ns + stretch.landmark.unfinished for stretch in waiting]
-    times = sorted({-1, *ends, *(stretch.landmark.start_ns for stretch in waiting)})
+    ends = [stretch.range.end_ns + stretch.range.unfinished for stretch in waiting]
+    times = sorted({-1, *ends, *(stretch.range.start_ns for stretch in waiting)})
     covering: list[tuple[int, int]] = []
     started = 0
     rows = []
     for time_ns in times:
-        while started < len(waiting) and waiting[started].landmark.start_ns <= time_ns:
+        while started < len(waiting) and waiting[started].range.start_ns <= time_ns:
             heapq.heappush(covering, (-waiting[started].layer, -started))
             started += 1
         while covering and ends[-covering[0][1]] <= time_ns:
@@ -194,13 +192,11 @@ def _calendar(stretches: list[_Stretch], outside_period: int) -> Calendar:
         top = waiting[-covering[0][1]] if covering else None
         rows.append((top.step, top.period) if top else (-1, outside_period))
     step, period = np.array(rows, np.int32).T
-    return Calendar(np.array(times, np.int64), step, period)
+    return StepLookup(np.array(times, np.int64), step, period)
 
 
-def _greatest_certainties(landmarks: list[Landmark], past: Past) -> dict[Role, Certainty]:
+def _greatest_certainties(ranges: list[LoopRange], past: SettledSteps) -> dict[Role, Certainty]:
     kinds = {
-        (mark.meaning.role, mark.meaning.certainty)
-        for mark in landmarks
-        if mark.meaning.role is not Role.WAIT
+        (each.meaning.role, each.meaning.certainty) for each in ranges if each.meaning.role is not Role.WAIT
     }
     return dict(sorted(kinds | past.certainty.items()))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tb_itt_plugin.ingest.lane_state import Running
-from tb_itt_plugin.ingest.schedule import Calendar
+from tb_itt_plugin.ingest.chunks.lane_state import Running
+from tb_itt_plugin.ingest.training_loop import StepLookup
 from tb_itt_plugin.model.columns import Columns, Groups, take
 from tb_itt_plugin.model.recording import Ids, Ints, Mask, Samples
 
@@ -15,7 +15,7 @@ def attribute(
     span_ns: tuple[int, int],
     running: Running,
     own: Sequence[Running],
-    calendar: Calendar,
+    lookup: StepLookup,
     spins: Mask,
 ) -> list[tuple[str, Columns]]:
     """Rows for `sample_calls` (less its tracks) and for `sample_steps`. `spins` tells which sites spin.
@@ -24,7 +24,7 @@ def attribute(
     """
     rows = slice(*np.searchsorted(samples.time_ns, span_ns))
     time_ns, site = samples.time_ns[rows], samples.site[rows]
-    step, period = calendar.at(time_ns)
+    step, period = lookup.at(time_ns)
     keys: dict[str, Columns] = {
         "sample_calls": {
             "period": period,

@@ -1,0 +1,1 @@
+"""The second pass: one stretch of time after another, all threads together, into slices and rollups."""
