@@ -37,12 +37,12 @@ def nest(intervals: Intervals, priority: Ids) -> tuple[Edges, Intervals]:
         nested = _subset(intervals, kept)
         edges, end_positions = _as_if_nested(nested)
         # Counting begins and ends gives a slice another's end exactly where some cross.
-        suspects = np.flatnonzero(edges.time_ns[end_positions] != nested.end_ns)
-        if not len(suspects):
+        candidates = np.flatnonzero(edges.time_ns[end_positions] != nested.end_ns)
+        if not len(candidates):
             if nested.unfinished is not None:
                 edges.label[end_positions[nested.unfinished]] = CUT
             return edges, _subset(intervals, np.concatenate(crossing))
-        evicted = suspects[_giving_way(_subset(nested, suspects), priority)]
+        evicted = candidates[_giving_way(_subset(nested, candidates), priority)]
         crossing.append(kept[evicted])
         kept = np.delete(kept, evicted)
 
@@ -120,14 +120,18 @@ def _as_if_nested(intervals: Intervals) -> tuple[Edges, Ints]:
 
 
 def _giving_way(intervals: Intervals, priority: Ids) -> Mask:
-    ends, firm = intervals.end_ns.tolist(), priority[intervals.label].tolist()
+    ends, priorities = intervals.end_ns.tolist(), priority[intervals.label].tolist()
     evicted = np.zeros(len(ends), bool)
     stack: list[int] = []
     for index, start_ns in enumerate(intervals.start_ns.tolist()):
         while stack and ends[stack[-1]] <= start_ns:
             stack.pop()
         crossed = len(stack)
-        while crossed and ends[stack[crossed - 1]] < ends[index] and firm[stack[crossed - 1]] < firm[index]:
+        while (
+            crossed
+            and ends[stack[crossed - 1]] < ends[index]
+            and priorities[stack[crossed - 1]] < priorities[index]
+        ):
             crossed -= 1
         if crossed and ends[stack[crossed - 1]] < ends[index]:
             evicted[index] = True

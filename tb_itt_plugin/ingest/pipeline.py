@@ -50,13 +50,11 @@ def ingest(
     state = resumed.copy() if resumed else Checkpoint()
     lanes = Lanes(recording, state.tree)
     end_ns = _end_ns(recording, lanes)
-    edges_done = _EdgeProgress(
+    done = _EdgeProgress(
         progress, sum(len(lane.stream) - state.position.of(lane).position for lane in lanes.all)
     )
 
-    ranges = state.scan.scan(
-        lanes, state.tree, end_ns, lambda edges: edges_done.add(edges * _FIRST_PASS_SHARE)
-    )
+    ranges = state.scan.scan(lanes, state.tree, end_ns, lambda edges: done.add(edges * _FIRST_PASS_SHARE))
     loop = TrainingLoop(ranges, lanes.tracks, state.periods, state.past)
     if any(loop.certainty[role] != certainty for role, certainty in state.past.certainty.items()):
         # What were taken for steps no longer are.
@@ -69,7 +67,7 @@ def ingest(
         _write_steps(recording, loop, state.position, limit_ns, writer)
         while state.position.time_ns < limit_ns:
             cut_ns = chunker.next_cut(chosen, limit_ns)
-            edges_done.add(
+            done.add(
                 chunker.write_chunk(chosen, cut_ns, is_last and cut_ns == limit_ns) * (1 - _FIRST_PASS_SHARE)
             )
         chunker.wait()

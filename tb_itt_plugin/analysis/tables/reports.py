@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tb_itt_plugin.analysis.tables.report_join import disagreement, join, paired
-from tb_itt_plugin.analysis.tables.report_tree import report_tree
 from tb_itt_plugin.analysis.tables.rows import Row, Table
 from tb_itt_plugin.ingest.roles import role_of
 from tb_itt_plugin.model.labels import TORCH_DOMAIN, Role
 from tb_itt_plugin.model.metrics import FASTEST_CLOCK_GHZ, METRICS, Column, describe
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Report, ReportRow
-
-__all__ = ["disjoint_rows", "has_rows", "report_table", "report_tree", "with_report_metrics"]
 
 _ROLES = {
     "op": (Role.OP, Role.PRIMITIVE, Role.KERNEL, Role.TASK),

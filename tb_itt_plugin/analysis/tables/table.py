@@ -165,11 +165,8 @@ def function_rows(selection: Selection, task: str | None = None) -> list[Row]:
 
 
 def _step_rows(selection: Selection) -> list[Row]:
-    sampled, metrics, cores = (
-        samples.sampled_steps(selection),
-        SampleMetrics(selection),
-        _cores_by_rank(selection.run),
-    )
+    sampled, metrics = samples.sampled_steps(selection), SampleMetrics(selection)
+    cores = _cores_by_rank(selection.run)
     several_ranks = len(selection.run.ranks) > 1
     rows = []
     for step in steps.slowest_steps(selection):

@@ -1,6 +1,6 @@
 """The top-down tree of calls, under the threads that made them."""
 
-from tb_itt_plugin.analysis.tables import reports
+from tb_itt_plugin.analysis.tables.report_tree import report_tree
 from tb_itt_plugin.analysis.tables.rows import TreeNode, with_totals
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.runs.calls import PathTimes, path_times
@@ -10,7 +10,7 @@ from tb_itt_plugin.runs.selection import Selection
 def call_tree(selection: Selection) -> list[TreeNode]:
     records = path_times(selection)
     if not records:
-        return reports.report_tree(selection.run.reports) if selection.is_whole_run else []
+        return report_tree(selection.run.reports) if selection.is_whole_run else []
     builder = _Builder(selection)
     for record in records:
         builder.add(record)
