@@ -123,7 +123,8 @@ def _call_rows(selection: Selection, by: str) -> list[Row]:
             if "spin_pct" in row.metrics and key in hotspots:
                 row.metrics["hotspot"] = hotspots[key]
     main = "self_s" if by in ("op", "shape") else "total_s"
-    return sorted(rows.values(), key=lambda row: (-(getattr(row, main) or 0), -(row.cpu_s or 0), row.name))
+    in_order = (rows[key] for key in sorted(rows))  # So that ties always fall the same way.
+    return sorted(in_order, key=lambda row: (-(getattr(row, main) or 0), -(row.cpu_s or 0), row.name))
 
 
 def _cores_by_rank(run: Run) -> dict[int, float]:
