@@ -102,14 +102,14 @@ def hardware(selection: Selection, by: str) -> Hardware:
     notices = list(table.notices)
     undercounted = any(notice.code in _UNDERCOUNT_NOTICES for notice in notices)
     cost = _cost_of(table.rows)
-    rows = _row_subjects(table, cost, undercounted)
-    whole = _whole_subject(selection, figures_of(table.summary), undercounted, notices)
+    rows = _hardware_rows(table, cost, undercounted)
+    whole = _whole_row(selection, figures_of(table.summary), undercounted, notices)
 
-    keys = {key for subject in (*rows, *filter(None, [whole])) for key in subject.metrics}
+    keys = {key for row in (*rows, *filter(None, [whole])) for key in row.metrics}
     described = {column.key: column for column in table.columns}
     source = selection.run.metric_source
     in_order = [key for key in dict.fromkeys([*METRICS, *described]) if key in keys]
-    gauges = [_gauge(described.get(key) or describe(key, source)) for key in in_order]
+    gauges = [_hardware_metric(described.get(key) or describe(key, source)) for key in in_order]
     shown = {gauge.section for gauge in gauges}
     missing = [Notice(section, how, "info") for section, how in _HOW_TO_GET.items() if section not in shown]
     if rows and whole is None:
@@ -136,7 +136,7 @@ def _cycles(row: Row) -> float | None:
     return figures_of(row.metrics).get("cycles")
 
 
-def _row_subjects(table: Table, cost: Cost, undercounted: bool) -> list[HardwareRow]:
+def _hardware_rows(table: Table, cost: Cost, undercounted: bool) -> list[HardwareRow]:
     """Costliest first; none unless some row has a hardware figure."""
     if not any(row.total_s or row.cpu_s or not METRICS.keys().isdisjoint(row.metrics) for row in table.rows):
         return []  # Such as a timeline report's bins, which are shown as counters.
@@ -145,7 +145,7 @@ def _row_subjects(table: Table, cost: Cost, undercounted: bool) -> list[Hardware
     rows = [row for row in table.rows if "Stack of" not in row.metrics]
     rows.sort(key=lambda row: -((_cycles(row) if cost == "cycles" else getattr(row, cost)) or 0))
     seen: Counter[str] = Counter()
-    subjects = []
+    found = []
     for row, samples in zip(rows, sample_counts(rows), strict=True):
         figures = {key: value for key, value in figures_of(row.metrics).items() if key in numeric}
         if "samples" in figures and "llc_misses" in figures:
@@ -153,11 +153,11 @@ def _row_subjects(table: Table, cost: Cost, undercounted: bool) -> list[Hardware
             figures = figures_of({"llc_miss_gb_per_s": traffic["llc_miss_gb_per_s"]}) | figures
         identity = f"{row.domain or ''}/{row.name}"
         seen[identity] += 1
-        subjects.append(_subject(f"{seen[identity]}/{identity}", row, figures, samples, undercounted))
-    return subjects if any(key != "samples" for row in subjects for key in row.metrics) else []
+        found.append(_hardware_row(f"{seen[identity]}/{identity}", row, figures, samples, undercounted))
+    return found if any(key != "samples" for row in found for key in row.metrics) else []
 
 
-def _whole_subject(
+def _whole_row(
     selection: Selection, summary: dict[str, float], undercounted: bool, notices: list[Notice]
 ) -> HardwareRow | None:
     def of_hardware(figures: dict[str, float]) -> dict[str, float]:
@@ -180,10 +180,10 @@ def _whole_subject(
             notices.append(Notice("rows-combined", text, "info"))
     if not figures.keys() - {"samples"}:
         return None
-    return _subject("", row, figures, figures.get("samples"), undercounted)
+    return _hardware_row("", row, figures, figures.get("samples"), undercounted)
 
 
-def _subject(
+def _hardware_row(
     id: str, row: Row, figures: dict[str, float], samples: float | None, undercounted: bool
 ) -> HardwareRow:
     few = samples is not None and round(samples) < FEWEST_SAMPLES
@@ -198,7 +198,7 @@ def _subject(
     return HardwareRow(row.name, row.domain, row.role, id, *times, figures, flags, doubts, few, bound)
 
 
-def _gauge(column: Column) -> HardwareMetric:
+def _hardware_metric(column: Column) -> HardwareMetric:
     metric = METRICS.get(column.key)
     return HardwareMetric(
         **vars(column),

@@ -27,10 +27,10 @@ def trend(selection: Selection, by: str) -> HardwareTrend:
     result = HardwareTrend(epochs, len(selection.run.epochs) - len(epochs))
     for position, epoch in enumerate(result.epochs):
         found = hardware(replace(selection, epoch=epoch), by)
-        for subject in filter(None, [found.whole, *found.rows]):
-            for key, value in subject.metrics.items():
-                series = result.series.setdefault(subject.id, {})
+        for row in filter(None, [found.whole, *found.rows]):
+            for key, value in row.metrics.items():
+                series = result.series.setdefault(row.id, {})
                 series.setdefault(key, [None] * len(epochs))[position] = value
-            if subject.few_samples:
-                result.unreliable.setdefault(subject.id, []).append(position)
+            if row.few_samples:
+                result.unreliable.setdefault(row.id, []).append(position)
     return result

@@ -12,8 +12,6 @@ Section = Literal["top_down", "vectors", "cores", "memory"]
 
 @dataclass(frozen=True)
 class Column:
-    """A metric as a table shows it."""
-
     key: str
     label: str
     unit: Unit
