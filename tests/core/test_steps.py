@@ -4,7 +4,8 @@ import pytest
 from tb_itt_plugin.analysis.steps.overview import overview
 from tb_itt_plugin.analysis.tables.table import table
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.recording import CPU_NS, Samples, Site, StepReadings, Track
+from tb_itt_plugin.model.recording import CPU_NS, Samples, StepReadings, Track
+from tb_itt_plugin.model.sites import Site
 from tb_itt_plugin.runs.selection import Selection
 from tests.core.synthetic import frames, recording, training
 

@@ -6,7 +6,8 @@ import pytest
 from tb_itt_plugin import importers
 from tb_itt_plugin.analysis.hardware import trend as hardware_trend
 from tb_itt_plugin.analysis.hardware.figures import MOST_ROWS, hardware
-from tb_itt_plugin.model.recording import CPU_NS, Samples, Site
+from tb_itt_plugin.model.recording import CPU_NS, Samples
+from tb_itt_plugin.model.sites import Site
 from tb_itt_plugin.runs.paths import open_selection
 from tests.core.synthetic import recording
 from tests.reports.synthetic import MEMORY, SUMMARY, UARCH
