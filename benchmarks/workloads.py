@@ -16,9 +16,9 @@ import torch
 from torch import nn
 
 from demo.resnet import small_resnet
-from tb_itt import _collector
-from tb_itt._backend import Options
-from tb_itt._sampling import start_sampling
+from tb_itt._backends import library
+from tb_itt._backends.sampling import start_sampling
+from tb_itt._capture.options import Options
 
 Step = Callable[[], None]
 
@@ -84,7 +84,7 @@ def _sampler() -> Iterator[None]:
     try:
         yield
     finally:
-        _collector.load().tbitt_stop_sampling()
+        library.load().tbitt_stop_sampling()
 
 
 @contextmanager

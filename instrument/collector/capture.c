@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "bus_errors.h"
+
 #define DETAIL_PERCENT 90
 
 static struct control never_open;
@@ -39,6 +41,7 @@ static void start_generation(void) {
 static int attach(const char *folder, bool as_worker) {
     char path[PATH_MAX];
     capture_close();
+    catch_bus_errors();
     capture.is_worker = as_worker;
     capture.paused = false;
     if (snprintf(path, sizeof path, "%s/control", folder) >= (int)sizeof path) return ENAMETOOLONG;

@@ -105,12 +105,11 @@ static void read_now(uint64_t time_ns) {
     read_at_ns = time_ns;
     for (struct thread_clock *thread = threads; thread < threads + thread_count; thread++) {
         /* Reading a thread's clock brings its account up to date, which getrusage alone would not. */
-        struct timespec time;
-        if (clock_gettime((clockid_t)(~(unsigned)thread->tid << 3 | 6), &time)) {
+        uint64_t cpu_ns;
+        if (!thread_cpu_ns(thread->tid, &cpu_ns)) {
             read_at_ns = 0;
             continue;
         }
-        uint64_t cpu_ns = (uint64_t)time.tv_sec * 1000000000u + (uint64_t)time.tv_nsec;
         if (cpu_ns != thread->cpu_ns) read_wait(thread);
         thread->cpu_ns = cpu_ns;
     }
@@ -137,16 +136,19 @@ static void keep(const char *keys, struct label **label, uint64_t time_ns, const
     thread_note_two(thread_current(), SIDE_READINGS, *label, time_ns, words[0], words[1]);
 }
 
-void clocks_keep(const double start[READINGS], double outer_start[READINGS], bool has_ops) {
-    static struct label *labels[2];
-    uint64_t time_ns = now_ns();
-    float values[8] = {[READINGS + 1] = has_ops};
-    read_now(time_ns);
-    values[READINGS] = (float)resident_bytes;
+void clocks_stop(double clocks[READINGS], double outer_start[READINGS]) {
+    read_now(now_ns());
     for (int i = 0; i < READINGS; i++) {
-        values[i] = (float)(latest[i] - start[i]);
-        if (outer_start) outer_start[i] += latest[i] - start[i];
+        clocks[i] = latest[i] - clocks[i];
+        if (outer_start) outer_start[i] += clocks[i];
     }
+}
+
+void clocks_keep(const double counted[READINGS], bool has_ops) {
+    static struct label *labels[2];
+    uint64_t time_ns = thread_time_ns(thread_current());
+    float values[8] = {[READINGS] = (float)resident_bytes, has_ops};
+    for (int i = 0; i < READINGS; i++) values[i] = (float)counted[i];
     keep("user_s kernel_s page_faults context_switches", &labels[0], time_ns, values);
     keep("core_wait_s resident_bytes has_ops", &labels[1], time_ns, values + 4);
 }

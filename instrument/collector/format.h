@@ -44,7 +44,7 @@ enum side_kind {
 enum sample_kind {
     SAMPLE_USER = 1,    /* A code label << 32 | an offset into it, and the CPU time that the sample stands for. */
     SAMPLE_KERNEL,      /* The second value is that time. */
-    SAMPLE_UNSEEN,      /* The same, in either mode: the counters were in another's hands. */
+    SAMPLE_UNSEEN,      /* The same, in either mode: the counters were in another's hands, or it had no ring. */
     SAMPLE_THREAD_NAME, /* The first value is a label. */
     SAMPLE_CREATOR,     /* The first value is the thread that started this one. */
     SAMPLE_LOST,

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "held.h"
 #include "side.h"
 #include "tasks.h"
-#include "thread.h"
 
 /* The ABI fixes the signatures. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -17,6 +17,8 @@ typedef struct itt_id id_value;
 
 static struct itt_domain *domain_create(const char *name) {
     struct text *text = text_of(name);
+    /* Intel's and LLVM's OpenMP make a frame of each parallel region, which only repeats the op around it. */
+    if (text && (strstr(text->chars, "$omp$") || !strcmp(text->chars, "OMP Metadata"))) text->as_domain.enabled = 0;
     return text ? &text->as_domain : NULL;
 }
 
@@ -27,34 +29,44 @@ static string_t string_handle_create(const char *chars) {
 
 /* Tasks */
 
+static void begin_named(domain_t domain, struct text *name) {
+    if (!hold(HELD_BEGIN, domain_text(domain), name)) task_begin(domain_text(domain), name);
+}
+
 static void begin(domain_t domain, id_value id, id_value parent, string_t name) {
-    task_begin(domain_text(domain), string_text(name));
+    begin_named(domain, string_text(name));
 }
 
 static void begin_function(domain_t domain, id_value id, id_value parent, void *function) {
     char name[32];
     snprintf(name, sizeof name, "function at %p", function);
-    task_begin(domain_text(domain), text_of(name));
+    begin_named(domain, text_of(name));
 }
 
-static void end(domain_t domain) { task_end(domain_text(domain)); }
+static void end(domain_t domain) {
+    if (!hold(HELD_END, domain_text(domain), NULL)) task_end(domain_text(domain));
+}
 
-static void marker(domain_t domain, id_value id, string_t name) { task_mark(domain_text(domain), string_text(name)); }
+static void marker(domain_t domain, id_value id, string_t name) {
+    if (!hold(HELD_MARK, domain_text(domain), string_text(name))) task_mark(domain_text(domain), string_text(name));
+}
+
+static void describe(const char *chars) {
+    if (!hold(HELD_DESCRIPTION, NULL, text_of(chars))) task_describe(text_of(chars));
+}
 
 static void metadata(void) { thread_note_ignored("metadata"); }
 
 static void formatted_metadata(domain_t domain, string_t format, ...) {
-    if (!format || !task_awaits_description()) {
-        if (capture_is_recording() && domain && strncmp(domain->name, "dnnl::", 6)) metadata();
-        return;
-    }
+    if (domain && strncmp(domain->name, "dnnl::", 6)) return metadata();
+    if (!format || !(task_awaits_description() || (this_thread && this_thread->held.is_on))) return;
     va_list arguments;
     va_start(arguments, format);
     char *chars;
     if (!strcmp(format->text, "%s")) {
-        task_describe(text_of(va_arg(arguments, const char *)));
+        describe(va_arg(arguments, const char *));
     } else if (vasprintf(&chars, format->text, arguments) >= 0) {
-        task_describe(text_of(chars));
+        describe(chars);
         free(chars);
     }
     va_end(arguments);

@@ -51,6 +51,7 @@ static void classify(struct label *label) {
     if (!strcmp(domain, "PyTorch")) {
         label->detail = strstr(label->name->chars, "::") ? DETAIL : TORCH_SCOPE;
         label->is_torch = true;
+        label->is_probe = !strcmp(label->name->chars, "tb_itt::probe");
         label->is_backward = !strncmp(label->name->chars, "autograd::engine::", 18);
     } else if (!strncmp(domain, "dnnl::", 6)) {
         label->detail = PRIMITIVE;

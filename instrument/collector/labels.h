@@ -29,6 +29,7 @@ struct label {
     enum detail detail;
     int firmness;           /* Of two tasks that overlap without nesting, the firmer stays in its thread's lane. */
     bool is_wait, hides_detail;
+    bool is_probe; /* The recorder's test of whether torch reaches us. */
     bool is_torch, is_backward; /* These count towards a thread's sequences. */
     _Atomic uint64_t stamp; /* generation << 32 | ID in that generation's file. */
     _Atomic double value;   /* A counter's. */

@@ -9,7 +9,10 @@
 #include <unistd.h>
 
 #define PAGE_BYTES 4096u
-#define MOST_PAGES 16u
+#define USUAL_PAGES 16u
+#define MOST_PAGES 64u
+/* A ring should outlast a sampler that is kept from its core. */
+#define WANTED_NS 400000000u
 #define GROUP_FORMAT (PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
 /* User mode only, which is all that the default settings allow without root. */
@@ -25,12 +28,19 @@ static void *map(int fd, size_t bytes) {
     return address == MAP_FAILED ? NULL : address;
 }
 
+uint64_t perf_ring_lasts_ns(const struct perf_settings *settings, size_t data_bytes) {
+    size_t sample_words = settings->counters ? 7 + settings->counters : 3;
+    return data_bytes / (sample_words * 8) * settings->period_ns;
+}
+
+size_t perf_ring_wanted_bytes(const struct perf_settings *settings) {
+    size_t pages = USUAL_PAGES;
+    while (pages < MOST_PAGES && perf_ring_lasts_ns(settings, pages * PAGE_BYTES) < WANTED_NS) pages *= 2;
+    return pages * PAGE_BYTES;
+}
+
 static int fill(struct perf_ring *ring, const struct perf_settings *settings, int tid, int leader) {
-    /* Users may lock only so much memory. */
-    for (size_t pages = MOST_PAGES; pages && !ring->page; pages /= 4) {
-        ring->data_bytes = pages * PAGE_BYTES;
-        ring->page = map(leader, PAGE_BYTES + ring->data_bytes);
-    }
+    ring->page = map(leader, PAGE_BYTES + ring->data_bytes);
     if (!ring->page) return ENOMEM;
     for (size_t i = 0; i < settings->counters; i++) {
         struct counter_kind kind = settings->kinds[i];
@@ -44,7 +54,7 @@ static int fill(struct perf_ring *ring, const struct perf_settings *settings, in
 }
 
 /* The leader's descriptor, or minus an errno. */
-static int open_group(struct perf_ring *ring, const struct perf_settings *settings, int tid) {
+static int open_group(struct perf_ring *ring, const struct perf_settings *settings, int tid, size_t data_bytes) {
     struct perf_event_attr clock = {
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
@@ -56,7 +66,7 @@ static int open_group(struct perf_ring *ring, const struct perf_settings *settin
         .task = 1,
         .sample_id_all = 1,
     };
-    *ring = (struct perf_ring){0};
+    *ring = (struct perf_ring){.data_bytes = data_bytes};
     int leader = open_event(clock, tid, -1);
     if (leader < 0) return -errno;
     int error = fill(ring, settings, tid, leader);
@@ -66,8 +76,8 @@ static int open_group(struct perf_ring *ring, const struct perf_settings *settin
     return -error;
 }
 
-int perf_ring_open(struct perf_ring *ring, const struct perf_settings *settings, int tid) {
-    int leader = open_group(ring, settings, tid);
+int perf_ring_open(struct perf_ring *ring, const struct perf_settings *settings, int tid, size_t data_bytes) {
+    int leader = open_group(ring, settings, tid, data_bytes);
     if (leader < 0) return -leader;
     close(leader);
     return 0;
@@ -78,7 +88,7 @@ int perf_try(const struct perf_settings *settings) {
     struct {
         uint64_t values, enabled_ns, running_ns, counts[MAX_COUNTERS + 1];
     } group = {0};
-    int leader = open_group(&ring, settings, 0);
+    int leader = open_group(&ring, settings, 0, PAGE_BYTES);
     if (leader < 0) return -leader;
     /* Where another user of the counters takes turns with us, ours comes within a few ticks. */
     while (read(leader, &group, sizeof group) > 0 && !group.running_ns && group.enabled_ns && group.enabled_ns < 20000000) {}

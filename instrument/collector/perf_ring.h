@@ -41,8 +41,14 @@ struct perf_record {
     };
 };
 
-/* These give 0 or an errno. */
-int perf_ring_open(struct perf_ring *ring, const struct perf_settings *settings, int tid);
+#define SMALLEST_RING_BYTES 4096u
+
+size_t perf_ring_wanted_bytes(const struct perf_settings *settings);
+/* How long a busy thread takes to fill that much. */
+uint64_t perf_ring_lasts_ns(const struct perf_settings *settings, size_t data_bytes);
+
+/* These give 0 or an errno, which is ENOMEM once the memory that a user may lock is used up. */
+int perf_ring_open(struct perf_ring *ring, const struct perf_settings *settings, int tid, size_t data_bytes);
 /* Whether the calling thread can have all of these counters at the same time. EBUSY if they never get to run. */
 int perf_try(const struct perf_settings *settings);
 

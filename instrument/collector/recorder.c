@@ -1,9 +1,10 @@
-/* What the Python recorder calls through ctypes. tb_itt/_collector.py declares the same signatures. */
+/* What the Python recorder calls through ctypes. tb_itt/_backends/library.py declares the same signatures. */
+#include "bus_errors.h"
 #include "clocks.h"
+#include "held.h"
 #include "sampler.h"
 #include "side.h"
 #include "tasks.h"
-#include "thread.h"
 
 struct status {
     uint64_t disk_bytes, written_bytes, gaps;
@@ -41,7 +42,9 @@ EXPORT void tbitt_set_detail(int on) {
     if (!capture.is_worker) capture.control->detail = on != 0;
 }
 
+/* Asked around every step. */
 EXPORT void tbitt_status(struct status *status) {
+    catch_bus_errors();
     *status = (struct status){capture.disk_bytes, threads_written_bytes(), capture.gaps, capture.control->problems,
                               capture.control->error};
 }
@@ -52,10 +55,29 @@ EXPORT uint64_t tbitt_open_tasks(void) {
     return thread ? thread->open_count : 0;
 }
 
-/* ITT cannot say which task ends. This makes the thread's next end pass over that many tasks of its domain. */
+EXPORT struct text *tbitt_text(const char *chars) { return text_of(chars); }
+EXPORT void tbitt_begin(struct text *domain, struct text *name) { task_begin(domain, name); }
+EXPORT void tbitt_end(struct text *domain) { task_end(domain); }
+
+/* Makes the thread's next end pass over that many tasks of its domain, which began later and stay open. */
 EXPORT void tbitt_pass_over(uint64_t tasks) {
     struct thread *thread = thread_current();
     if (thread) thread->ends_to_pass = tasks;
+}
+
+EXPORT void tbitt_hold(void) {
+    struct thread *thread = thread_current();
+    if (thread) thread->held.is_on = true;
+}
+
+EXPORT void tbitt_write_until(uint64_t time_ns) {
+    struct thread *thread = thread_current();
+    if (thread) held_write_until(thread, time_ns);
+}
+
+EXPORT void tbitt_release(void) {
+    struct thread *thread = thread_current();
+    if (thread) held_release(thread);
 }
 
 /* Names the thread, unless the program has. */
@@ -72,9 +94,8 @@ EXPORT void tbitt_reading(const char *key, double value) {
 }
 
 EXPORT void tbitt_read_clocks(double *now) { clocks_read(now); }
-EXPORT void tbitt_keep_clocks(const double *start, double *outer_start, int has_ops) {
-    clocks_keep(start, outer_start, has_ops);
-}
+EXPORT void tbitt_stop_clocks(double *clocks, double *outer_start) { clocks_stop(clocks, outer_start); }
+EXPORT void tbitt_keep_clocks(const double *counted, int has_ops) { clocks_keep(counted, has_ops); }
 
 EXPORT int tbitt_try_sampling(const struct perf_settings *settings) { return perf_try(settings); }
 EXPORT int tbitt_start_sampling(const struct perf_settings *settings) { return sampler_start(settings); }
@@ -109,6 +130,6 @@ EXPORT void tbitt_take_sequences(struct sequences *sequences) {
     if (thread) thread->sequences = (struct sequences){0};
 }
 
-EXPORT void tbitt_span(const char *name, const char *track, uint64_t start_ns, uint64_t end_ns) {
-    side_span(label_of(SPAN, text_of("tb_itt.record"), text_of(name), text_of(track)), start_ns, end_ns);
+EXPORT void tbitt_span(const char *domain, const char *name, const char *track, uint64_t start_ns, uint64_t end_ns) {
+    side_span(label_of(SPAN, text_of(domain), text_of(name), text_of(track)), start_ns, end_ns);
 }

@@ -13,7 +13,8 @@
 #include "roster.h"
 #include "ticks.h"
 
-#define ROUND_NS 40000000
+#define LONGEST_ROUND_NS 40000000
+#define SHORTEST_ROUND_NS 1000000
 /* Listing the threads costs more than the rest of a round. Without news of one, it is done only this seldom. */
 #define ROUNDS_A_LISTING 25
 
@@ -21,7 +22,9 @@ struct watched {
     struct watched *next;
     struct perf_ring ring; /* Without a page if the thread could not be sampled. */
     struct ticker ticker;
-    bool is_listed, is_named;
+    bool is_listed, is_named, has_just_run;
+    bool is_parked; /* It is idle, and users may lock only so much memory, so it has no ring for now. */
+    uint64_t parked_cpu_ns, active_at_ns;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -31,8 +34,50 @@ static pthread_t thread;
 static sem_t started, stopping;
 static _Atomic int own_tid;
 static unsigned rounds_until_listing;
+static _Atomic uint64_t round_ns;
 
 int sampler_tid(void) { return own_tid; }
+
+static int open_ring(struct watched *watched, size_t data_bytes) {
+    int error = perf_ring_open(&watched->ring, &file.settings, watched->ticker.tid, data_bytes);
+    watched->ticker = (struct ticker){.tid = watched->ticker.tid};
+    watched->active_at_ns = now_ns();
+    uint64_t safe_ns = perf_ring_lasts_ns(&file.settings, data_bytes) / 8;
+    if (!error && safe_ns < round_ns) round_ns = safe_ns > SHORTEST_ROUND_NS ? safe_ns : SHORTEST_ROUND_NS;
+    return error;
+}
+
+static void park(struct watched *watched) {
+    perf_ring_close(&watched->ring);
+    watched->is_parked = thread_cpu_ns(watched->ticker.tid, &watched->parked_cpu_ns);
+}
+
+static void note_refusal(struct watched *watched, int error) {
+    if (error && error != ESRCH) sample_file_append(&file, SAMPLE_REFUSED, watched->ticker.tid, now_ns(), (uint64_t)error, 0);
+}
+
+static bool park_the_idlest(void) {
+    struct watched *idlest = NULL;
+    for (struct watched *watched = all_watched; watched; watched = watched->next)
+        if (watched->ring.page && !watched->has_just_run && (!idlest || watched->active_at_ns < idlest->active_at_ns))
+            idlest = watched;
+    if (idlest) park(idlest);
+    return idlest;
+}
+
+/* A parked thread that has run gets an idle one's ring. The time that it had no samples for still counts. */
+static void unpark_if_busy(struct watched *watched) {
+    uint64_t cpu_ns;
+    if (!thread_cpu_ns(watched->ticker.tid, &cpu_ns) || cpu_ns - watched->parked_cpu_ns < file.settings.period_ns) return;
+    size_t data_bytes = perf_ring_wanted_bytes(&file.settings);
+    int error;
+    while ((error = open_ring(watched, data_bytes)) == ENOMEM)
+        if (!park_the_idlest() && (data_bytes /= 4) < SMALLEST_RING_BYTES) break;
+    sample_file_append(&file, SAMPLE_UNSEEN, watched->ticker.tid, now_ns(), 0, cpu_ns - watched->parked_cpu_ns);
+    watched->is_parked = false;
+    watched->has_just_run = true;
+    note_refusal(watched, error);
+}
 
 static void watch(int tid) {
     struct watched *watched = all_watched;
@@ -42,8 +87,9 @@ static void watch(int tid) {
         watched->next = all_watched;
         all_watched = watched;
         rounds_until_listing = 0; /* It may have started another before it was watched. */
-        int error = perf_ring_open(&watched->ring, &file.settings, tid);
-        if (error && error != ESRCH) sample_file_append(&file, SAMPLE_REFUSED, tid, now_ns(), (uint64_t)error, 0);
+        int error = open_ring(watched, perf_ring_wanted_bytes(&file.settings));
+        if (error == ENOMEM) park(watched);
+        else note_refusal(watched, error);
     }
     if (watched) watched->is_listed = true;
 }
@@ -62,12 +108,15 @@ static void write_name(struct watched *watched) {
 
 static void drain(struct watched *watched) {
     struct perf_record record;
-    if (!watched->ring.page) rounds_until_listing = 0;
+    if (!watched->ring.page && !watched->is_parked) rounds_until_listing = 0;
+    watched->has_just_run = false;
     while (watched->ring.page && perf_ring_next(&watched->ring, &record)) {
+        watched->has_just_run = true;
         if (record.header.type != PERF_RECORD_SAMPLE && record.header.type != PERF_RECORD_SWITCH) rounds_until_listing = 0;
         if (record.header.type == PERF_RECORD_SAMPLE && !watched->is_named) write_name(watched);
         ticker_take(&watched->ticker, &file, &record);
     }
+    if (watched->has_just_run) watched->active_at_ns = now_ns();
 }
 
 static void drop_unlisted(void) {
@@ -90,6 +139,8 @@ static void go_round(bool is_last) {
         drain(watched);
         watched->is_listed = false;
     }
+    for (struct watched *watched = all_watched; watched; watched = watched->next)
+        if (watched->is_parked) unpark_if_busy(watched);
     if (is_last) {
         drop_unlisted();
     } else if (!all_watched || !rounds_until_listing--) {
@@ -109,8 +160,9 @@ static void *sample(void *unused) {
     for (bool is_last = false; !is_last;) {
         struct timespec due;
         clock_gettime(CLOCK_REALTIME, &due);
-        due.tv_sec += (due.tv_nsec + ROUND_NS) / 1000000000;
-        due.tv_nsec = (due.tv_nsec + ROUND_NS) % 1000000000;
+        due.tv_nsec += (long)round_ns;
+        due.tv_sec += due.tv_nsec / 1000000000;
+        due.tv_nsec %= 1000000000;
         is_last = !sem_timedwait(&stopping, &due);
         go_round(is_last);
     }
@@ -121,10 +173,12 @@ int sampler_start(const struct perf_settings *settings) {
     sigset_t every_signal, callers_signals;
     sampler_stop();
     sample_file_open(&file, settings);
+    round_ns = LONGEST_ROUND_NS;
     sem_init(&started, 0, 0);
     sem_init(&stopping, 0, 0);
-    /* The program's signals are for its own threads. */
+    /* The program's signals are for its own threads. A fault that is blocked would end the process. */
     sigfillset(&every_signal);
+    sigdelset(&every_signal, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &every_signal, &callers_signals);
     int error = pthread_create(&thread, NULL, sample, NULL);
     pthread_sigmask(SIG_SETMASK, &callers_signals, NULL);

@@ -29,7 +29,7 @@ void side_span(struct label *label, uint64_t start_ns, uint64_t end_ns) {
 void side_value(struct label *label, double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
-    if (capture_is_open()) thread_note(thread_current(), SIDE_VALUE, label, now_ns(), bits);
+    if (capture_is_open()) thread_note(thread_current(), SIDE_VALUE, label, thread_time_ns(thread_current()), bits);
 }
 
 /* An open-addressed set, in which an event's number is its place plus one. */

@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "bus_errors.h"
+
 #define MIN_GROWTH_BYTES 1024u
 
 /* Reports the failure, and gives the instrumented program its errno back. */
@@ -57,6 +59,7 @@ static uint64_t spare_bytes(const struct stream *stream) {
 
 bool stream_grow(struct stream *stream, uint64_t records) {
     int callers_errno = errno;
+    catch_bus_errors();
     uint64_t wanted = stream_offset(stream, stream->count + records) + spare_bytes(stream);
     uint64_t growth = (wanted / MIN_GROWTH_BYTES + 1) * MIN_GROWTH_BYTES - stream->file_bytes;
     if (capture.stopped || !capture_reserve(growth) || (!stream->path && !choose_path(stream))) {

@@ -29,11 +29,12 @@ static inline bool wants(const struct thread *thread, const struct label *label)
     if (label->detail == ALWAYS) return true;
     const struct open_task *outer = thread->open_count > 1 ? &thread->open[thread->open_count - 2] : NULL;
     if (outer && outer->fate == SKIPPED_DETAIL) return false;
-    return !capture.detail_full && (label->detail == TORCH_SCOPE || capture.control->detail);
+    /* What was held back ran while detail was on. */
+    return !capture.detail_full && (label->detail == TORCH_SCOPE || capture.control->detail || thread->held.clock_ns);
 }
 
 static inline bool is_hidden(const struct thread *thread, const struct label *label) {
-    if (label->detail == ALWAYS || thread->open_count < 2) return false;
+    if (label->detail == ALWAYS || label->is_probe || thread->open_count < 2) return label->is_probe;
     const struct open_task *outer = &thread->open[thread->open_count - 2];
     return outer->fate == HIDDEN || (outer->fate == NESTED && outer->label->hides_detail);
 }
@@ -84,7 +85,7 @@ void task_begin(struct text *domain, struct text *name) {
     task->label = label;
     task->position = thread->tasks.count;
     task->depth = thread->depth + 1;
-    task->start_ns = now_ns();
+    task->start_ns = thread_time_ns(thread);
     if (!append_edge(thread, task->start_ns, id, task->depth)) return count_gap();
     task->fate = NESTED;
     if (label->is_torch || label->detail == DETAIL) digest(&thread->sequences.all, id);
@@ -96,10 +97,12 @@ void task_begin(struct text *domain, struct text *name) {
 
 bool task_awaits_description(void) {
     struct thread *thread = thread_current();
-    return thread && thread->awaits_description;
+    /* In a worker whose parent has closed the capture, a task ends without a record. */
+    return thread && thread->awaits_description && thread->open_count;
 }
 
 void task_describe(struct text *description) {
+    if (!task_awaits_description()) return;
     struct thread *thread = this_thread;
     struct open_task *task = &thread->open[thread->open_count - 1];
     uint32_t id;
@@ -160,7 +163,7 @@ void task_end(struct text *domain) {
 
     size_t later = (size_t)(&thread->open[thread->open_count - 1] - task);
     if (task->fate >= NESTED && capture_is_open()) {
-        uint64_t time_ns = now_ns();
+        uint64_t time_ns = thread_time_ns(thread);
         if (later && task->fate == NESTED) untangle(thread, task, time_ns);
         if (task->fate == LIFTED) thread_note(thread, SIDE_END, NULL, time_ns, lifted_key(thread, task));
         else if (append_edge(thread, time_ns, LABEL_END, thread->depth - 1)) stream_publish(&thread->tasks);
@@ -191,7 +194,7 @@ void task_mark(struct text *domain, struct text *name) {
     struct thread *thread = capture_is_recording() ? thread_current() : NULL;
     uint32_t id;
     if (!thread || !prepare_begin(thread, label_of(MARKER, domain, name, NULL), &id)) return;
-    uint64_t time_ns = now_ns();
+    uint64_t time_ns = thread_time_ns(thread);
     if (append_edge(thread, time_ns, id, thread->depth + 1) && append_edge(thread, time_ns, LABEL_END, thread->depth - 1))
         stream_publish(&thread->tasks);
 }

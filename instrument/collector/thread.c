@@ -38,6 +38,7 @@ static void on_thread_exit(void *state) {
     close_streams(thread);
     capture_unlock();
     this_thread = NULL;
+    free(thread->held.calls);
     free(thread->open);
     free(thread);
 }
@@ -67,6 +68,7 @@ struct thread *thread_renew(void) {
     capture_unlock();
     for (size_t i = 0; i < thread->open_count; i++) thread->open[i].fate = SKIPPED;
     thread->depth = 0;
+    thread_forget_held(thread);
     thread->last_wait.fate = SKIPPED;
     thread->awaits_description = thread->name_recorded = false;
     return thread;

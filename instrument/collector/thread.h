@@ -25,6 +25,22 @@ struct sequences {
     uint64_t all, backward;
 };
 
+enum held_kind { HELD_BEGIN, HELD_END, HELD_MARK, HELD_DESCRIPTION };
+
+struct held_call {
+    uint64_t time_ns;
+    enum held_kind kind;
+    struct text *domain, *name;
+};
+
+/* See held.h. */
+struct held {
+    bool is_on;
+    uint64_t clock_ns; /* The time of what is being written, or 0 for the present. */
+    struct held_call *calls;
+    size_t count, written, capacity;
+};
+
 struct thread {
     struct thread *next;
     uint32_t generation;
@@ -39,6 +55,7 @@ struct thread {
     bool name_recorded;
     struct text *name;
     struct sequences sequences;
+    struct held held;
     struct open_task last_wait;
     uint64_t last_wait_end; /* The position after its end. */
 };
@@ -51,6 +68,14 @@ struct thread *thread_renew(void);
 static inline struct thread *thread_current(void) {
     struct thread *thread = this_thread;
     return thread && thread->generation == capture.generation ? thread : thread_renew();
+}
+
+static inline uint64_t thread_time_ns(const struct thread *thread) {
+    return thread && thread->held.clock_ns ? thread->held.clock_ns : now_ns();
+}
+
+static inline void thread_forget_held(struct thread *thread) {
+    thread->held = (struct held){.calls = thread->held.calls, .capacity = thread->held.capacity};
 }
 
 /* Appends to the side stream. The label may be NULL only for kinds that have none. */

@@ -3,11 +3,11 @@
 Only the names in `__all__` are public.
 """
 
-from tb_itt import _collector
+from tb_itt._backends import library as _library
 from tb_itt._profile import Profile, profile
 from tb_itt._scopes import mark, range_pop, range_push, scope
 
 __all__ = ["Profile", "mark", "profile", "range_pop", "range_push", "scope"]
 
 # torch looks for a collector once, while it is being imported.
-_collector.announce()
+_library.announce()

@@ -2,12 +2,14 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
-from tb_itt._loaders import watch_loaders
+from tb_itt._backends.tasks import Batch, Task
+from tb_itt._core.session import Session
+from tb_itt._guard import Guard, guarded
 from tb_itt._profile import Profile, profile
-from tb_itt._session import Session
-from tb_itt._tasks import Batch, Task
+from tb_itt._torch.loaders import watch_loaders
 
 Logdir = str | os.PathLike[str] | None
 
@@ -29,6 +31,7 @@ class FrameworkSteps:
     def __init__(self, logdir: Logdir, options: dict[str, Any]) -> None:
         profile(".", **options)  # A wrong option fails where it was written.
         self._logdir, self._options = logdir, options
+        self.guard = Guard("steps")
         self._profile: Profile | None = None
         self.session: Session | None = None
         self.next_phase = "train"  # What a loader's next batch is for.
@@ -40,20 +43,30 @@ class FrameworkSteps:
         """Frameworks copy their callbacks into other processes."""
         return FrameworkSteps, (self._logdir, self._options)
 
-    def open(self, default_logdir: str | os.PathLike[str], model: Any) -> None:
+    def open(self, default_logdir: Callable[[], str | os.PathLike[str]], model: Any) -> None:
         self.close()
-        logdir = default_logdir if self._logdir is None else self._logdir
+        self.guard = Guard("steps")
+        self.guard.call(self._open, default_logdir, model)
+
+    def _open(self, default_logdir: Callable[[], str | os.PathLike[str]], model: Any) -> None:
+        logdir = default_logdir() if self._logdir is None else self._logdir
         self._profile = profile(logdir, **{"model": model, **self._options}).__enter__()
         self.session = self._profile._session
+        self.guard = self.session.guard_for("steps")
         if model is not None:
-            watch_loaders(self.session, self)
+            self.guard.call(watch_loaders, self.session, self.guard, self)
 
     def close(self) -> None:
-        self.end_epoch()
-        if self._profile is not None:
-            self._profile.__exit__()
-        self._profile = self.session = None
+        try:
+            self.end_epoch()
+        finally:
+            opened, self._profile, self.session = self._profile, None, None
+            self._epoch = self._wait = self.step = None
+            self.guard.stop()
+            if opened is not None:
+                opened.__exit__()
 
+    @guarded
     def begin_epoch(self, number: int, last: int | None) -> None:
         self.end_epoch()
         if self.session:
@@ -61,24 +74,28 @@ class FrameworkSteps:
                 number, None if last is None or last < number else last - number
             )
 
+    @guarded
     def end_epoch(self) -> None:
         self.expect("train")
         if self.session and self._epoch:
             self.session.end(self._epoch)
         self._epoch = None
 
+    @guarded
     def expect(self, phase: str) -> None:
         self.end_step()
         if self.session and self._wait:
             self.session.end(self._wait)
         self._wait, self.next_phase = None, phase
 
+    @guarded
     def begin_step(self, phase: str, batch: object = None) -> None:
         if phase != self.next_phase or self.step:
             self.expect(phase)
         if self.session:
             self.step, self._wait = self.session.begin_step(phase, self._wait, batch), None
 
+    @guarded
     def end_step(self) -> None:
         if self.session and self.step:
             self.session.end(self.step)

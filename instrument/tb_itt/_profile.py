@@ -3,18 +3,23 @@
 import operator
 import os
 import time
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self, SupportsIndex, overload
+from typing import Any, overload
 
-from tb_itt import _launcher, _session
-from tb_itt._backend import Options
-from tb_itt._loops import Epochs, Item, Steps
-from tb_itt._routes import open_backend
-from tb_itt._session import Session
+from tb_itt._backends.tasks import RECORD_DOMAIN
+from tb_itt._capture.options import Options, checked_options, run_folder
+from tb_itt._core import session as sessions
+from tb_itt._core.loops import Epochs, Item, Steps
+from tb_itt._core.session import Session
+from tb_itt._guard import Guard
+from tb_itt._launch.boot import give_way
+from tb_itt._launch.environment import redirected
+from tb_itt._launch.opening import open_session
+from tb_itt._torch import modules
 
-_MIN_BYTES = 16_384
 _MAX_AHEAD_NS = 3600 * 10**9
 
 
@@ -22,21 +27,21 @@ class Profile:
     """Records from `with` to its end. Made by `tb_itt.profile`."""
 
     def __init__(self, run: Path, model: Any, options: Options) -> None:
-        self._run, self._options = _launcher.redirected(run, options)
-        self._model = model
+        self._run, self._options = redirected(run, options)
+        self._model = None if model is None else weakref.ref(model)
         self._entered: Session | None = None
         self._owns_session: list[bool] = []  # For each `with` that is open.
 
-    def __enter__(self) -> Self:
-        _launcher.give_way()
-        session = _session.current
+    def __enter__(self) -> "Profile":
+        Guard("inferred steps").call(give_way)
+        session = sessions.current
         if session is not None and session.is_worker:
             # A forked process that opens a profile is a trainer in its own right.
             session.close()
             session = None
-        self._owns_session.append(session is None)
+        is_owner = session is None
         if session is None:
-            session = Session(self._run, self._options, open_backend(self._run, self._options))
+            session = open_session(self._run, self._options)
         elif session.run != self._run:
             session.backend.notice(
                 "nested-profile",
@@ -44,9 +49,13 @@ class Profile:
                 "capture, with its options. Close one before opening the next to keep them apart.",
             )
         self._entered = session
-        session.backend.resume()
-        if self._model is not None:
-            session.watch(self._model)
+        self._owns_session.append(is_owner)
+        try:
+            if modules.active and self._model and (model := self._model()) is not None:
+                modules.active.watch(model)
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -104,13 +113,9 @@ class Profile:
                 "time.monotonic_ns(), not time.time_ns().",
             )
         else:
-            session.backend.span(str(name), str(track), int(start_ns), int(end_ns))
-
-
-def _at_least(name: str, value: float, least: int) -> int:
-    if not isinstance(value, SupportsIndex | float) or not least <= value < 2**63 or value != int(value):
-        raise ValueError(f"{name} must be a whole number of at least {least:,}, and is {value!r}")
-    return int(value)
+            session.guard.call(
+                session.backend.span, RECORD_DOMAIN, str(name), str(track), int(start_ns), int(end_ns)
+            )
 
 
 def profile(
@@ -121,6 +126,7 @@ def profile(
     max_bytes: int = 2**30,
     sample_hz: int = 1000,
     events: str | Iterable[str] | None = None,
+    describe: bool = True,
 ) -> Profile:
     """Records a `with` block into the run folder `logdir`.
 
@@ -130,16 +136,8 @@ def profile(
         max_bytes: The most disk that this process's capture may take. Op detail thins out as it fills.
         sample_hz: How often each thread is sampled. 0 turns sampling off.
         events: Hardware events for the samples to carry, by their `perf` names.
+        describe: Whether a few steps run under torch's profiler too, for shapes, FLOPs and source lines.
     """
     if model is not None and not hasattr(model, "named_modules"):
         raise TypeError(f"model must be a torch.nn.Module, and is a {type(model).__name__}")
-    if isinstance(events, str):
-        events = [event.strip() for event in events.split(",")]
-    options = Options(
-        every=_at_least("every", every, 1),
-        max_bytes=_at_least("max_bytes", max_bytes, _MIN_BYTES),
-        sample_hz=_at_least("sample_hz", sample_hz, 0),
-        events=None if events is None else tuple(events),
-    )
-    # Absolute, because the program may change its directory.
-    return Profile(Path(logdir).expanduser().absolute(), model, options)
+    return Profile(run_folder(logdir), model, checked_options(every, max_bytes, sample_hz, events, describe))

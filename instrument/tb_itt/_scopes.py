@@ -6,20 +6,19 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from tb_itt import _session
-from tb_itt._tasks import MARK_DOMAIN, SCOPE_DOMAIN, Task
+from tb_itt._backends.tasks import MARK_DOMAIN, SCOPE_DOMAIN, Task
+from tb_itt._core import session as sessions
+from tb_itt._torch.compiling import compiling_test
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _RANGE = object()
 
 
-def _open_session() -> _session.Session | None:
+def _open_session() -> sessions.Session | None:
     """None in code that is being compiled, where a task would break the graph."""
-    torch = sys.modules.get("torch")
-    if torch is not None and hasattr(torch, "compiler") and torch.compiler.is_dynamo_compiling():
-        return None
-    return _session.current
+    is_compiling = compiling_test(sys.modules.get("torch"))
+    return None if is_compiling is not None and is_compiling() else sessions.current
 
 
 def _begin(name: str, opener: object) -> None:
@@ -30,8 +29,8 @@ def _begin(name: str, opener: object) -> None:
 
 def _end(opener: object) -> None:
     session = _open_session()
-    if session is not None and (task := session.innermost(opener)) is not None:
-        session.end(task)
+    if session is not None:
+        session.end_innermost(opener)
 
 
 class scope:
@@ -63,6 +62,7 @@ class scope:
                 return function(*args, **kwargs)
 
         wrapper = timed_coroutine if inspect.iscoroutinefunction(function) else timed
+        vars(wrapper)["__prepare_scriptable__"] = lambda: function
         return cast(Function, functools.wraps(function)(wrapper))
 
 
@@ -81,3 +81,33 @@ def mark(name: str) -> None:
     session = _open_session()
     if session is not None:
         session.end(session.begin(Task(MARK_DOMAIN, str(name))))
+
+
+class _Scripted:
+    """TorchScript compiles the source of what a function says that it wraps. Scripted, these names do nothing."""
+
+    def __init__(self, name: str) -> None:
+        pass
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        pass
+
+    def __call__(self, function: Any) -> Any:
+        return function
+
+
+def _takes_a_name(name: str) -> None:
+    pass
+
+
+def _takes_nothing() -> None:
+    pass
+
+
+for _method in ("__init__", "__enter__", "__exit__", "__call__"):
+    vars(scope)[_method].__wrapped__ = vars(_Scripted)[_method]
+for _function, _stand_in in ((range_push, _takes_a_name), (mark, _takes_a_name), (range_pop, _takes_nothing)):
+    vars(_function)["__wrapped__"] = _stand_in

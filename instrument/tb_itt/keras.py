@@ -63,9 +63,12 @@ class IttCallback(keras.callbacks.Callback):  # type: ignore[misc]
 
     def _open(self) -> None:
         backend = keras.backend.backend()
-        self._steps.open(self._tensorboard_folder(), self.model if backend == "torch" else None)
-        if backend == "tensorflow" and self._steps.session and (problem := _primitives_notice()):
-            self._steps.session.backend.notice(*problem)
+        self._steps.open(self._tensorboard_folder, self.model if backend == "torch" else None)
+        session = self._steps.session
+        if backend == "tensorflow" and session:
+            problem = session.guard_for("notes on TensorFlow").call(_primitives_notice)
+            if problem:
+                session.backend.notice(*problem)
 
     def _tensorboard_folder(self) -> str:
         others = fellow_callbacks(self)

@@ -1,22 +1,21 @@
 """Records a Lightning `Trainer`."""
 
+import importlib
 import importlib.util
-import sys
 from typing import Any
 
 from tb_itt._framework_steps import FrameworkSteps, Logdir
 
-# Each of Lightning's two packages takes only its own callbacks.
-_uses_only_older = "pytorch_lightning" in sys.modules and "lightning.pytorch" not in sys.modules
-if _uses_only_older or importlib.util.find_spec("lightning") is None:
-    from pytorch_lightning import Callback
-else:
-    from lightning.pytorch import Callback
+# Each of Lightning's two packages takes only its own callbacks, and either may be the one that the program uses.
+_PACKAGES = [name for name in ("lightning", "pytorch_lightning") if importlib.util.find_spec(name)] or [
+    "lightning"
+]
+_BASES = [importlib.import_module(name).Callback for name in _PACKAGES]
 
 __all__ = ["IttCallback"]
 
 
-class IttCallback(Callback):  # type: ignore[misc]
+class IttCallback(*_BASES):  # type: ignore[misc]
     """A step is a batch. The phases are train, val, test, predict and sanity_check.
 
     Args:
@@ -28,7 +27,7 @@ class IttCallback(Callback):  # type: ignore[misc]
         self._steps = FrameworkSteps(logdir, profile_options)
 
     def setup(self, trainer: Any, pl_module: Any, stage: str) -> None:
-        self._steps.open(trainer.log_dir or trainer.default_root_dir, pl_module)
+        self._steps.open(lambda: trainer.log_dir or trainer.default_root_dir, pl_module)
         self._epoch: int | None = None
 
     def teardown(self, trainer: Any, pl_module: Any, stage: str) -> None:

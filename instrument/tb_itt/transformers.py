@@ -1,12 +1,15 @@
 """Records Hugging Face's `Trainer.train`."""
 
 import os
+import socket
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from transformers import TrainerCallback
 
 from tb_itt._framework_steps import FrameworkSteps, Logdir, fellow_callbacks
+from tb_itt._torch import modules
 
 __all__ = ["IttCallback"]
 
@@ -23,10 +26,14 @@ class IttCallback(TrainerCallback):  # type: ignore[misc]
         self._steps = FrameworkSteps(logdir, profile_options)
 
     def on_train_begin(self, args: Any, state: Any, control: Any, model: Any = None, **kwargs: Any) -> None:
-        self._steps.open(_tensorboard_folder(args, fellow_callbacks(self)), model)
-        session = self._steps.session
-        if session and session.modules:
-            session.modules.listeners.insert(0, _EvaluationSteps(self._steps))
+        self._steps.open(lambda: _tensorboard_folder(args, fellow_callbacks(self)), model)
+        if modules.active and self._steps.session:
+            modules.active.on_call.insert(0, partial(self._steps.guard.call, self._model_called))
+
+    def _model_called(self, module: Any, inputs: object) -> None:
+        """The trainer announces only the end of an evaluation step, so the model's call begins it."""
+        if modules.active and modules.active.knows(module) and not (self._steps.step or module.training):
+            self._steps.begin_step("eval")
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._steps.close()
@@ -50,25 +57,16 @@ class IttCallback(TrainerCallback):  # type: ignore[misc]
         self._steps.expect("train")
 
 
-class _EvaluationSteps:
-    """The trainer announces only the end of an evaluation step, so the model's call begins it."""
-
-    def __init__(self, steps: FrameworkSteps) -> None:
-        self._steps = steps
-
-    def model_called(self, module: Any, inputs: object) -> None:
-        session = self._steps.session
-        is_model = session and session.modules and session.modules.knows(module)
-        if is_model and not (self._steps.step or module.training):
-            self._steps.begin_step("eval")
-
-    def model_returned(self, module: Any) -> None:
-        pass
-
-
 def _tensorboard_folder(args: Any, callbacks: list[Any]) -> Path:
     named = os.environ.get("TENSORBOARD_LOGGING_DIR") or getattr(args, "logging_dir", None)
-    # TensorBoard's callback chooses a folder on rank 0 only, and all ranks must agree.
+    # All ranks must agree. Version 4's default has each one's own time and host in it, and in version 5
+    # TensorBoard's callback chooses a folder on rank 0 only.
+    if (
+        named
+        and args.world_size > 1
+        and Path(named).match(f"runs/???[0-9][0-9]_??-??-??_{socket.gethostname()}")
+    ):
+        named = None
     if not named and args.world_size == 1:
         named = next(filter(None, (getattr(callback, "logging_dir", None) for callback in callbacks)), None)
     return Path(named) if named else Path(args.output_dir, "runs", "itt")

@@ -4,21 +4,9 @@ It records one small step in a new process, and looks at what arrived.
 """
 
 import argparse
-import os
 import shutil
-import subprocess
-import sys
-import tempfile
 import textwrap
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
-if TYPE_CHECKING:
-    from tb_itt_plugin.model.recording import Recording
-
-_TASKS, _OPS, _PRIMITIVES = "Epochs, steps and scopes", "PyTorch ops and modules", "oneDNN primitives"
-_SAMPLES, _COUNTERS = "CPU samples", "Hardware counters"
 _MACHINE = (
     "CPU",
     "Physical cores",
@@ -28,13 +16,6 @@ _MACHINE = (
     "Vector extensions",
     "Python",
 )
-_TRIAL_S = 300
-
-
-class Finding(NamedTuple):
-    subject: str
-    works: bool
-    text: str  # Where it does not work, the cause and the remedy.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,96 +23,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tb_itt._machine import machine_facts
+    from tb_itt._for_viewer import machine_facts
+    from tb_itt_plugin.collect.doctor import findings
 
     facts = machine_facts()
     for heading in _MACHINE:
         if heading in facts:
             print(f"{heading}: {facts[heading]}")
     print()
-    for subject, works, text in (*_recording_findings(), _vtune_finding()):
+    for subject, works, text in findings():
         start = f"{'yes' if works else 'no':5}{subject:26}"
         width = max(80, shutil.get_terminal_size().columns) - len(start)
         lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
         print(start + ("\n" + " " * len(start)).join(lines))
     return 0
-
-
-def _recording_findings() -> Iterator[Finding]:
-    from tb_itt import _collector, _routes
-
-    obstacle, other = _routes.itt_obstacle(), _collector.other_collector()
-    if obstacle is None and other is not None:
-        obstacle = f"Tasks go to the ITT collector {other}. Unset {_collector.VARIABLE} to record without it."
-    elif obstacle is not None:
-        obstacle += " Until then, torch's profiler records epochs, steps, modules and ops in ITT's place."
-    trial = obstacle or _record_trial()
-    if isinstance(trial, str):
-        yield Finding(_TASKS, False, trial)
-        yield from (
-            Finding(subject, False, "For the same reason.") for subject in (_OPS, _PRIMITIVES, _SAMPLES)
-        )
-    else:
-        yield Finding(_TASKS, True, "Recorded by tb-itt's own ITT collector.")
-        yield _ops_finding(trial)
-        yield _primitives_finding(trial)
-        yield from _sampling_findings(trial)
-
-
-def _record_trial() -> "Recording | str":
-    """The recording, or why there is none."""
-    from tb_itt_plugin import importers
-    from tb_itt_plugin.logdir import find_sources
-
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-P", "-m", "tb_itt._torch_trial", folder]
-        try:
-            done = subprocess.run(command, capture_output=True, errors="replace", timeout=_TRIAL_S)
-        except subprocess.TimeoutExpired:
-            return f"A trial recording did not end within {_TRIAL_S} s."
-        sources = find_sources(Path(folder), importers.recognise)
-        if done.returncode or not sources:
-            last_line = done.stderr.strip().rpartition("\n")[2]
-            return f"A trial recording failed, with exit status {done.returncode}. {last_line}"
-        return importers.read(sources[0], lambda fraction: None)
-
-
-def _ops_finding(trial: "Recording") -> Finding:
-    if "PyTorch" not in trial.setup:
-        return Finding(_OPS, False, "torch is not installed in this environment.")
-    if any(label.name == "aten::conv2d" for label in trial.labels):
-        return Finding(_OPS, True, f"From torch {trial.setup['PyTorch']}. Import tb_itt before torch.")
-    return Finding(
-        _OPS, False, " ".join(each.text for each in trial.notices if "itt" in each.code) or "No op arrived."
-    )
-
-
-def _primitives_finding(trial: "Recording") -> Finding:
-    if any(label.domain.startswith("dnnl::") for label in trial.labels):
-        return Finding(_PRIMITIVES, True, "Recorded inside the ops that use them.")
-    for variable in ("ONEDNN_ITT_TASK_LEVEL", "DNNL_ITT_TASK_LEVEL"):
-        if os.environ.get(variable) == "0":
-            return Finding(_PRIMITIVES, False, f"{variable}=0 turns them off. Unset it.")
-    if "PyTorch" not in trial.setup:
-        return Finding(_PRIMITIVES, False, "Not tried, since the trial needs torch.")
-    return Finding(_PRIMITIVES, False, "This torch has no oneDNN that emits ITT tasks. The x86-64 wheels do.")
-
-
-def _sampling_findings(trial: "Recording") -> Iterator[Finding]:
-    told = {notice.code: notice.text for notice in trial.notices}
-    if not trial.sample_period_ns:
-        yield Finding(_SAMPLES, False, told.get("no-sampling", "The sampler did not start."))
-        yield Finding(_COUNTERS, False, "They ride on the samples.")
-        return
-    yield Finding(_SAMPLES, True, "CPU time, spinning, native functions and vector widths for each op.")
-    yield Finding(
-        _COUNTERS, bool(trial.sampled_events), told.get("no-pmu") or ", ".join(trial.sampled_events)
-    )
-
-
-def _vtune_finding() -> Finding:
-    path = shutil.which("vtune")
-    if path is None:
-        text = "`vtune` is not on PATH. Only `tb-itt run --vtune` needs it: source VTune's vars.sh first."
-        return Finding("VTune", False, text)
-    return Finding("VTune", True, f"Found at {path}, for `tb-itt run --vtune`.")

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tb_itt_plugin.cli.copies import import_source, sources_at
+    from tb_itt_plugin.collect.copies import import_source, sources_at
 
     failures: list[str] = []
     for path in args.paths:

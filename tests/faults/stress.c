@@ -1,4 +1,4 @@
-/* Drives the collector as a loader would, from many threads and forks. Takes three empty folders. */
+/* Drives the collector as a loader would, from many threads and forks. Takes four empty folders. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -20,7 +20,10 @@ void tbitt_close(void);
 void tbitt_set_detail(int on);
 void tbitt_status(void *status);
 void tbitt_read_clocks(double *now);
-void tbitt_keep_clocks(const double *start, double *outer_start, int has_ops);
+void tbitt_stop_clocks(double *clocks, double *outer_start);
+void tbitt_keep_clocks(const double *counted, int has_ops);
+void tbitt_hold(void);
+void tbitt_release(void);
 int tbitt_start_sampling(const struct perf_settings *settings);
 
 static domain_t (*domain_create)(const char *);
@@ -31,12 +34,13 @@ static void (*task_begin_overlapped)(domain_t, struct itt_id, struct itt_id, str
 static void (*task_end_overlapped)(domain_t, struct itt_id);
 static void (*counter_inc_v3)(domain_t, string_t);
 static void (*thread_set_name)(const char *);
+static void (*formatted_metadata_add)(domain_t, string_t, ...);
 
 #define SLOT(name) {"__itt_" #name, (void **)&name, NULL, NULL, 0}
 static struct itt_slot slots[] = {
     SLOT(domain_create),         SLOT(string_handle_create), SLOT(task_begin),     SLOT(task_end),
     SLOT(task_begin_overlapped), SLOT(task_end_overlapped),  SLOT(counter_inc_v3), SLOT(thread_set_name),
-    {0},
+    SLOT(formatted_metadata_add), {0},
 };
 
 /* The sanitizer takes a mapping for a plain write. The kernel replaces the control block's page atomically. */
@@ -65,7 +69,9 @@ static void *counted_rounds(void *unused) {
     thread_set_name("counted");
     for (unsigned number = 0; number < ROUNDS; number++) {
         if (number == 50) pthread_barrier_wait(&warmed_up);
+        if (number % 1000 == 0) tbitt_hold();
         one_round(number);
+        if (number % 1000 == 10) tbitt_release();
     }
     pthread_barrier_wait(&forked);
     return unused;
@@ -122,7 +128,8 @@ static void switch_under_load(char **folders) {
             few_rounds(NULL);
             usleep(2000);
             tbitt_status(status);
-            tbitt_keep_clocks(clocks, NULL, step % 2);
+            tbitt_stop_clocks(clocks, NULL);
+            tbitt_keep_clocks(clocks, step % 2);
         }
         tbitt_close();
     }
@@ -130,9 +137,29 @@ static void switch_under_load(char **folders) {
     for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
 }
 
+/* The parent closes the capture while a worker is in a primitive, and a description follows that one's end. */
+static void describe_too_late(const char *folder) {
+    int to_parent[2], to_child[2], status;
+    char signal = 0;
+    domain_t primitives = domain_create("dnnl::primitive::execute");
+    if (pipe(to_parent) || pipe(to_child) || tbitt_open(folder, 1 << 20)) exit(2);
+    tbitt_set_detail(1);
+    if (!fork()) {
+        task_begin(primitives, none, none, string_handle_create("matmul"));
+        if (write(to_parent[1], &signal, 1) < 0 || read(to_child[0], &signal, 1) < 0) _exit(2);
+        task_end(primitives);
+        formatted_metadata_add(primitives, string_handle_create("%s"), "too late");
+        _exit(0);
+    }
+    if (read(to_parent[0], &signal, 1) < 0) exit(2);
+    tbitt_close();
+    if (write(to_child[1], &signal, 1) < 0 || wait(&status) < 0 || status) exit(4);
+}
+
 int main(int count, char **arguments) {
-    if (count != 4) return 2;
+    if (count != 5) return 2;
     __itt_api_init(&(struct itt_loader){.slots = slots});
+    describe_too_late(arguments[4]);
     record_threads_and_forks(arguments[1]);
     switch_under_load(arguments + 2);
     printf("%d\n", THREADS * ROUNDS + FORKS * 20);

@@ -18,7 +18,7 @@ def test_the_sanitizers_find_nothing_and_every_task_is_kept(tmp_path, sanitizers
     subprocess.run(
         ["cc", *flags, f"-fsanitize={sanitizers}", "-I", COLLECTOR, *sources, "-o", program], check=True
     )
-    captures = [tmp_path / name / "plugins/itt/capture" for name in ("counted", "switched", "full")]
+    captures = [tmp_path / name / "plugins/itt/capture" for name in ("counted", "switched", "full", "late")]
     for capture in captures:
         capture.mkdir(parents=True)
         (capture / "journal").touch()

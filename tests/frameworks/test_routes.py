@@ -26,6 +26,7 @@ FIT = """
     trainer.fit(Task(), train_loader, test_loader)
     report(losses)
 """
+NO_COLLECTOR = {"INTEL_LIBITTNOTIFY64": "/no/such/collector.so"}
 ROUTES = {
     "bare loop": lambda folder: run_fresh(folder, IMPORT + MODEL + MARKED_LOOP),
     "launcher": lambda folder: launch(folder, MODEL + PLAIN_LOOP),
@@ -33,6 +34,7 @@ ROUTES = {
     "lightning": lambda folder: run_fresh(folder, IMPORT + MODEL + LIGHTNING + FIT),
     "late import": lambda folder: run_fresh(folder, MODEL + IMPORT + MARKED_LOOP),
     "late lightning": lambda folder: run_fresh(folder, MODEL + LIGHTNING + FIT),
+    "no collector": lambda folder: run_fresh(folder, IMPORT + MODEL + MARKED_LOOP, **NO_COLLECTOR),
     "no ittapi": lambda folder: run_fresh(
         folder, "\n    sys.modules['ittapi'] = None" + IMPORT + MODEL + MARKED_LOOP
     ),
@@ -41,7 +43,7 @@ CODES = {
     "launcher": "steps-inferred",
     "late import": "late-import",
     "late lightning": "late-import",
-    "no ittapi": "no-itt",
+    "no collector": "no-itt",
 }
 
 

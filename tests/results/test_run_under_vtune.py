@@ -16,7 +16,7 @@ def run(tmp_path):
     return tmp_path / "my run"
 
 
-def test_collects_paused_and_imports_the_result(vtune, run, tmp_path):
+def test_collects_and_imports_the_result(vtune, run, tmp_path):
     said = tmp_path / "arguments"
     program = [sys.executable, "-c", f"import sys; open({str(said)!r}, 'w').write(repr(sys.argv[1:]))"]
     own = ["-o", "a b", "--", "$HOME"]
@@ -26,7 +26,7 @@ def test_collects_paused_and_imports_the_result(vtune, run, tmp_path):
     collect, report = vtune.calls
     result = Path(report[-1])
     assert collect == [
-        *("-collect", "uarch-exploration", "-start-paused", "-return-app-exitcode", "-data-limit=0"),
+        *("-collect", "uarch-exploration", "-return-app-exitcode", "-data-limit=0"),
         *("-finalization-mode=full", "-result-dir", str(result), "--", *program, *own),
     ]
     assert result.is_relative_to(run)

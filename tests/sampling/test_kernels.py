@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 import tb_itt_plugin
-from tb_itt._journal import checked_line
+from tb_itt._capture.journal import checked_line
 from tests.recorder.programs import run_fresh
 
 VECTOR_WIDTHS = ["vector_128_pct", "vector_256_pct", "vector_512_pct"]
@@ -24,7 +24,6 @@ KERNELS = """
         torch.set_num_threads(1)
         with tb_itt.profile("warm") as prof, prof.step():
             square.neg()
-        import tb_itt._symbols.elf, tb_itt._symbols.instructions, tb_itt._symbols.names
         os.seteuid(65534)
     clocks = {}
     def timed(name, work, cpu_s=0.04, threads=1):

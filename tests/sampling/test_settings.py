@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tb_itt._sampling import event_kind
+from tb_itt._backends.sampling import event_kind
 
 SPIN = """
     import tb_itt

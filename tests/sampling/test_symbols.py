@@ -1,7 +1,7 @@
 import pytest
 
-from tb_itt._symbols.instructions import work_of_last, works_before
-from tb_itt._symbols.names import readable, shortened
+from tb_itt_plugin.symbols.instructions import work_of_last, works_before
+from tb_itt_plugin.symbols.names import readable, shortened
 
 
 @pytest.mark.parametrize(

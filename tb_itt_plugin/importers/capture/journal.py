@@ -12,6 +12,14 @@ from tb_itt_plugin.model.notices import Notice, Severity
 from tb_itt_plugin.model.recording import Roofs
 
 VERSION = 1
+# Linux gives these generic events to the last-level cache on Intel's CPUs, and to the second level on AMD's.
+_ON_AMD = {
+    f"cache-{kind}{mode}": f"L2-cache-{kind}" for kind in ("misses", "references") for mode in ("", ":u")
+}
+
+
+class _Options(msgspec.Struct, frozen=True):
+    max_bytes: int = 0
 
 
 class Start(msgspec.Struct):
@@ -24,6 +32,7 @@ class Start(msgspec.Struct):
     rank: int | None = None
     process: str | None = None
     process_space: str | None = None
+    options: _Options = _Options()
 
 
 class Sampling(msgspec.Struct):
@@ -107,6 +116,8 @@ def _apply(line: dict[str, Any], journal: Journal) -> None:
         journal.private |= entry.private
     elif entry.type == "sampling":
         journal.sampling = msgspec.convert(line, Sampling)
+        if "AMD" in str(journal.setup.get("CPU")):
+            journal.sampling.events = [_ON_AMD.get(event.lower(), event) for event in journal.sampling.events]
     elif entry.type == "roofs":
         journal.roofs = entry.roofs
     elif entry.type == "rank" and journal.start:

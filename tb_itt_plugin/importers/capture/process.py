@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tb_itt_plugin.importers.capture.descriptions import MARKS, describe_steps
+from tb_itt_plugin.importers.capture.descriptions.edges import MARKS, describe_steps
 from tb_itt_plugin.importers.capture.edges import TaskEdges
 from tb_itt_plugin.importers.capture.journal import Start
 from tb_itt_plugin.importers.capture.labels import ProcessLabels

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from pathlib import Path
 
-from tb_itt._symbols import Code, Place, resolve
 from tb_itt_plugin.importers.capture.journal import read_lines
 from tb_itt_plugin.importers.capture.labels import ProcessLabels
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.sites import Site, kind_of
+from tb_itt_plugin.symbols.places import Code, Place, resolve
 
 _Line = tuple[int, list[tuple[str | None, str | None, list[int]]]]
 _NOWHERE = Site("[unknown code]")
@@ -51,10 +51,10 @@ def sites_at(capture: Path, labels: ProcessLabels, places: list[int]) -> tuple[l
 
 def _resolved(capture: Path, code: Code, offsets: list[int]) -> dict[int, Place]:
     if code.kind != "library":
-        return resolve(capture, code, offsets, is_loaded=False) or {}
+        return resolve(capture, code, offsets, has_just_run=False) or {}
     found = {offset: place for offset in offsets if (place := _remembered.get((code, offset)))}
     if len(found) < len(offsets):
-        found |= resolve(capture, code, set(offsets) - found.keys(), is_loaded=False) or {}
+        found |= resolve(capture, code, set(offsets) - found.keys(), has_just_run=False) or {}
         if len(_remembered) > _MOST_REMEMBERED:
             _remembered.clear()
         _remembered.update(((code, offset), place) for offset, place in found.items())

@@ -51,7 +51,7 @@ def status_of(capture: Path, journal: Journal, control: Control | None) -> Statu
     if start is None:
         return Status.SILENT
 
-    from tb_itt._machine import process_identity, process_space
+    from tb_itt._for_viewer import process_identity, process_space
 
     if start.process_space is not None and start.process_space == process_space():
         return Status.RUNNING if process_identity(start.pid) == start.process else Status.KILLED

@@ -1,0 +1,95 @@
+"""A capture's folder, and its journal: the start, set-up facts, notices and the end."""
+
+import dataclasses
+import json
+import os
+import secrets
+import shutil
+import threading
+import time
+import zlib
+from pathlib import Path
+
+from tb_itt._capture import launches, machine
+from tb_itt._capture.options import Options
+from tb_itt._guard import tolerating
+
+FORMAT = "tb-itt capture"
+VERSION = 1
+# The share of `max_bytes` that the collector leaves for the journal.
+RESERVED_BYTES = 6144
+
+
+def checked_line(entry: object) -> bytes:
+    text = json.dumps(entry, separators=(",", ":")).encode()
+    return b"%08x %s\n" % (zlib.crc32(text), text)
+
+
+def storable(name: object) -> str:
+    """The name as a C string can hold it."""
+    return str(name).encode(errors="backslashreplace").decode().replace("\0", "\\0")
+
+
+class Journal:
+    def __init__(self, run: Path, options: Options) -> None:
+        """Makes a new capture in the run. Raises OSError."""
+        captures = run / "plugins" / "itt"
+        ranks = self._ranks = launches.rank_and_world()
+        launch = launches.launch_id(captures, ranks)
+        identity = secrets.token_hex(8)
+        rank_part = "" if ranks is None else f"-rank{ranks[0]}"
+        self.folder = captures / f"{time.strftime('%Y%m%d-%H%M%S')}-{launch}{rank_part}-{identity[:6]}"
+        self.machine = machine.machine_facts()
+        self.setup = self.machine | machine.framework_facts()
+        self.setup["Op detail"] = "every step" if options.every == 1 else f"one step in {options.every}"
+        setup = {"type": "setup", "facts": self.setup, "private": machine.private_facts()}
+        start = {
+            "type": "start",
+            "format": FORMAT,
+            "version": VERSION,
+            "id": identity,
+            "launch": launch,
+            "rank": ranks and ranks[0],
+            "world_size": ranks and ranks[1],
+            "pid": os.getpid(),
+            "tid": threading.get_native_id(),
+            "process": machine.process_identity(os.getpid()),
+            "process_space": machine.process_space(),
+            "options": dataclasses.asdict(options),
+            "unix_ns": time.time_ns(),
+            "time_ns": time.monotonic_ns(),
+        }
+        self.folder.mkdir(parents=True)
+        launches.own_captures.append(self.folder)
+        try:
+            # Renamed into place, so that a viewer never finds it empty.
+            draft = self.folder / "journal.new"
+            draft.write_bytes(checked_line(start) + checked_line(setup))
+            draft.rename(self.folder / "journal")
+        except OSError:
+            self.discard()
+            raise
+
+    def append(self, entry_type: str, **fields: object) -> None:
+        # A disk that is full stops the collector too, and that is reported.
+        with tolerating(OSError), (self.folder / "journal").open("ab", buffering=0) as file:
+            file.write(checked_line({"type": entry_type, **fields}))
+
+    def note_setup(self) -> None:
+        if self._ranks is None and (ranks := launches.rank_and_world()):
+            self._ranks = ranks
+            self.append("rank", rank=ranks[0])
+        changed = {
+            key: fact for key, fact in machine.framework_facts().items() if self.setup.get(key) != fact
+        }
+        if changed:
+            self.setup |= changed
+            self.append("setup", facts=changed)
+
+    def close(self, end_ns: int) -> None:
+        # By this a viewer knows a copy that lacks a whole file.
+        files = sum(len(names) for _, _, names in os.walk(self.folder))
+        self.append("end", time_ns=end_ns, files=files)
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)

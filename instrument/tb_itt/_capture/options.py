@@ -1,0 +1,60 @@
+"""What a profile was asked to record."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import SupportsIndex
+
+_MIN_BYTES = 16_384
+# `Path` makes one slash of the two.
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+]+:/")
+
+
+@dataclass(frozen=True)
+class Options:
+    every: int = 1
+    max_bytes: int = 2**30
+    sample_hz: int = 1000
+    events: tuple[str, ...] | None = None
+    describe: bool = True
+
+
+def checked_options(
+    every: float = Options.every,
+    max_bytes: float = Options.max_bytes,
+    sample_hz: float = Options.sample_hz,
+    events: str | Iterable[str] | None = None,
+    describe: bool = True,
+) -> Options:
+    """Raises ValueError, whose text starts with the option's name."""
+    if isinstance(events, str):
+        events = [event.strip() for event in events.split(",")]
+    return Options(
+        every=_at_least("every", every, 1),
+        max_bytes=_at_least("max_bytes", max_bytes, _MIN_BYTES),
+        sample_hz=_at_least("sample_hz", sample_hz, 0),
+        events=None if events is None else tuple(events),
+        describe=bool(describe),
+    )
+
+
+def _at_least(name: str, value: float, least: int) -> int:
+    if not isinstance(value, SupportsIndex | float) or not least <= value < 2**63 or value != int(value):
+        raise ValueError(f"{name} must be a whole number of at least {least:,}, and is {value!r}")
+    return int(value)
+
+
+def run_folder(logdir: str | os.PathLike[str]) -> Path:
+    """Absolute, because the program may change its directory. A URL stays one, for `folder_obstacle`."""
+    return Path(logdir) if _URL.match(os.fspath(logdir)) else Path(logdir).expanduser().absolute()
+
+
+def folder_obstacle(run: Path) -> str | None:
+    if not _URL.match(run.as_posix()):
+        return None
+    return (
+        f"{run.as_posix().replace(':/', '://', 1)} is a URL, and a capture is written through mapped files. "
+        "Record into a local folder, and copy that there."
+    )

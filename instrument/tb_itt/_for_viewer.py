@@ -1,0 +1,24 @@
+"""All that `tb_itt_plugin` uses of the recorder."""
+
+from tb_itt._backends.choice import collector_obstacle
+from tb_itt._backends.library import JIT_VARIABLE, VARIABLE
+from tb_itt._capture.machine import machine_facts, process_identity, process_space
+from tb_itt._capture.options import Options, checked_options, folder_obstacle, run_folder
+from tb_itt._launch.environment import environment_for
+from tb_itt._launch.native import native_capture
+
+OWN_COLLECTOR_VARIABLES = (VARIABLE, JIT_VARIABLE)
+
+__all__ = [
+    "OWN_COLLECTOR_VARIABLES",
+    "Options",
+    "checked_options",
+    "collector_obstacle",
+    "environment_for",
+    "folder_obstacle",
+    "machine_facts",
+    "native_capture",
+    "process_identity",
+    "process_space",
+    "run_folder",
+]

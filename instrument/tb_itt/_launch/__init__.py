@@ -1,0 +1,1 @@
+"""Opening a session, and finding the steps of a program that marks none."""

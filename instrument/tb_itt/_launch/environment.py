@@ -1,0 +1,40 @@
+"""What `tb-itt run` tells the processes that it starts."""
+
+import dataclasses
+import json
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+from tb_itt._backends import library
+from tb_itt._capture import launches
+from tb_itt._capture.options import Options
+
+NATIVE_VARIABLE = "TB_ITT_CAPTURE"  # The collector reads it too.
+STARTED_VARIABLE = "TB_ITT_STARTED"
+
+
+def environment_for(run: Path, given: dict[str, Any]) -> dict[str, str]:
+    """`given` holds the options that were set on the command line."""
+    library.announce()
+    environment = dict(os.environ)
+    environment.pop(STARTED_VARIABLE, None)
+    environment[launches.RUN_VARIABLE] = json.dumps({"run": str(run), "options": given})
+    paths = [str(Path(__file__).with_name("site")), os.environ.get("PYTHONPATH")]
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    # Where each rank has its own `tb-itt run`, the job's variables tie them together.
+    if launches.rank_and_world() is None:
+        environment[launches.VARIABLE] = secrets.token_hex(8)
+    return environment
+
+
+def redirected(run: Path, options: Options) -> tuple[Path, Options]:
+    """Under `tb-itt run`, its folder and its flags win over a profile's own."""
+    if launches.RUN_VARIABLE not in os.environ:
+        return run, options
+    told = json.loads(os.environ[launches.RUN_VARIABLE])
+    given: dict[str, Any] = {
+        key: tuple(value) if key == "events" else value for key, value in told["options"].items()
+    }
+    return Path(told["run"]), dataclasses.replace(options, **given)

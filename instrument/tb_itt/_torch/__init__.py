@@ -1,0 +1,1 @@
+"""All that knows torch. Nothing here imports it: the program does that, or never."""

@@ -1,0 +1,164 @@
+"""Makes each forward call of a model's modules a task, by standing in for `Module.__call__`.
+
+Hooks on the modules would turn off fast paths, break `jit.script`, and leak into pickles and copies. Global
+hooks make torch.compile warn, and compile again when they go.
+"""
+
+import functools
+import sys
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tb_itt._core.patches import replace
+from tb_itt._core.session import Session
+from tb_itt._guard import guarded
+from tb_itt._torch.compiling import compiling_test
+
+_COMPILED = "_orig_mod"
+
+active: "ModuleTasks | None" = None
+_original: Any = None
+_is_compiling: Any = None
+
+
+class ModuleTasks:
+    """It keeps no module alive."""
+
+    def __init__(self, session: Session) -> None:
+        global active, _original, _is_compiling
+        torch = sys.modules["torch"]
+        self._session, self.thread = session, session.thread
+        self._handle_of, self.begin, self.end = session.writer.module_calls()
+        self.handles: dict[int, Any] = {}
+        # These hear of outermost modules, with or without detail. Each guards its own.
+        self.on_call: list[Callable[[Any, object], object]] = []
+        self.on_return: list[Callable[[Any], object]] = []
+        self._references: dict[int, weakref.ref[Any]] = {}
+        self._models: set[int] = set()
+        self.guard = session.guard_for("modules")
+        self.guard.on_stop(self._close)
+        session.listeners.epoch_beginning.append(self._watch_again)
+        session.listeners.step_ended.append(self._tell_of_devices)
+        _original, _is_compiling = _original or torch.nn.Module.__call__, compiling_test(torch)
+        active = self
+        if torch.nn.Module.__call__ is _original:
+            replace(self.guard, torch.nn.Module, "__call__", _wrapped_call_impl)
+
+    def knows(self, module: Any) -> bool:
+        return id(module) in self.handles
+
+    @guarded
+    def watch(self, model: Any) -> None:
+        """May be called again, for another model or for modules that were added. What is compiled is one module."""
+        for path, module in model.named_modules():
+            if _COMPILED not in path.split(".") and not self.knows(module):
+                self._add(module, self._handle_of(path or type(_uncompiled(module)).__name__))
+        self._models.add(id(model))
+
+    def _add(self, module: Any, handle: Any) -> None:
+        key = id(module)
+        # No Python code runs as a module is freed, since what a signal handler raised there would be lost.
+        self._references[key] = weakref.ref(module, functools.partial(self.handles.pop, key))
+        self.handles[key] = handle
+
+    def _live_models(self) -> list[Any]:
+        self._references = {key: each for key, each in self._references.items() if key in self.handles}
+        self._models &= self._references.keys()
+        return [model for key in self._models if (model := self._references[key]()) is not None]
+
+    @guarded
+    def _watch_again(self) -> None:
+        for model in self._live_models():
+            self.watch(model)
+
+    @guarded
+    def _tell_of_devices(self) -> None:
+        if self._session.steps != 1:
+            return
+        torch = sys.modules["torch"]
+        devices = {
+            name for name in ("cuda", "xpu") if hasattr(torch, name) and getattr(torch, name).is_initialized()
+        }
+        with torch._C.DisableTorchFunction():
+            devices |= {
+                parameter.device.type for model in self._live_models() for parameter in parameters_of(model)
+            }
+        if others := sorted(devices - {"cpu"}):
+            self._session.backend.notice(
+                "host-side-times",
+                f"The model runs on {' and '.join(others)}, and all times are host-side: an op's time is that of "
+                "launching its work, and waiting for the device falls on whichever op needs a result.",
+            )
+
+    @guarded
+    def enter(self, module: Any, inputs: object) -> None:
+        # A watched model that was compiled afterwards.
+        inner = _uncompiled(module)
+        if inner is not module and self.knows(inner) and not self.knows(module):
+            self._add(module, self.handles[id(inner)])
+        for listener in self.on_call:
+            listener(module, inputs)
+        self.thread.is_in_model = True
+
+    @guarded
+    def leave(self, module: Any) -> None:
+        for listener in self.on_return:
+            listener(module)
+
+    def _close(self) -> None:
+        global active
+        active = None
+        self._references.clear()
+
+
+def parameters_of(model: Any) -> Iterator[Any]:
+    """Without `parameters()`, which a model may have made into something else."""
+    waiting, seen = [model], {id(model)}
+    for module in waiting:
+        fields = vars(module)
+        yield from (each for _, each in fields.get("_parameters", {}).items() if each is not None)
+        for _, inner in fields.get("_modules", {}).items():
+            if inner is not None and id(inner) not in seen:
+                seen.add(id(inner))
+                waiting.append(inner)
+
+
+def _uncompiled(module: Any) -> Any:
+    return getattr(module, _COMPILED, module) if type(module).__name__ == "OptimizedModule" else module
+
+
+def _wrapped_call_impl(module: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """torch.compile knows a module's call by this name. It must see nothing here that could change."""
+    if _is_compiling():
+        return _original(module, *args, **kwargs)
+    tasks = active
+    if tasks is None:
+        return _original(module, *args, **kwargs)
+    thread = tasks.thread
+    is_outermost = not thread.is_in_model
+    if not (is_outermost or thread.has_detail):
+        return _original(module, *args, **kwargs)
+    outer = thread.module_handle
+    try:
+        if is_outermost:
+            tasks.enter(module, (args, kwargs))
+        handle = tasks.handles.get(id(module)) if thread.has_detail else None
+        if handle is not None and handle is not outer:
+            thread.module_handle = handle
+            # The guard, spelled out, since this runs for every module.
+            try:
+                tasks.begin(handle)
+            except Exception as error:
+                tasks.guard.fail(error)
+        return _original(module, *args, **kwargs)
+    finally:
+        is_task, thread.module_handle = thread.module_handle is not outer, outer
+        thread.is_in_model = not is_outermost
+        try:
+            if is_task:
+                tasks.end()
+        except Exception as error:
+            tasks.guard.fail(error)
+        if is_outermost:
+            tasks.leave(module)

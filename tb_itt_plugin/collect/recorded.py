@@ -1,0 +1,90 @@
+"""Runs a program with the recorder in each of its Python processes, and the collector in any other."""
+
+import shutil
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tb_itt import _for_viewer as recorder
+from tb_itt_plugin.collect.program import run_program
+from tb_itt_plugin.logdir import CAPTURES
+from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.printable import printable
+
+
+class Plan(NamedTuple):
+    """What is to be recorded, and where."""
+
+    run: Path
+    options: recorder.Options
+    environment: dict[str, str]
+
+
+def plan_launch(output: Path, flags: dict[str, Any]) -> Plan:
+    """`flags` holds the options of `tb_itt.profile`, with None for those that were not given."""
+    given, run = (
+        {key: value for key, value in flags.items() if value is not None},
+        recorder.run_folder(output),
+    )
+    if obstacle := recorder.folder_obstacle(run):
+        raise InputError(obstacle)
+    try:
+        options = recorder.checked_options(**given)
+    except ValueError as error:
+        name, _, complaint = str(error).partition(" ")
+        raise InputError(f"--{name.replace('_', '-')} {complaint}.") from error
+    return Plan(run, options, recorder.environment_for(run, {key: getattr(options, key) for key in given}))
+
+
+def run_recorded(program: list[str], plan: Plan) -> int:
+    captures, environment = plan.run / CAPTURES, plan.environment
+    with ExitStack() as stack:
+        try:
+            captures.mkdir(parents=True, exist_ok=True)
+            earlier = set(captures.iterdir())
+            if not (_is_python(program[0]) or recorder.collector_obstacle()):
+                environment = environment | stack.enter_context(
+                    recorder.native_capture(plan.run, plan.options)
+                )
+        except OSError as error:
+            raise InputError(f"{plan.run} cannot be written: {error.strerror}.") from error
+        status = run_program(program, environment)
+    made = set(captures.glob("*")) - earlier
+    if not made:
+        text = (
+            f"Nothing was recorded in {plan.run}: no process made ITT calls or ran Python 3.10 or later. "
+            "Python's flags -E, -I and -S keep the recorder out."
+        )
+        print(f"tb-itt: {printable(text)}", file=sys.stderr)
+    for capture in sorted(made):
+        _name_sampled_code(capture)
+    return status
+
+
+def _name_sampled_code(capture: Path) -> None:
+    """The program's Python may lack the libraries for that. If it fails, the viewer does it, or says that it cannot."""
+    if not any(capture.glob("*.samples")):
+        return
+    from tb_itt_plugin.importers.capture.journal import read_journal
+    from tb_itt_plugin.symbols.sites import write_sites
+
+    with suppress(OSError, ValueError):
+        start = read_journal(capture).start
+        # Others may record into the same run, on this machine or another.
+        is_here = start and start.process_space == recorder.process_space()
+        if start and is_here and recorder.process_identity(start.pid) != start.process:
+            write_sites(capture, start.options.max_bytes)
+
+
+def _is_python(command: str) -> bool:
+    """Another program may use ITT without Python, and so needs a capture made for it."""
+    path = Path(shutil.which(command) or command)
+    if path.name.startswith("python"):
+        return True
+    try:
+        with path.open("rb") as file:
+            first_line = file.readline(256)
+    except OSError:
+        return False
+    return first_line.startswith(b"#!") and b"python" in first_line

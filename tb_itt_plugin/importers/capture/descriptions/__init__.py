@@ -1,0 +1,1 @@
+"""Shapes, costs and call sites, from the steps that the recorder described."""

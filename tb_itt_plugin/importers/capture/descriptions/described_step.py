@@ -1,0 +1,136 @@
+"""Joins a step's description to its tasks, and so gives each op and module its facts."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field, replace
+
+import msgspec
+
+from tb_itt_plugin.importers.capture.descriptions.costs import Call, Cost, cost_of, tensors_of
+from tb_itt_plugin.model.labels import BACKWARD_NODE, MODULE_DOMAIN, TORCH_DOMAIN, Fact, Label
+from tb_itt_plugin.model.shapes import Shapes
+
+
+class Description(msgspec.Struct):
+    first_record: int
+    end_record: int
+    signature: int
+    backward_signature: int
+    lines: list[tuple[int, str | None]]
+    calls: list[Call]
+    ops: list[tuple[int, int, int]]  # A call, the parent op, and autograd's sequence number.
+
+
+@dataclass
+class _Task:
+    label: Label
+    parent: "_Task | None"
+    module: str | None
+    call: Call | None = None
+    sequence_number: int = -1
+    facts: dict[str, Fact | Shapes] = field(default_factory=dict)
+    # Of the tasks directly inside it.
+    inner_flops: int | None = None
+    inner_bytes: int = 0
+    inner_allocated_bytes: int = 0
+    inner_kernels: int = 0
+
+
+def is_counted(label: Label) -> bool:
+    """Whether such tasks are part of a step's signature, and so the same in all steps that share it."""
+    return label.domain in (TORCH_DOMAIN, MODULE_DOMAIN)
+
+
+def labels_with_facts(description: Description, edges: list[Label | None]) -> list[Label]:
+    """One for each counted task. Takes the described step's records, with None for an end."""
+    tasks = _tasks(description, edges)
+    _place_backward_nodes(tasks)
+    costs = {id(call): cost_of(call) for call in description.calls}
+    for task in reversed(tasks):
+        _add_costs(task, costs.get(id(task.call)))
+    return [replace(task.label, facts=tuple(sorted(task.facts.items()))) for task in tasks]
+
+
+def _tasks(description: Description, edges: list[Label | None]) -> list[_Task]:
+    tasks: list[_Task] = []
+    stack: list[_Task | None] = [None]
+    positions = [position for position, _ in description.lines]
+    ops = [(description.calls[call], number) for call, _, number in reversed(description.ops)]
+    recorded = {label.name for label in edges if label}
+    known: dict[tuple[int, str | None], dict[str, Fact | Shapes]] = {}
+    for position, label in enumerate(edges, description.first_record):
+        if label is None:
+            del stack[max(len(stack) - 1, 1) :]
+            continue
+        outer = stack[-1]
+        if not is_counted(label):
+            stack.append(outer)
+            continue
+        task = _Task(
+            label, outer, label.name if label.domain == MODULE_DOMAIN else outer.module if outer else None
+        )
+        tasks.append(task)
+        stack.append(task)
+        while ops and ops[-1][0].name not in recorded:
+            ops.pop()
+        # A range that the program made with ITT alone is not in the description.
+        if label.domain == TORCH_DOMAIN and ops and ops[-1][0].name == label.name:
+            task.call, task.sequence_number = ops.pop()
+            line = bisect_right(positions, position) - 1
+            key = id(task.call), description.lines[line][1] if line >= 0 else None
+            if key not in known:
+                known[key] = _input_facts(task.call, key[1])
+            task.facts = known[key].copy()
+    return tasks
+
+
+def _input_facts(call: Call, source: str | None) -> dict[str, Fact | Shapes]:
+    tensors = list(tensors_of(call.inputs))
+    facts: dict[str, Fact | Shapes | None] = {
+        "shapes": tuple(tuple(tensor.shape) for tensor in tensors),
+        "dtypes": ", ".join(tensor.dtype for tensor in tensors),
+        "strides": tuple(tuple(tensor.strides) for tensor in tensors),
+        "source": source,
+    }
+    return {key: fact for key, fact in facts.items() if fact}
+
+
+def _place_backward_nodes(tasks: list[_Task]) -> None:
+    """A node has the number of the forward op that made it, which is the last to begin with that number."""
+    modules: dict[int, str | None] = {}
+    module = None
+    for task in tasks:
+        node = task.parent
+        if task.label.name.startswith(BACKWARD_NODE):
+            # A node without a number, such as AccumulateGrad, runs right after the one that feeds it.
+            task.facts |= {"module": module} if module else {}
+        elif node and node.label.name == f"{BACKWARD_NODE}: {task.label.name}":
+            if task.sequence_number in modules:
+                module = modules[task.sequence_number]
+                node.facts.pop("module", None)
+                node.facts |= {"module": module} if module else {}
+        elif task.sequence_number >= 0:
+            modules[task.sequence_number] = task.module
+
+
+def _add_costs(task: _Task, own: Cost | None) -> None:
+    """Takes children before their parents."""
+    flops: int | None
+    if own and own.flops is not None:
+        flops, moved_bytes, kernels = own.flops, own.moved_bytes, 1
+    else:
+        flops, moved_bytes = task.inner_flops, max(task.inner_bytes, own.moved_bytes if own else 0)
+        kernels = max(task.inner_kernels, 1 if own else 0)
+        # An op without a formula may call others only to copy or clear its arguments.
+        if own and not flops and moved_bytes > task.inner_bytes:
+            flops = None
+    results = tensors_of(task.call.outputs) if task.call and task.call.allocates else ()
+    allocated_bytes = max(task.inner_allocated_bytes, sum(tensor.stored_bytes for tensor in results))
+    if moved_bytes:
+        task.facts |= {"bytes": moved_bytes, "kernels": kernels} | ({} if flops is None else {"flops": flops})
+    if allocated_bytes:
+        task.facts["allocated_bytes"] = allocated_bytes
+    if parent := task.parent:
+        parent.inner_flops = parent.inner_flops if flops is None else (parent.inner_flops or 0) + flops
+        parent.inner_bytes += moved_bytes
+        parent.inner_allocated_bytes += allocated_bytes
+        parent.inner_kernels += kernels

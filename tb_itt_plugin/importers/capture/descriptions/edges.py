@@ -1,0 +1,122 @@
+"""Gives each step the facts of the described step that has its signature."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tb_itt_plugin.importers.capture.descriptions.described_step import (
+    Description,
+    is_counted,
+    labels_with_facts,
+)
+from tb_itt_plugin.importers.capture.edges import TaskEdges
+from tb_itt_plugin.importers.capture.journal import read_lines
+from tb_itt_plugin.model.labels import BACKWARD_NODE, Label
+from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.recording import Edges, Floats, Ids, Mask
+
+# Readings that the recorder leaves for each step with ops.
+MARKS = ("first_record", "end_record", "signature", "backward_signature")
+
+
+class _Template(NamedTuple):
+    applies: Mask  # By label. The last two entries are for CUT and END.
+    plain: Ids
+    with_facts: Ids
+
+
+class _Step(NamedTuple):
+    start: int
+    stop: int
+    template: _Template
+
+
+class DescribedEdges:
+    """The stepping thread's edges, with labels that carry facts."""
+
+    def __init__(self, edges: TaskEdges, steps: list[_Step]) -> None:
+        self._edges, self._steps = edges, steps
+        self.time_at = edges.time_at
+
+    def __len__(self) -> int:
+        return len(self._edges)
+
+    def read(self, start: int, stop: int) -> Edges:
+        first = bisect_right(self._steps, start, key=lambda step: step.stop)
+        steps = self._steps[first : bisect_left(self._steps, stop, key=lambda step: step.start)]
+        low, high = (min(start, steps[0].start), max(stop, steps[-1].stop)) if steps else (start, stop)
+        (time_ns, label), kept = self._edges.positions(low, high)
+        for step in steps:
+            own = label[step.start - low : step.stop - low]
+            places = np.flatnonzero(step.template.applies.take(own))
+            # Anything else is damage, or two signatures that collide.
+            if np.array_equal(own[places], step.template.plain):
+                own[places] = step.template.with_facts
+        asked = slice(start - low, stop - low)
+        time_ns, label, kept = time_ns[asked], label[asked], kept[asked]
+        return Edges(time_ns, label) if kept.all() else Edges(time_ns[kept], label[kept])
+
+
+def describe_steps(
+    capture: Path, edges: TaskEdges, marks: dict[str, Floats], numbers: dict[Label, int]
+) -> tuple[DescribedEdges | TaskEdges, list[Notice]]:
+    """`numbers` holds the recording's labels, and gains those with facts."""
+    descriptions, damaged = read_lines(capture / "descriptions", Description)
+    notices = []
+    if damaged or len({len(marks.get(key, ())) for key in MARKS}) > 1:
+        notices.append(
+            Notice("shapes-damaged", "Part of the capture is damaged, so some steps have no shapes.")
+        )
+    if not (descriptions and marks) or len({len(marks.get(key, ())) for key in MARKS}) > 1:
+        return edges, notices
+    whole, backward = _templates(descriptions, edges, numbers)
+
+    steps, unplaced = [], 0
+    columns = (marks[key].astype(np.int64).tolist() for key in MARKS)
+    for start, stop, signature, backward_signature in zip(*columns, strict=True):
+        template = whole.get(signature) or backward.get(backward_signature)
+        unplaced += template is None and backward_signature != 0
+        if template and start < stop <= len(edges):
+            steps.append(_Step(start, stop, template))
+    if unplaced:
+        text = (
+            f"In {unplaced:,} of {len(marks['signature']):,} steps with ops, the backward pass is unlike that of "
+            "every described step, so its time belongs to no module."
+        )
+        notices.append(Notice("backward-unplaced", text, "info"))
+    return DescribedEdges(edges, steps), notices
+
+
+def _templates(
+    descriptions: list[Description], edges: TaskEdges, numbers: dict[Label, int]
+) -> tuple[dict[int, _Template], dict[int, _Template]]:
+    """By signature, and for the backward pass alone, whose modules hold whatever the shapes."""
+    labels = list(numbers)
+    counted = np.array([*map(is_counted, labels), False, False])
+    is_node = counted & np.array([*(label.name.startswith(BACKWARD_NODE) for label in labels), False, False])
+
+    def numbered(own: list[Label]) -> Ids:
+        return np.array([numbers.setdefault(label, len(numbers)) for label in own], np.int32)
+
+    whole, backward = {}, {}
+    for description in descriptions:
+        if not 0 <= description.first_record < description.end_record <= len(edges):
+            continue
+        (_, label), kept = edges.positions(description.first_record, description.end_record)
+        if not kept.all():
+            continue
+        found = labels_with_facts(description, [labels[own] if own >= 0 else None for own in label.tolist()])
+        whole[description.signature] = _Template(counted, label[counted[label]], numbered(found))
+        nodes = [
+            replace(own, facts=tuple(fact for fact in own.facts if fact[0] == "module"))
+            for own in found
+            if own.name.startswith(BACKWARD_NODE)
+        ]
+        if nodes:
+            backward[description.backward_signature] = _Template(
+                is_node, label[is_node[label]], numbered(nodes)
+            )
+    return whole, backward

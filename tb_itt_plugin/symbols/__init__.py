@@ -1,0 +1,1 @@
+"""Names sampled code: its functions, and its kinds of instruction."""
