@@ -2,7 +2,6 @@
 
 import shutil
 import socket
-import subprocess
 import sys
 
 import pytest
@@ -11,42 +10,31 @@ import tb_itt_plugin
 from tb_itt_plugin.analysis.advice import advice
 from tb_itt_plugin.analysis.steps.ranks import rank_balance
 from tb_itt_plugin.runs.paths import open_selection
-from tests.frameworks.model import IMPORT, MARKED_LOOP, MODEL, PLAIN_LOOP, launch, step_counts
+from tests.frameworks.model import MARKED_LOOP, PLAIN_LOOP, launch, step_counts
+from tests.frameworks.ranks import LOOPBACK, program, train_ranks
 from tests.recorder.journals import rewrite_journal
-from tests.recorder.programs import environment, write_program
 
-DDP = """
-    import torch.distributed as dist
-    rank = int(os.environ["RANK"])
-    dist.init_process_group("gloo", init_method="file://" + os.path.abspath("meeting"), rank=rank, world_size=2)
-    train_loader = loader(10)
-    class Late(nn.Module):
-        def forward(self, rows):
-            time.sleep(0.1 * (rank == LATE_RANK))
-            return rows
-    model.add_module("late", Late())
-    model = nn.parallel.DistributedDataParallel(model)
-"""
-END = "\n    dist.barrier(); dist.destroy_process_group()"
-LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
+STEPS = {(0, "train"): 10, (0, "test"): 2, (1, "train"): 10, (1, "test"): 2}
 
 
-def program(late_rank, loop):
-    return f"{MODEL}\n    LATE_RANK = {late_rank}{DDP}{loop}{END}"
+@pytest.fixture
+def delayed(fixed_recording):
+    return fixed_recording("late-rank")
 
 
-def train_ranks(folder, text):
-    """As torchrun starts them."""
-    command = write_program(folder, IMPORT + text)
-    shared = {"WORLD_SIZE": "2", "TORCHELASTIC_RUN_ID": "one", "MASTER_ADDR": "127.0.0.1", **LOOPBACK}
-    ranks = [subprocess.Popen(command, cwd=folder, env=environment(RANK=rank, **shared)) for rank in "01"]
-    assert [rank.wait() for rank in ranks] == [0, 0]
-    return folder / "run"
+def expect_the_sleep_and_the_collectives(run, late_rank):
+    """Which rank arrives last in a live run depends on the machine's load too, so that is not asked."""
+    balance = rank_balance(open_selection(run))
+    assert [times.rank for times in balance.ranks] == [0, 1]
+    assert all(times.communication_s > 0 for times in balance.ranks)
+    assert balance.ranks[late_rank].compute_s >= 0.1
 
 
-@pytest.fixture(scope="module")
-def delayed(tmp_path_factory):
-    return train_ranks(tmp_path_factory.mktemp("ddp"), program(1, MARKED_LOOP))
+def test_two_ranks_make_one_run(tmp_path):
+    run = train_ranks(tmp_path, program(1, MARKED_LOOP))
+
+    assert [step_counts(f"{run}@rank={rank}") for rank in (0, 1)] == [STEPS] * 2
+    expect_the_sleep_and_the_collectives(run, 1)
 
 
 def test_a_delay_on_one_rank_names_that_rank_and_the_module(delayed):
@@ -61,9 +49,9 @@ def test_a_delay_on_one_rank_names_that_rank_and_the_module(delayed):
     assert step_counts(f"{delayed}@rank=1")[1, "train"] == 10
 
 
-def test_even_ranks_have_no_straggler(tmp_path):
-    even = program('int(os.environ["RANK"])', MARKED_LOOP)
-    assert rank_balance(open_selection(train_ranks(tmp_path, even))).straggler is None
+def test_even_ranks_have_no_straggler(fixed_recording):
+    balance = rank_balance(open_selection(fixed_recording("even-ranks")))
+    assert (len(balance.ranks), balance.straggler) == (2, None)
 
 
 def test_a_host_whose_clock_is_wrong_is_aligned(delayed, tmp_path):
@@ -105,6 +93,5 @@ def test_the_launcher_records_each_rank_of_torchrun(tmp_path):
     command = [sys.executable, "torchrun.py", *flags, "program.py"]
     result = launch(tmp_path, program(0, PLAIN_LOOP), command=command, **LOOPBACK)
 
-    expected = {(0, "train"): 10, (0, "test"): 2, (1, "train"): 10, (1, "test"): 2}
-    assert [step_counts(f"{result.run}@rank={rank}") for rank in (0, 1)] == [expected] * 2
-    assert rank_balance(open_selection(result.run)).straggler.rank == 0
+    assert [step_counts(f"{result.run}@rank={rank}") for rank in (0, 1)] == [STEPS] * 2
+    expect_the_sleep_and_the_collectives(result.run, 0)

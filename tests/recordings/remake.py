@@ -15,7 +15,13 @@ from benchmarks.advice.names import NAMES as ADVICE_NAMES
 from tests.recordings.anonymous import anonymise
 
 # Each module takes a folder and a name, and records into the folder of that name inside it.
-RECORDERS = dict.fromkeys(ADVICE_NAMES, "benchmarks.advice.record")
+RECORDERS = {
+    **dict.fromkeys(ADVICE_NAMES, "benchmarks.advice.record"),
+    **dict.fromkeys(("late-rank", "even-ranks"), "tests.frameworks.ranks"),
+    "kineto": "tests.traces.record",
+    # In this order, since the tab compares a run with the one before it.
+    **dict.fromkeys(("baseline", "slowed"), "tests.browser.training"),
+}
 
 
 def _ownerless(member):
