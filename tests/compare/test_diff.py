@@ -51,7 +51,9 @@ def test_epochs_of_one_run_compare(slowed):
 
 
 @pytest.mark.parametrize(("speed", "verdict"), [(1, "unchanged"), (1.3, "inconclusive")])
-def test_a_slower_machine_is_not_blamed_on_the_code(baseline, tmp_path, speed, verdict):
+def test_with_too_few_ops_to_measure_the_machine_by_an_even_slowdown_blames_nothing(
+    baseline, tmp_path, speed, verdict
+):
     again = training_trace(tmp_path / "again.json", seed=2, speed=speed)
     done = tb_itt("diff", baseline, again, "--fail-above", "10%", "--format", "json")
 
