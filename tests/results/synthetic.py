@@ -70,6 +70,16 @@ class Result:
         )
         return self
 
+    def event_sample_of_2015(self, end_ms, event, count):
+        """In the database itself, and with the event's name in place of a key."""
+        sample = self._sample(
+            "f", "a.so", self.row("dd_sample_event_type", name=event, events_per_sample=1000)
+        )
+        self.row(
+            "pmu_data", end_tsc=ticks(end_ms), count=count, attr=sample, **{"__bucket_idx": self.bands[MAIN]}
+        )
+        return self
+
     def _sample(self, function, library, event_type):
         instance = self.row("dd_function_instance", function=self.row("dd_function", name=function))
         segment = self.row("dd_module_segment", mod_file=self.row("dd_module_file", bin_name=library))

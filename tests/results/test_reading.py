@@ -1,4 +1,4 @@
-"""What the real results lack, from made-up ones: nested tasks, epochs, workers and damage."""
+"""What the real results lack, and each of their forms, from made-up ones."""
 
 import random
 import sqlite3
@@ -9,7 +9,7 @@ import pytest
 from tb_itt_plugin import importers, load
 from tb_itt_plugin.importers.vtune.result import database, side_files
 from tb_itt_plugin.model.notices import InputError
-from tests.results.synthetic import HELPER, WORKER, Result, contents, training
+from tests.results.synthetic import HELPER, REFERENCE, WORKER, Result, contents, training
 from tests.traces.commands import Top, error_of
 
 
@@ -66,6 +66,32 @@ def test_overlapping_pauses_and_vtunes_own_processes_are_left_out(folder):
     top = Top(result.cpu_sample(50, thread=HELPER).write(folder))
     assert (top.summary["cpu_s"], top.summary["paused_s"], top.summary["cores_used"]) == (0.006, 0.04, 0.1)
     assert {"vtune-paused-samples", "vtune-helpers"} <= top.notices.keys()
+
+
+def test_every_task_has_its_thread_domain_and_times(folder):
+    Result().task("a", 1, 3, "mine").task("b", 2, 2.5, "theirs", WORKER).write(folder)
+    slices = load(folder).slices()[["domain", "name", "pid", "tid", "start_ns", "duration_ns"]]
+    assert slices.to_numpy().tolist() == [
+        ["mine", "a", 10, 10, 1_000_000, 2_000_000],
+        ["theirs", "b", 10, 11, 2_000_000, 500_000],
+    ]
+
+
+def test_without_tasks_rows_are_functions_and_loops_count_as_theirs(folder):
+    result = Result().cpu_sample(10, "solve", 1).cpu_sample(20, "[Loop at line 7 in solve]", 2)
+    top = Top(result.cpu_sample(30, "[Loop@0x4a0 in solve]", 4).cpu_sample(40, "main", 3).write(folder))
+    assert [(row["name"], row["cpu_s"], row["count"]) for row in top.rows] == [
+        ("solve", 0.007, None),
+        ("main", 0.003, None),
+    ]
+    assert "vtune-no-tasks" in top.notices
+
+
+def test_events_inside_the_database_as_in_2015(folder):
+    result = Result().event_sample_of_2015(10, "CPU_CLK_UNHALTED.THREAD", 9_000_000)
+    top = Top(result.event_sample_of_2015(20, REFERENCE, 6_000_000).write(folder))
+    assert top["f"]["metrics"]["cycles"] == top.summary["cycles"] == 9_000_000
+    assert top.summary["cpu_s"] == 0.003
 
 
 def test_a_result_that_was_paused_throughout(folder):
