@@ -6,6 +6,7 @@ expect(tab.row("Ops", "aten::convolution")).to_be_visible()
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -40,10 +41,15 @@ def start_training():
 
 
 @pytest.fixture(scope="session")
-def logdir(tmp_path_factory, start_training):
-    """Holds `baseline`, `slowed` (by its loader), `sparse` (every=3) and HOSTILE_RUN. Only add to it."""
+def logdir(tmp_path_factory, fixed_recording, start_training):
+    """Holds `baseline`, `slowed` (by its loader), `sparse` (every=3) and HOSTILE_RUN. Only add to it.
+
+    Only the first two are fixed recordings, so only their times may be judged.
+    """
     folder = tmp_path_factory.mktemp("logdir")
-    assert start_training(folder, "baseline", "slowed", "sparse", "hostile").wait() == 0
+    for run in ("baseline", "slowed"):
+        shutil.copytree(fixed_recording(run), folder / run)
+    assert start_training(folder, "sparse", "hostile").wait() == 0
     return folder
 
 

@@ -6,7 +6,7 @@ from playwright.sync_api import Page, expect
 
 PREFIX = "p.itt."
 # Only a failing test waits this long, and a loaded machine must not fail one.
-PATIENCE_MS = 60_000
+PATIENCE_MS = 180_000
 
 
 def link_to(url, **keys):

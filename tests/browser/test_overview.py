@@ -1,4 +1,5 @@
 import re
+import shutil
 
 from playwright.sync_api import expect
 
@@ -26,6 +27,12 @@ def test_the_loss_is_drawn_over_the_steps_that_logged_it(open_tab):
     chart.press("End")
     expect(tab.role("tooltip")).to_contain_text(f"Step {EPOCHS * TRAIN_STEPS - 1} · epoch {EPOCHS - 1}")
     expect(tab.role("tooltip")).to_contain_text(re.compile(r"loss\d\.\d+"))
+
+
+def test_the_loss_is_drawn_without_tensorboards_fast_loader(open_tab, start_tensorboard, logdir, tmp_path):
+    shutil.copytree(logdir / "baseline", tmp_path / "baseline")
+    tab = open_tab(server=start_tensorboard(tmp_path, "--load_fast=false"))
+    expect(tab.role("region", "Train steps, one by one").locator(".legend .line")).to_contain_text("loss")
 
 
 def test_a_bar_leads_to_its_step(open_tab):

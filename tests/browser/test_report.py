@@ -34,6 +34,9 @@ FIGURES = """view => [
     ...[...view.querySelectorAll("canvas")].map(canvas => ({...canvas.dataset})),
 ]"""
 
+# The page's own timer fires after the shorter ones that it already has, however slow the machine is.
+AFTER_PENDING_TIMERS = "() => new Promise(done => setTimeout(() => requestAnimationFrame(done), 250))"
+
 
 def figures(tab):
     """Once they have stopped changing."""
@@ -42,7 +45,8 @@ def figures(tab):
     def is_still():
         tab.settle()
         seen.append(tab.frame.locator("#view").evaluate(FIGURES))
-        return len(seen) > 5 and seen[-1] == seen[-6]
+        tab.frame.locator("#view").evaluate(AFTER_PENDING_TIMERS)
+        return len(seen) > 1 and seen[-1] == seen[-2]
 
     tab.wait_until(is_still)
     return seen[-1]
