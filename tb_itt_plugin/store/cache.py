@@ -41,12 +41,6 @@ class StoredFile(NamedTuple):
 
 
 @dataclass
-class _Manifest:
-    info: CaptureInfo
-    files: dict[str, StoredFile]
-
-
-@dataclass
 class Entry:
     folder: Path
     info: CaptureInfo
@@ -82,15 +76,15 @@ def find(source: Source) -> Entry | None:
         checksum, _, text = (folder / _MANIFEST).read_bytes().partition(b" ")
         if checksum != _checksum(text):
             return None
-        manifest = msgspec.json.decode(text, type=_Manifest)
-        if any((folder / name).stat().st_size != file.size for name, file in manifest.files.items()):
+        info, files = msgspec.json.decode(text, type=tuple[CaptureInfo, dict[str, StoredFile]])
+        if any((folder / name).stat().st_size != file.size for name, file in files.items()):
             return None
     except (OSError, msgspec.DecodeError):
         return None
     # Trimming goes by this time. A read-only cache still serves what it has.
     with suppress(OSError):
         os.utime(folder)
-    return Entry(folder, manifest.info, manifest.files, len(text))
+    return Entry(folder, info, files, len(text))
 
 
 @contextmanager
@@ -112,7 +106,7 @@ def building(source: Source) -> Iterator[Path]:
 
 
 def publish(source: Source, scratch: Path, info: CaptureInfo, files: dict[str, StoredFile]) -> Entry:
-    text = msgspec.json.encode(_Manifest(info, files), enc_hook=lambda value: value.item())
+    text = msgspec.json.encode((info, files), enc_hook=lambda value: value.item())
     (scratch / _MANIFEST).write_bytes(b"%b %b" % (_checksum(text), text))
     folder = _entry_folder(source)
     if find(source) is None:

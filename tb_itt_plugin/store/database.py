@@ -47,11 +47,19 @@ class _Catalog:
         self.making = threading.RLock()
         self._name = f"run_{uuid.uuid4().hex}"
         self._connection = _duckdb(os.getpid()).cursor().execute(f"ATTACH ':memory:' AS {self._name}")
+        self._idle: list[duckdb.DuckDBPyConnection] = []
         self.detach = weakref.finalize(self, self._connection.execute, f"DETACH {self._name}")
         self.detach.atexit = False
 
-    def cursor(self) -> duckdb.DuckDBPyConnection:
-        return self._connection.cursor().execute(f"USE {self._name}")
+    @contextmanager
+    def cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """One is used again unless its query failed, since `USE` takes a third as long as a small query."""
+        try:
+            cursor = self._idle.pop()
+        except IndexError:
+            cursor = self._connection.cursor().execute(f"USE {self._name}")
+        yield cursor
+        self._idle.append(cursor)
 
 
 def _share(catalog: _Catalog) -> float:
@@ -128,7 +136,7 @@ class Database:
         with self._cursor_for("" if name in SCHEMAS else statement.split(name, 1)[1], catalog) as cursor:
             if name in SCHEMAS:
                 cursor.register("stored", pa.concat_tables(each.table(name) for each in self._captures))
-            cursor.execute(statement)
+            cursor.execute(statement).unregister("stored")
 
 
 @functools.cache
