@@ -34,6 +34,10 @@ class Selection:
         return self.epoch is None and self.phase is None and self.rank is None
 
     @property
+    def main_phase(self) -> str | None:
+        return self.phase or next(iter(self.run.phases), None)
+
+    @property
     def machines(self) -> list[Machine]:
         return [machine for machine in self.run.machines if self.rank in (None, machine.rank)]
 

@@ -1,7 +1,7 @@
 """What the rules of advice look at, and what they give."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -83,6 +83,14 @@ class StepProfile:
         rows = np.flatnonzero(self.steps["has_ops"] | ~self.steps["has_ops"].any())
         step = take(self.steps, rows[np.argsort(np.nan_to_num(by[rows]))[len(rows) * 3 // 4]])
         return {"view": "timeline", "from": int(step["start_ns"]), "to": int(step["end_ns"])}
+
+
+RULES: dict[str, Callable[[StepProfile], Finding | None]] = {}
+
+
+def rule(check: Callable[[StepProfile], Finding | None]) -> None:
+    """Its findings' code is the name of its file, with `-` for `_`."""
+    RULES[check.__module__.rpartition(".")[2].replace("_", "-")] = check
 
 
 def total_s(calls: list[Call]) -> float:

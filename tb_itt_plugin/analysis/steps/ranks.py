@@ -44,7 +44,7 @@ class Balance:
 
 def rank_balance(selection: Selection) -> Balance:
     """From the steps that have op detail on every rank, whichever rank is selected."""
-    phase = selection.phase or next(iter(selection.run.phases), None)
+    phase = selection.main_phase
     if phase is None or len(selection.run.ranks) < 2:
         return Balance()
     selection = replace(selection, phase=phase, rank=None)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, rule
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     excused_s = profile.wait_s + profile.mean("blocked_ns") / 1e9 + np.nan_to_num(profile.mean("core_wait_s"))
     idle_s = profile.step_s - excused_s - profile.cpu_s

@@ -1,8 +1,9 @@
 """Steps wait for their batches."""
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, rule
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     if profile.wait_s < 0.1 * profile.step_s:
         return None

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, total_s
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, rule, total_s
 
 # A shorter op gains little from more threads, and a longer one about this share of the ideal.
 _PARALLEL_OP_S = 3e-4
 _SCALING = 0.7
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     threads, cores = profile.threads, np.fmin(profile.cpus - profile.workers, profile.physical_cores)
     if not threads <= cores / 2 or profile.mean("core_wait_s") > 0.1 * profile.step_s:

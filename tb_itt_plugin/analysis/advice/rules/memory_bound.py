@@ -1,8 +1,9 @@
 """Much of a step is in ops under the memory roof."""
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, costliest, total_s
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, costliest, rule, total_s
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     # Copies have a rule of their own.
     bound = [op for op in profile.ops if op.flops and profile.bound(op) == "memory"]

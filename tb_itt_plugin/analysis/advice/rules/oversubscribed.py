@@ -1,9 +1,10 @@
 """Threads and loader workers outnumber the CPUs."""
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, rule
 from tb_itt_plugin.model.quantities import quantity
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     threads, workers, cpus = profile.threads, profile.workers, profile.cpus
     wait_s = profile.mean("core_wait_s")

@@ -1,9 +1,10 @@
 """Much of the CPU time goes to page faults."""
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, rule
 from tb_itt_plugin.model.quantities import quantity
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     faults, kernel_s = profile.mean("page_faults"), profile.mean("kernel_s")
     # Time in the kernel has other causes too, and a fault takes a few microseconds at most.

@@ -1,8 +1,9 @@
 """Much of a step goes to oneDNN's layout conversions."""
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, location, total_s
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, location, rule, total_s
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     own = [call for call in profile.calls if call.name == "reorder" and call.domain.endswith("execute")]
     if total_s(own) < 0.12 * profile.step_s:

@@ -2,12 +2,13 @@
 
 import re
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, costliest, location, total_s
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, costliest, location, rule, total_s
 
 _REFERENCE_PRIMITIVE = re.compile(r"(^|:)ref(_|:|$)")
 _REFERENCE_OP = re.compile(r"aten::_?slow_conv\w*")
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     slow = [
         call

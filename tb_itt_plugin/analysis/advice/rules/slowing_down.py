@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, rule
 from tb_itt_plugin.model.columns import length, take
 from tb_itt_plugin.model.quantities import quantity
 
@@ -10,6 +10,7 @@ _STRETCHES = 4
 _LEAST_STEPS = 5 * _STRETCHES
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     steps = take(profile.steps, profile.steps["has_ops"] == (profile.steps["has_ops"].mean() > 0.5))
     if length(steps) < _LEAST_STEPS:

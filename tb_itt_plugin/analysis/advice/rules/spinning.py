@@ -1,10 +1,11 @@
 """The extra threads mostly busy-wait."""
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, rule
 from tb_itt_plugin.model.recording import CPU_NS
 from tb_itt_plugin.runs.samples import sample_totals
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     whole, threads = sample_totals(profile.selection), profile.threads
     if whole.samples[CPU_NS] < 100 or not 1 < threads <= profile.cpus:

@@ -1,9 +1,10 @@
 """One rank keeps the others waiting."""
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, rule
 from tb_itt_plugin.analysis.steps.ranks import rank_balance
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     late, run = rank_balance(profile.selection).straggler, profile.selection.run.name
     if late is None:

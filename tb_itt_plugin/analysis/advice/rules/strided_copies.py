@@ -1,6 +1,6 @@
 """Much of a step goes to copies between different strides."""
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, costliest, location, total_s
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, costliest, location, rule, total_s
 from tb_itt_plugin.model.shapes import is_strided
 from tb_itt_plugin.runs.op_calls import Call
 
@@ -10,6 +10,7 @@ def _is_strided_copy(call: Call) -> bool:
     return is_copy and is_strided(call.facts.get("shapes", []), call.facts.get("strides", []))
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     large = [call for call in profile.calls if call.time_s > profile.TINY_OP_S * call.count]
     copies = list(filter(_is_strided_copy, large))

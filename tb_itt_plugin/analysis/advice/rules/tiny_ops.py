@@ -1,10 +1,11 @@
 """Ops so small that dispatching them costs as much as running them."""
 
-from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, location, total_s
+from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, location, rule, total_s
 
 _MANY_OPS = 200
 
 
+@rule
 def check(profile: StepProfile) -> Finding | None:
     tiny = [op for op in profile.ops if op.time_s < profile.TINY_OP_S * op.count]
     count, large_s = sum(op.count for op in tiny), total_s(profile.ops) - total_s(tiny)
