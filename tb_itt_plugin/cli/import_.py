@@ -18,20 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from tb_itt_plugin.collect.copies import import_source, sources_at
+    from tb_itt_plugin.collect.copies import import_path
 
-    failures: list[str] = []
-    for path in args.paths:
-        try:
-            sources = sources_at(path)
-        except InputError as error:
-            failures.append(str(error))
-            continue
-        for source in sources:
-            try:
-                import_source(source, args.output)
-            except InputError as error:
-                failures.append(f"{source.path} was not imported: {error}")
-    if failures:
+    if failures := [cause for path in args.paths for cause in import_path(path, args.output)]:
         raise InputError("\n".join(failures))
     return 0

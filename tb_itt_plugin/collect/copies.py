@@ -17,21 +17,23 @@ from tb_itt_plugin.ingest.captures import open_capture
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.printable import printable
 from tb_itt_plugin.model.sources import Source
+from tb_itt_plugin.runs.paths import recognised_sources
 
 
-def sources_at(path: Path) -> list[Source]:
-    if not os.path.exists(path):  # noqa: PTH110
-        raise InputError(f"{path} does not exist.")
-    if not os.access(path, os.R_OK):
-        raise InputError(f"{path} cannot be read: permission denied.")
-    # Opening a pipe would block for ever.
-    if (path.is_file() or path.is_dir()) and (source := importers.recognise(path)):
-        return [source]
-    if sources := logdir.find_sources(path, importers.recognise):
-        return sources
-    if inner := [str(run) for _, run in itertools.islice(logdir.find_runs(path, importers.recognise), 3)]:
-        raise InputError(f"{path} holds runs of its own, such as {', '.join(inner)}. Import them one by one.")
-    raise InputError(f"{path} is no VTune report, VTune result or trace, and holds none.")
+def import_path(path: Path, run: Path) -> Iterator[str]:
+    """Imports all that can be, and gives the cause of each failure."""
+    try:
+        sources = recognised_sources(path)
+    except InputError as error:
+        yield str(error)
+        return
+    if not sources:
+        yield f"{path} is no VTune report, VTune result or trace."
+    for source in sources:
+        try:
+            import_source(source, run)
+        except InputError as error:
+            yield f"{source.path} was not imported: {error}"
 
 
 def import_source(source: Source, run: Path) -> None:

@@ -38,19 +38,24 @@ def open_sources(
 
 def sources_at(path: Path) -> list[Source]:
     """Takes a run, or a single file or folder that an importer reads."""
+    sources = recognised_sources(path)
+    # The user meant this file, and the reader of reports says best why it is none.
+    return sources or [Source(path, "vtune.report", file_fingerprint(path))]
+
+
+def recognised_sources(path: Path) -> list[Source]:
+    """Empty for a file that no importer recognises."""
     try:
+        # Opening a pipe would block for ever.
         if not (path.is_file() or path.is_dir()):
             raise InputError(
                 f"{path} is not a file or folder." if path.exists() else f"{path} does not exist."
             )
-        if source := importers.recognise(path):
-            return [source]
-        if path.is_file():
-            # The user meant this file, and the reader of reports says best why it is none.
-            return [Source(path, "vtune.report", file_fingerprint(path))]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    if sources := logdir.find_sources(path, importers.recognise):
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path} cannot be read: permission denied.")
+    if (sources := logdir.find_sources(path, importers.recognise)) or path.is_file():
         return sources
     if inner := [str(folder) for _, folder in islice(logdir.find_runs(path, importers.recognise), 5)]:
         raise InputError(
