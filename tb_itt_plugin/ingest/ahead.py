@@ -8,9 +8,9 @@ from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import NamedTuple
 
+from tb_itt._for_viewer import machine_facts
 from tb_itt_plugin import importers, logdir, remote
 from tb_itt_plugin.ingest.captures import open_capture
-from tb_itt_plugin.model.cpus import usable_cpus
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.sources import Progress, Source, is_url
 from tb_itt_plugin.store import cache
@@ -33,9 +33,7 @@ def fill_cache(location: str, workers: int | None, scheduler: str | None, progre
     waiting = [source for source in sources if cache.find(source) is None]
     notices = []
     if waiting:
-        outcomes = (
-            _on_cluster(waiting, scheduler) if scheduler else _on_processes(waiting, workers or usable_cpus())
-        )
+        outcomes = _on_cluster(waiting, scheduler) if scheduler else _on_processes(waiting, workers)
         for done, (source, failure) in enumerate(outcomes, 1):
             progress(done / len(waiting))
             if failure:
@@ -62,7 +60,8 @@ def _sources_in(location: str) -> list[Source]:
     return list({source.path.resolve(): source for source in found}.values())
 
 
-def _on_processes(sources: Sequence[Source], workers: int) -> Iterator[Outcome]:
+def _on_processes(sources: Sequence[Source], workers: int | None) -> Iterator[Outcome]:
+    workers = workers or int(machine_facts().get("Usable CPUs", os.cpu_count() or 1))
     pool = ProcessPoolExecutor(min(workers, len(sources)), multiprocessing.get_context("spawn"))
     try:
         tasks = {pool.submit(_ingest, source, _cache_setting()): source for source in sources}

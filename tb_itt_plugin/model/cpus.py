@@ -1,7 +1,0 @@
-"""How much of this machine the viewer may use."""
-
-import os
-
-
-def usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
