@@ -48,9 +48,6 @@ class CallTree:
     _label_ids: dict[Label, int] = field(default_factory=dict)
     _node_ids: dict[tuple[int, int], int] = field(default_factory=dict)
 
-    def copy(self) -> "CallTree":
-        return CallTree(**{name: values.copy() for name, values in vars(self).items()})
-
     def label_id(self, label: Label) -> int:
         if label not in self._label_ids:
             self._label_ids[label] = len(self.labels)

@@ -41,9 +41,6 @@ class LoopScan:
 
     _lanes: dict[tuple[str, int], _Scanned] = field(default_factory=dict)
 
-    def copy(self) -> "LoopScan":
-        return LoopScan(self._lanes.copy())
-
     def forget(self, is_done: Callable[[LoopRange], bool]) -> None:
         self._lanes = {
             key: replace(own, found=[each for each in own.found if not is_done(each)])

@@ -1,7 +1,9 @@
 """Runs both passes over a recording, and writes the tables that describe it as a whole."""
 
+import copy
 from contextlib import closing
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from tb_itt_plugin.store.writer import Writer, Written
 # Samples reach a growing capture in batches, so its last moments may still gain some.
 _SETTLING_NS = 2 * 10**9
 _FIRST_PASS_SHARE = 0.2
+_State = TypeVar("_State")
 
 
 @dataclass
@@ -33,21 +36,19 @@ class Checkpoint:
     written: Written = field(default_factory=Written)
     read_on: ReadOn | None = None
 
-    def copy(self) -> "Checkpoint":
-        return replace(
-            self,
-            tree=self.tree.copy(),
-            scan=self.scan.copy(),
-            periods=self.periods.copy(),
-            position=self.position.copy(),
-        )
+
+def _copied(state: _State) -> _State:
+    """Dataclasses and the containers in them. Nothing inside a container is ever changed in place."""
+    if is_dataclass(state) and not isinstance(state, type):
+        return replace(state, **{name: _copied(value) for name, value in vars(state).items()})
+    return copy.copy(state) if isinstance(state, dict | list) else state
 
 
 def ingest(
     recording: Recording, writer: Writer, progress: Progress, resumed: Checkpoint | None = None
 ) -> tuple[CaptureInfo, Checkpoint | None]:
     """Gives a checkpoint if the recording is growing."""
-    state = resumed.copy() if resumed else Checkpoint()
+    state = _copied(resumed) if resumed else Checkpoint()
     lanes = Lanes(recording, state.tree)
     end_ns = _end_ns(recording, lanes)
     done = _EdgeProgress(
@@ -82,7 +83,7 @@ def ingest(
                 write_until(settled, settled_ns, is_last=False)
             state.past, state.written = loop.past_at(state.position.time_ns), writer.settle()
             state.scan.forget(state.past.holds)
-            checkpoint = replace(state.copy(), read_on=recording.read_on)
+            checkpoint = replace(_copied(state), read_on=recording.read_on)
         write_until(lanes.all, end_ns + 1, is_last=True)
 
     _write_lookups(recording, lanes, loop, state, writer)
@@ -136,7 +137,8 @@ def _write_lookups(
     for key, track in lanes.tracks.items():
         index, host = position.track_ids[key], position.track_ids.get(loop.host(track) or "", -1)
         identity = (loop.rank(track), track.pid, track.tid, track.name, track.process, track.kind)
-        tracks.append((index, host, *identity, position.track_rows[index], position.track_slices[index]))
+        sizes = (position.track_rows[index], position.track_slices[index])
+        tracks.append((index, host, *identity, track.in_loader_worker, *sizes))
     writer.append_rows("tracks", tracks)
     writer.append_rows(
         "epochs",

@@ -83,6 +83,7 @@ class Track:
     works_for: str | None = None
     # A loader worker's slices fall into the epochs and steps of this process.
     parent_pid: int | None = None
+    in_loader_worker: bool = False
 
 
 @dataclass
@@ -121,6 +122,8 @@ class ReportRow:
     self_s: float | None = None
     cpu_s: float | None = None
     metrics: dict[str, float | str | None] = field(default_factory=dict)
+    # A caller repeats the time of the function above it. The remainder is all that a summary does not list.
+    kind: Literal["own", "caller", "remainder", "unattributed"] = "own"
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from tb_itt_plugin.model.recording import Metadata
 
 # Raise this whenever a table, or what an importer or ingest puts in one, changes.
-SCHEMA_VERSION = 4
+SCHEMA_VERSION = 5
 
 # The columns that hold an id, and the table whose rows it counts.
 ID_COLUMNS = {
@@ -53,7 +53,7 @@ _COLUMNS = {
     "outermost:bool",
     # `host` is the track whose epochs and steps this one's slices fall into.
     "tracks": "track:int32 host:int32 rank:int32 pid:int64 tid:int64 name:string process:string kind:string "
-    "rows:int32 slices:int64",
+    "in_loader_worker:bool rows:int32 slices:int64",
     "periods": "period:int32 epoch:int64 phase:string",
     "epochs": "epoch:int64 track:int32 start_ns:int64 end_ns:int64 unfinished:bool",
     # A step starts with its wait and its own task begins after that. `total_ns` leaves out steps inside it.

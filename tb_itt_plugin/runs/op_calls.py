@@ -63,7 +63,7 @@ def input_shapes(selection: Selection, ops: list[str]) -> list[tuple[Shapes, int
         """SELECT (facts ->> 'shapes'), sum(count) FROM summed_calls
         WHERE (facts ->> 'shapes') NOT NULL AND phase = $own AND list_contains($ops, name) GROUP BY ALL ORDER BY ALL""",
         ops=ops,
-        own=selection.phase or next(iter(selection.run.phases), ""),
+        own=selection.main_phase,
     )
     return [(msgspec.json.decode(shapes), count) for shapes, count in rows]
 
@@ -72,6 +72,6 @@ def loader_workers(selection: Selection) -> int:
     """The most that one rank had in one epoch."""
     rows = selection.rows(
         f"""SELECT count(DISTINCT pid) FROM named_calls
-        WHERE starts_with(process, 'Worker') AND epoch NOT NULL AND {SELECTED} GROUP BY rank, epoch"""
+        WHERE in_loader_worker AND epoch NOT NULL AND {SELECTED} GROUP BY rank, epoch"""
     )
     return max((workers for (workers,) in rows), default=0)

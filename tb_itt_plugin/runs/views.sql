@@ -19,7 +19,7 @@ WITH roles AS (
     SELECT track, bool_and(role = 'primitive') AS only_primitives, bool_or(role = 'primitive' AND parent >= 0) AS is_caller
     FROM run_calls JOIN paths USING (node) GROUP BY track
 )
-SELECT track, host, rank, pid, tid, kind, process, name AS thread,
+SELECT track, host, rank, pid, tid, kind, process, name AS thread, in_loader_worker,
        coalesce(only_primitives AND bool_or(is_caller) OVER same_process, false) AS echoes,
        bool_or(track IN (SELECT track FROM run_samples)) OVER same_process AS is_sampled
 FROM tracks LEFT JOIN roles USING (track) WINDOW same_process AS (PARTITION BY rank, pid);

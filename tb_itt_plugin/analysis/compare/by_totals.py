@@ -12,7 +12,7 @@ from tb_itt_plugin.analysis.compare.result import (
 )
 from tb_itt_plugin.analysis.tables import reports
 from tb_itt_plugin.analysis.tables import table as tables
-from tb_itt_plugin.analysis.tables.rows import Row, Table
+from tb_itt_plugin.analysis.tables.rows import CallerRow, Row, Table
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.quantities import quantity
@@ -101,11 +101,8 @@ def _has(table: Table, measure: str) -> bool:
 def _sums(table: Table, measure: str | None, with_domains: bool) -> dict[RowKey, _Sum]:
     sums: dict[RowKey, _Sum] = {}
     for row in table.rows:
-        # The callers in a callstacks report repeat their callee's time.
-        if measure and (time_s := getattr(row, measure)) is not None and "Stack of" not in row.metrics:
-            own = sums.setdefault(
-                (row.name, row.domain if with_domains else None), _Sum(Role(row.role) if row.role else None)
-            )
+        if measure and (time_s := getattr(row, measure)) is not None and not isinstance(row, CallerRow):
+            own = sums.setdefault((row.name, row.domain if with_domains else None), _Sum(row.role))
             own.time_s += time_s
             own.count = None if own.count is None or row.count is None else own.count + row.count
     return sums

@@ -105,7 +105,7 @@ def _clause(cause: Cause, unit: str | None, signed: bool = False) -> RichText:
 
 
 def _over_phases(causes: list[Cause], unit: str | None) -> list[Cause]:
-    """What changed in training and in testing alike is cause_text once."""
+    """What changed in training and in testing alike is said once."""
     merged: dict[object, Cause] = {}
     for cause in causes:
         key = tuple(cause.subject) if unit else cause.id

@@ -17,15 +17,9 @@ from tb_itt_plugin.analysis.hardware.checks import (
 from tb_itt_plugin.analysis.tables import reports
 from tb_itt_plugin.analysis.tables import table as tables
 from tb_itt_plugin.analysis.tables.op_work import Bound
-from tb_itt_plugin.analysis.tables.rows import Row, Table
+from tb_itt_plugin.analysis.tables.rows import CallerRow, Row, Table
 from tb_itt_plugin.model.labels import Named
-from tb_itt_plugin.model.metrics import (
-    METRICS,
-    Column,
-    Section,
-    describe,
-    with_ratios,
-)
+from tb_itt_plugin.model.metrics import METRICS, Column, Section, describe, with_ratios
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Roofs
 from tb_itt_plugin.runs.selection import Selection
@@ -141,8 +135,7 @@ def _hardware_rows(table: Table, cost: Cost, undercounted: bool) -> list[Hardwar
     if not any(row.total_s or row.cpu_s or not METRICS.keys().isdisjoint(row.metrics) for row in table.rows):
         return []  # Such as a timeline report's bins, which are shown as counters.
     numeric = {column.key for column in table.columns if column.unit != "text"}
-    # The callers in a callstacks report have no figures of their own.
-    rows = [row for row in table.rows if "Stack of" not in row.metrics]
+    rows = [row for row in table.rows if not isinstance(row, CallerRow)]
     rows.sort(key=lambda row: -((_cycles(row) if cost == "cycles" else getattr(row, cost)) or 0))
     seen: Counter[str] = Counter()
     found = []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tb_itt_plugin.analysis.tables.report_join import disagreement, join, paired
-from tb_itt_plugin.analysis.tables.rows import Row, Table
+from tb_itt_plugin.analysis.tables.rows import CallerRow, RemainderRow, Row, Table
 from tb_itt_plugin.ingest.roles import role_of
 from tb_itt_plugin.model.labels import TORCH_DOMAIN, Role
 from tb_itt_plugin.model.metrics import FASTEST_CLOCK_GHZ, METRICS, Column, describe
@@ -34,7 +34,7 @@ _DISJOINT = (
     "source line",
     "address",
 )
-_BUCKETS = ("[Outside any task]", "[Others]", "[Unknown]")
+_ROW_CLASSES = {"caller": CallerRow, "remainder": RemainderRow}
 
 
 def has_rows(reports: Sequence[Report], by: str) -> bool:
@@ -155,11 +155,12 @@ def _table(reports: Sequence[Report], grouping: str, chosen: list[Report] | None
 def _row(row: ReportRow, grouping: str) -> Row:
     mean_s = row.total_s / row.count if row.total_s is not None and row.count else None
     times = row.count, row.total_s, row.self_s, mean_s
-    return Row(row.name, row.domain, _role(row, grouping), *times, cpu_s=row.cpu_s, metrics=dict(row.metrics))
+    cls = _ROW_CLASSES.get(row.kind, Row)
+    return cls(row.name, row.domain, _role(row, grouping), *times, cpu_s=row.cpu_s, metrics=dict(row.metrics))
 
 
 def _role(row: ReportRow, grouping: str) -> Role | None:
-    if not grouping.endswith("task") or row.depth or row.name in _BUCKETS:
+    if not grouping.endswith("task") or row.depth or row.kind != "own":
         return None
     if grouping.endswith("computing task"):
         return Role.KERNEL
@@ -174,7 +175,7 @@ def _cost(row: Row) -> tuple[float, ...]:
     cycles = row.metrics.get("cycles")
     # A summary's remainder comes last, whatever it adds up to.
     return (
-        row.name == "[Others]",
+        isinstance(row, RemainderRow),
         -(row.total_s or 0),
         -(row.cpu_s or 0),
         -cycles if isinstance(cycles, float) else 0,

@@ -20,6 +20,14 @@ class Row(CallTimes):
     metrics: dict[str, float | str | None] = field(default_factory=dict)
 
 
+class CallerRow(Row):
+    """In a report of call stacks. It has no figures of its own."""
+
+
+class RemainderRow(Row):
+    """All that a summary does not list."""
+
+
 @dataclass
 class Table:
     rows: list[Row]

@@ -146,6 +146,7 @@ class ProcessReader:
         process = f"{'Worker' if self._is_worker else 'Process'} {self._pid}"
         parent_pid = self._reading.start.pid if self._is_worker else None
         track = Track(self._prefix + key, self._pid, tid, name, process, kind=kind, parent_pid=parent_pid)
+        track.in_loader_worker = self._is_worker
         self._reading.recording.tracks.append(track)
         return track
 

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -42,13 +41,6 @@ class Position:
     track_slices: Counter[int] = field(default_factory=Counter)
     track_rows: Counter[int] = field(default_factory=Counter)
     sums: RunSums = field(default_factory=RunSums)
-
-    def copy(self) -> "Position":
-        # Nothing inside the dictionaries is ever changed in place.
-        dictionaries: dict[str, Any] = {
-            name: value.copy() for name, value in vars(self).items() if isinstance(value, dict)
-        }
-        return replace(self, **dictionaries, sums=self.sums.copy())
 
     def of(self, lane: Lane) -> LaneState:
         return self.lanes.get(lane.key, LaneState())

@@ -24,9 +24,6 @@ class RunSums:
     # By rollup and, for samples, event.
     _pieces: dict[tuple[str, str | None], tuple[Columns, ...]] = field(default_factory=dict)
 
-    def copy(self) -> "RunSums":
-        return RunSums(self._pieces.copy())
-
     def add(self, rollup: str, rows: Columns, periods: Periods) -> None:
         if rollup not in _SUMS:
             return

@@ -128,9 +128,12 @@ def _row(name: str, metrics: dict[str, Value]) -> ReportRow:
     cpu_s, total_s, count = (
         value if isinstance(value := metrics.pop(key, None), float) else None for key in _FIELDS
     )
-    return ReportRow(
+    row = ReportRow(
         name, count=None if count is None else round(count), total_s=total_s, cpu_s=cpu_s, metrics=metrics
     )
+    if name in ("[Others]", "[Outside any task]", "[Unknown]"):
+        row.kind = "remainder" if name == "[Others]" else "unattributed"
+    return row
 
 
 def _indents_to_depths(rows: list[ReportRow]) -> None:
@@ -171,4 +174,4 @@ def _mark_callers(report: Report) -> None:
             continue
         row.depth = depth = 1 if row.cpu_s else depth + 1
         row.metrics |= {"Stack of": function, "CPU Time": row.cpu_s}
-        row.cpu_s = None
+        row.cpu_s, row.kind = None, "caller"
