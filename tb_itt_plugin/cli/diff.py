@@ -4,7 +4,7 @@ import argparse
 import math
 import sys
 
-from tb_itt_plugin.cli.terminal import print_notices, print_table, progress_bar
+from tb_itt_plugin.cli.terminal import print_json, print_notices, print_table, progress_bar
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.printable import printable
 
@@ -28,7 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tb_itt_plugin.analysis.compare.result import plain
     from tb_itt_plugin.api.compare import diff, public_answer
-    from tb_itt_plugin.api.encoding import to_json
     from tb_itt_plugin.export import diff_report
     from tb_itt_plugin.export.diff_link import proof_link
     from tb_itt_plugin.runs.paths import open_selection
@@ -39,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
             selections.append(open_selection(text, progress))
     result = diff(*selections)
     if args.format == "json":
-        print(to_json(public_answer(result)).decode())
+        print_json(public_answer(result))
     elif args.format == "markdown":
         print(*diff_report.markdown(result, proof_link((args.first, args.second), selections)), sep="\n")
     else:

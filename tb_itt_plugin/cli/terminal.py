@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.printable import printable
+from tb_itt_plugin.model.printable import printable, printable_json
 from tb_itt_plugin.model.sources import Progress
 
 _WIDEST_NAME = 70
@@ -15,6 +15,12 @@ def print_notices(notices: Iterable[Notice]) -> None:
     for notice in notices:
         kind = "note" if notice.severity == "info" else notice.severity
         print(f"{kind}: {printable(notice.text)}", file=sys.stderr)
+
+
+def print_json(answer: object) -> None:
+    from tb_itt_plugin.api.encoding import to_json
+
+    print(printable_json(to_json(answer).decode()))
 
 
 def print_table(

@@ -6,7 +6,7 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING, Any
 
-from tb_itt_plugin.cli.terminal import print_notices, print_table, progress_bar
+from tb_itt_plugin.cli.terminal import print_json, print_notices, print_table, progress_bar
 from tb_itt_plugin.model.printable import printable
 from tb_itt_plugin.model.quantities import quantity
 
@@ -70,7 +70,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from tb_itt_plugin.analysis.tables.table import table
-    from tb_itt_plugin.api.encoding import to_json
     from tb_itt_plugin.api.top import all_notices, flat_rows, public_rows
     from tb_itt_plugin.runs.paths import open_selection
 
@@ -82,10 +81,9 @@ def run(args: argparse.Namespace) -> int:
     top.rows = top.rows[: _TABLE_ROWS if args.limit is None and args.format == "table" else args.limit]
     if args.format == "json":
         told = [{"code": notice.code, "text": notice.text} for notice in notices]
-        print(to_json({"rows": public_rows(top), "summary": top.summary, "notices": told}).decode())
+        print_json({"rows": public_rows(top), "summary": top.summary, "notices": told})
     elif args.format == "csv":
-        headings, cells = flat_rows(top)
-        csv.writer(sys.stdout).writerows(map(_inert, row) for row in [headings, *cells])
+        _print_csv(*flat_rows(top))
     else:
         from tb_itt_plugin.analysis.advice import advice
 
@@ -100,6 +98,14 @@ def _row_count(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"must be a whole number, 0 or more, not '{text}'")
     return int(text)
+
+
+def _print_csv(headings: list[str], cells: list[list[Any]]) -> None:
+    """A file or a pipe gets names exactly."""
+    rows = [list(map(_inert, row)) for row in [headings, *cells]]
+    if sys.stdout.isatty():
+        rows = [[printable(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    csv.writer(sys.stdout).writerows(rows)
 
 
 def _inert(cell: Any) -> Any:
@@ -142,8 +148,5 @@ def _print_advice(findings: "list[Finding]") -> None:
 
 
 def _print_summary(top: "Table") -> None:
-    from tb_itt_plugin.model.metrics import describe
-
-    columns = [describe(key, "vtune") for key, value in top.summary.items() if value is not None]
-    rows = [[column.label, quantity(top.summary[column.key], column.unit)] for column in columns]
+    rows = [[column.label, quantity(top.summary[column.key], column.unit)] for column in top.summary_columns]
     print_table(["Whole run", "Value"], rows, [True, False])

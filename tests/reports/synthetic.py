@@ -40,6 +40,24 @@ Collection and Platform Info
         Logical CPU Count: 8
 """
 
+HYBRID_SUMMARY = """\
+Elapsed Time: 5.000s
+    Clockticks: 10,000,000,000
+        Performance-core (P-core): 2,000,000,000
+        Efficient-core (E-core): 8,000,000,000
+    CPI Rate: 1.250
+        Performance-core (P-core): 0.667
+        Efficient-core (E-core): 1.600
+    Performance-core (P-core)
+        Retiring: 20.0% of Pipeline Slots
+            Light Operations: 18.0% of Pipeline Slots
+        Back-End Bound: 60.0% of Pipeline Slots
+    Efficient-core (E-core)
+        Retiring: 30.0% of Pipeline Slots
+            General Retirement: 24.0% of Pipeline Slots
+        Back-End Bound: 15.0% of Pipeline Slots
+"""
+
 
 def delimited(rows, delimiter=",", **options):
     text = io.StringIO()

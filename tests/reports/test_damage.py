@@ -150,6 +150,25 @@ def test_a_cell_that_a_spreadsheet_spoiled_is_unknown(top):
     assert "“01-May” under “CPU Time” on line 2" in answer["notices"]["unreadable-cells"]
 
 
+@pytest.mark.parametrize("cell", ["NaN", "n/a", "#N/A", "-nan", "inf", "null"])
+@pytest.mark.parametrize("heading", ["CPU Time", "Wait Count"])
+def test_a_word_in_place_of_a_number_is_unknown_and_told(top, heading, cell):
+    answer = top(f"Task Type,Task Time,{heading}\nf,2.0,{cell}\ng,1.0,3\n")
+    assert (answer["rows"][0]["cpu_s"], answer["rows"][0]["metrics"].get(heading)) == (None, None)
+    assert f"“{cell}” under “{heading}” on line 2" in answer["notices"]["unreadable-cells"]
+
+
+@pytest.mark.parametrize("value", ["NaN", "n/a", "01-May"])
+def test_a_word_in_place_of_a_summarys_figure_is_unknown_and_told(top, value):
+    answer = top(SUMMARY.replace("15.000s", value))
+    assert answer["summary"]["cpu_s"] is None
+    assert f"“{value}” under “CPU Time” on line 2" in answer["notices"]["unreadable-cells"]
+
+
+def test_what_vtune_itself_leaves_open_needs_no_notice(top):
+    assert "unreadable-cells" not in top(SUMMARY)["notices"] | top(delimited(TASKS))["notices"]
+
+
 def test_a_file_past_the_size_limit_is_refused(save, refusal):
     path = save(MEMORY + "aten::x,1.0,1.0,1.0,1,1.0,1\n" * 6000)
     os.truncate(path, report.MAX_BYTES + 1)

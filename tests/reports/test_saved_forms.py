@@ -10,6 +10,7 @@ from tests.reports.synthetic import SUMMARY, TASKS, delimited, ruled, with_cells
 
 CLEAN = delimited(TASKS)
 PROGRESS = "vtune: Executing actions 75 % Generating a report".ljust(79)
+FULL_WIDTH = {ord(mark): ord(mark) + 0xFEE0 for mark in "0123456789.,%"}
 
 
 def with_units(row):
@@ -28,6 +29,7 @@ FORMS = {
     "cr": CLEAN.replace("\n", "\r"),
     "no last line break": CLEAN.rstrip(),
     **{encoding: CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
+    "big-endian utf-16": f"\ufeff{CLEAN}".encode("utf-16-be"),
     "column filter": "war:Column filter is ON.\n" + CLEAN,
     "progress": f"{PROGRESS}\r{PROGRESS}\r{CLEAN}vtune: Executing actions 100 % done\n",
     "progress on the header's line": PROGRESS + ruled(TASKS),
@@ -41,6 +43,7 @@ FORMS = {
     "quoted decimal commas": delimited(with_cells(lambda cell: cell.replace(".", ","))),
     "shortest numbers": delimited(with_cells(lambda cell: f"{float(cell):.10g}")),
     "units": delimited([TASKS[0], *map(with_units, TASKS[1:])], "\t"),
+    "full-width digits": delimited(with_cells(lambda cell: cell.translate(FULL_WIDTH))),
     "moved columns": delimited([[*row[1:], row[0]] for row in TASKS]),
 }
 
@@ -114,6 +117,13 @@ def test_rounded_counts_and_vtune_warnings_are_passed_on(top):
     assert answer["notices"].keys() == {"rounded-counts", "vtune-message"}
 
 
+@pytest.mark.parametrize("others", [0, 1, 300])
+@pytest.mark.parametrize("name", ["→ next", "é", "µs", "×2", "前処理", "Ω", "a–b", "🙂"])  # noqa: RUF001
+def test_valid_utf_8_is_utf_8_whatever_the_other_rows(top, name, others):
+    report = f"Task Type,CPU Time\n{name},1.5\n" + "aten::mm,0.5\n" * others
+    assert top(report)["rows"][0]["name"] == name
+
+
 def test_letter_case_of_headings(top):
     [row] = top("TASK TYPE,cpu time,Memory bound(%)\nf,1.5,20\n")["rows"]
     assert (row["cpu_s"], row["metrics"]) == (1.5, {"memory_bound_pct": 20})
@@ -125,8 +135,10 @@ def test_letter_case_of_headings(top):
         SUMMARY.encode("utf-16"),
         "training...\n" * 20_000 + PROGRESS + SUMMARY,
         SUMMARY.replace(",", " ").replace(".", ","),
+        SUMMARY.translate({code: wide for code, wide in FULL_WIDTH.items() if chr(code) not in "123"}),
+        "\x1b[32m1/9\x1b[0m\b\b\b\n" * 50 + SUMMARY,
     ],
-    ids=["utf-16", "after a long log", "decimal commas"],
+    ids=["utf-16", "after a long log", "decimal commas", "full-width digits", "after progress bars"],
 )
 def test_a_saved_summary(top, save, form):
     assert top(save(form).parent)["summary"] == top(SUMMARY)["summary"]

@@ -146,6 +146,8 @@ export interface Table {
   /** The keys of `metrics` that any row has. */
   columns: Column[];
   summary: Record<string, number | string | null>;
+  /** The keys of `summary` that are there to be shown. */
+  summary_columns: Column[];
   steps: number;
   steps_with_ops: number;
   /** About this table only; the run's own are in RunInfo. */
@@ -271,6 +273,9 @@ export interface Hardware {
   roofs: Roofs | null;
   /** Those that the CPU offers. */
   vector_extensions: string | null;
+  /** On a hybrid CPU, the whole run on each kind of core, the busiest first. */
+  core_kinds: HardwareRow[];
+  core_gauges: HardwareMetric[];
 }
 
 export interface HardwareTrend {

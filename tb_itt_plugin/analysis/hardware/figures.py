@@ -1,6 +1,6 @@
 """What the hardware was doing, for a whole selection and for each row of a table, whoever measured it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -17,6 +17,7 @@ from tb_itt_plugin.analysis.hardware.checks import (
 from tb_itt_plugin.analysis.tables import reports
 from tb_itt_plugin.analysis.tables import table as tables
 from tb_itt_plugin.analysis.tables.op_work import Bound
+from tb_itt_plugin.analysis.tables.report_cores import by_core_kind, without_aliases
 from tb_itt_plugin.analysis.tables.rows import CallerRow, Row, Table
 from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.model.metrics import METRICS, Column, Section, describe, with_ratios
@@ -38,7 +39,7 @@ _HOW_TO_GET: dict[Section, str] = {
     "memory": "For cache misses, record on a machine with hardware counters, or add the result directory or "
     "the reports of VTune's `memory-access` analysis.",
 }
-_NOT_HARDWARE = ("elapsed_s", "cpu_s", "logical_cpus")
+_NOT_HARDWARE = ("elapsed_s", "paused_s", "cpu_s", "logical_cpus")
 _FROM_SHAPES = ("gflop_per_s", "flop_per_byte", "gb_per_s", "flops", "allocated_bytes")
 _UNDERCOUNT_NOTICES = ("implausible-cpu-time", "low-cpu-time")
 
@@ -89,6 +90,9 @@ class Hardware:
     roofs: Roofs | None
     vector_extensions: str | None
     """Those that the CPU offers."""
+    core_kinds: list[HardwareRow]
+    """On a hybrid CPU, the whole run on each kind of core, the busiest first."""
+    core_gauges: list[HardwareMetric]
 
 
 def hardware(selection: Selection, by: str) -> Hardware:
@@ -97,14 +101,17 @@ def hardware(selection: Selection, by: str) -> Hardware:
     undercounted = any(notice.code in _UNDERCOUNT_NOTICES for notice in notices)
     cost = _cost_of(table.rows)
     rows = _hardware_rows(table, cost, undercounted)
-    whole = _whole_row(selection, figures_of(table.summary), undercounted, notices)
+    whole = _whole_row(selection, figures_of(without_aliases(table.summary)), undercounted, notices)
 
     keys = {key for row in (*rows, *filter(None, [whole])) for key in row.metrics}
     described = {column.key: column for column in table.columns}
     source = selection.run.metric_source
     in_order = [key for key in dict.fromkeys([*METRICS, *described]) if key in keys]
     gauges = [_hardware_metric(described.get(key) or describe(key, source)) for key in in_order]
-    shown = {gauge.section for gauge in gauges}
+    kinds = _core_kind_rows(selection, table)
+    core_keys = [key for key in METRICS if any(key in kind.metrics for kind in kinds)]
+    core_gauges = [_hardware_metric(describe(key, "vtune")) for key in core_keys]
+    shown = {gauge.section for gauge in gauges + core_gauges}
     missing = [Notice(section, how, "info") for section, how in _HOW_TO_GET.items() if section not in shown]
     if rows and whole is None:
         text = "For the whole run's figures, add the summary report: tasks nest, so they cannot be added up."
@@ -116,7 +123,7 @@ def hardware(selection: Selection, by: str) -> Hardware:
     offered = dict.fromkeys(
         ", ".join(own.vector_extensions) for own in selection.machines if own.vector_extensions
     )
-    machine = selection.roofs, "; ".join(offered) or None
+    machine = selection.roofs, "; ".join(offered) or None, kinds, core_gauges
     return Hardware(gauges, whole, rows[:MOST_ROWS], left_out, cost, missing, notices, *machine)
 
 
@@ -174,6 +181,26 @@ def _whole_row(
     if not figures.keys() - {"samples"}:
         return None
     return _hardware_row("", row, figures, figures.get("samples"), undercounted)
+
+
+def _core_kind_rows(selection: Selection, table: Table) -> list[HardwareRow]:
+    """From the summary or, for what that lacks, from a report's rows."""
+    found = reports.disjoint_rows(selection.run.reports) if selection.is_whole_run else None
+    parts = defaultdict(list)
+    for row in found[1] if found else []:
+        for kind, figures in by_core_kind(row.metrics).items():
+            parts[kind].append(Row(row.name, cpu_s=row.cpu_s, metrics={**figures}))
+    kinds = {kind: combined(own) for kind, own in parts.items()}
+    for kind, figures in by_core_kind(table.summary).items():
+        kinds[kind] = kinds.get(kind, {}) | figures
+    cycles = {kind: figures.get("cycles", 0) for kind, figures in kinds.items()}
+    rows = []
+    for kind in sorted(kinds, key=lambda kind: -cycles[kind]):
+        figures = {key: value for key, value in kinds[kind].items() if key not in _NOT_HARDWARE}
+        share = f", {cycles[kind] / sum(cycles.values()):.0%} of the cycles" if cycles[kind] else ""
+        if any(figures.values()):
+            rows.append(_hardware_row(kind, Row(kind + share), figures, None, undercounted=False))
+    return rows
 
 
 def _hardware_row(

@@ -8,6 +8,7 @@ from tb_itt_plugin.analysis.tables.rows import CallerRow, RemainderRow, Row, Tab
 from tb_itt_plugin.ingest.roles import role_of
 from tb_itt_plugin.model.labels import TORCH_DOMAIN, Role
 from tb_itt_plugin.model.metrics import FASTEST_CLOCK_GHZ, METRICS, Column, describe
+from tb_itt_plugin.model.metrics.core_kinds import core_kind
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Report, ReportRow
 
@@ -81,10 +82,19 @@ def with_report_metrics(table: Table, reports: Sequence[Report]) -> Table:
 
 
 def disjoint_rows(reports: Sequence[Report]) -> tuple[str, list[Row]] | None:
-    """The grouping and rows of the report with most known metrics, among those whose rows can be added up."""
+    """The grouping and rows of the report with most known metrics, among those whose rows can be added up.
+
+    What is of one kind of core goes by its heading, so that it cannot pass for a figure of all.
+    """
     candidates = [report for grouping in _DISJOINT for report in reports if report.grouping == grouping]
     best = max(candidates, key=lambda report: len(report.headings.keys() & METRICS.keys()), default=None)
-    return (best.grouping, [_row(row, best.grouping) for row in best.rows]) if best else None
+    if best is None:
+        return None
+    renamed = {key: heading for key, heading in best.headings.items() if core_kind(heading)}
+    rows = [_row(row, best.grouping) for row in best.rows]
+    for row in rows:
+        row.metrics = {renamed.get(key, key): value for key, value in row.metrics.items()}
+    return best.grouping, rows
 
 
 def _task_table(reports: Sequence[Report]) -> Table | None:
@@ -185,7 +195,8 @@ def _cost(row: Row) -> tuple[float, ...]:
 def _column(key: str, heading: str, rows: list[Row]) -> Column:
     column = describe(key, "vtune")
     if key in METRICS:
-        return column
+        kind = core_kind(heading)
+        return replace(column, label=f"{kind}: {column.label}") if kind else column
     if any(isinstance(row.metrics.get(key), str) for row in rows):
         return replace(column, unit="text")
     return replace(column, unit=describe(heading, "vtune").unit)

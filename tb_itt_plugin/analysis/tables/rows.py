@@ -35,6 +35,8 @@ class Table:
     columns: list[Column] = field(default_factory=list)
     """The keys of `metrics` that any row has."""
     summary: dict[str, float | str | None] = field(default_factory=dict)
+    summary_columns: list[Column] = field(default_factory=list)
+    """The keys of `summary` that are there to be shown."""
     steps: int = 0
     steps_with_ops: int = 0
     notices: list[Notice] = field(default_factory=list)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tb_itt_plugin.analysis.tables import reports
 from tb_itt_plugin.analysis.tables.op_work import add_work
+from tb_itt_plugin.analysis.tables.report_cores import without_aliases
 from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Grouping, Row, Table, seconds
 from tb_itt_plugin.analysis.tables.sampled import SampleMetrics
 from tb_itt_plugin.model.machine import most_cores
@@ -45,6 +46,8 @@ def table(selection: Selection, by: str = "task") -> Table:
         result.notices.append(Notice("no-rows", _HOW_TO_GET[by], "info"))
     result.steps, result.steps_with_ops = steps.step_counts(selection)
     result.summary = result.summary | summary(selection)
+    shown = [key for key, value in without_aliases(result.summary).items() if value is not None]
+    result.summary_columns = [describe(key, run.metric_source) for key in shown]
     return result
 
 

@@ -197,6 +197,8 @@ _CATALOGUE = (
            help="How many samples the row's hardware figures rest on."),
     Metric("elapsed_s", "Elapsed time", "s",
            help="Wall time from the start of collection to its end."),
+    Metric("paused_s", "Paused", "s",
+           help="The part of the elapsed time in which collection was paused."),
     Metric("cpu_s", "CPU time", "s", combine="sum",
            help="Time on a CPU, added up over threads."),
     Metric("logical_cpus", "Logical CPUs", "count",

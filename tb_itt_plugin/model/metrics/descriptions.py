@@ -1,8 +1,10 @@
 """How a table shows a metric, known or not."""
 
 import re
+from dataclasses import replace
 
 from tb_itt_plugin.model.metrics.catalogue import METRICS
+from tb_itt_plugin.model.metrics.core_kinds import core_kind, without_core_kind
 from tb_itt_plugin.model.metrics.metric import Column, MetricSource, Unit
 
 _WIDTHS = {
@@ -27,11 +29,18 @@ _UNITS: tuple[tuple[str, Unit], ...] = (
     (r"^Transfer Size|Memory Size|llocation Size", "bytes"),
 )
 _TREE_PREFIX = "Top-down Microarchitecture Analysis (TMA):"
+_SHARES = {metric.label for metric in METRICS.values() if metric.unit == "%"}
 
 
 def describe(key: str, source: MetricSource) -> Column:
     """Any key that is not in the catalogue is taken for a VTune heading or an event's name."""
     metric = METRICS.get(key)
+    if kind := core_kind(key):
+        # The last levels tell it from others, and fit a column.
+        path = without_core_kind(key).removeprefix(_TREE_PREFIX).split(":")
+        column = describe(":".join(path), source)
+        column = replace(column, unit="%") if path[-1] in _SHARES else column
+        return replace(column, key=key, label=f"{kind}: {':'.join(path[-2:])}", help=f"VTune's “{key}”.")
     if metric is None:
         unit: Unit = next((unit for pattern, unit in _UNITS if re.search(pattern, key)), "")
         help = f"VTune's “{key}”." if source == "vtune" else f"The count of the event “{key}”."
@@ -46,6 +55,8 @@ def describe(key: str, source: MetricSource) -> Column:
         help = f"The estimated share of all operations that were {_WIDTHS[key]} floating-point arithmetic."
     if key == "llc_miss_gb_per_s":
         source = "estimated"
+    elif metric.section == "top_down":
+        source = "vtune"
     elif metric.source and (source != "vtune" or key != "gflop_per_s"):
         source = metric.source
     elif source == "sampling" and key not in _SAMPLED:

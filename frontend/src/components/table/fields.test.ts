@@ -13,6 +13,7 @@ const table: Table = {
   rows,
   columns: [{ key: "constructor", label: "Empty", unit: "", help: "", source: "vtune" }],
   summary: {},
+  summary_columns: [],
   steps: 0,
   steps_with_ops: 0,
   notices: [],

@@ -4,7 +4,7 @@ import type { Hardware, HardwareMetric, HardwareRow } from "../../api/types";
 import { Name } from "../../components/Name";
 import { Panel } from "../../components/Panel";
 import { formatValue } from "../../text/format";
-import { COSTS, deepestFlags, figureText, measured } from "./figures";
+import { COSTS, deepestFlags, figureText, gaugesOf, measured } from "./figures";
 import { chooseRow } from "./linkState";
 
 const ROWS_NAMED = 3;
@@ -28,9 +28,10 @@ function allClear(subject: HardwareRow, gauges: HardwareMetric[]): string {
 }
 
 export function Findings({ hardware, subject }: { hardware: Hardware; subject: HardwareRow }) {
-  const own = deepestFlags(subject, hardware.gauges);
+  const gauges = gaugesOf(hardware, subject);
+  const own = deepestFlags(subject, gauges);
   const raised =
-    subject === (hardware.whole ?? hardware.rows[0])
+    subject === (hardware.core_kinds.at(0) ?? hardware.whole ?? hardware.rows[0])
       ? rowsByFlag(hardware)
       : new Map<HardwareMetric, HardwareRow[]>();
   const elsewhere = [...raised.keys()]
@@ -77,7 +78,7 @@ export function Findings({ hardware, subject }: { hardware: Hardware; subject: H
       }
     >
       <ul>
-        {own.length === 0 && <li class="muted">{allClear(subject, hardware.gauges)}</li>}
+        {own.length === 0 && <li class="muted">{allClear(subject, gauges)}</li>}
         {[...own, ...elsewhere].map(finding)}
       </ul>
     </Panel>

@@ -14,7 +14,7 @@ import { Breakdown } from "./Breakdown";
 import { Counters } from "./Counters";
 import { Findings } from "./Findings";
 import { Functions } from "./Functions";
-import { mainMetrics, measured } from "./figures";
+import { gaugesOf, mainMetrics, measured } from "./figures";
 import { HeatMap } from "./HeatMap";
 import styles from "./hardware.css";
 import { chooseMetric, chooseRow } from "./linkState";
@@ -70,7 +70,7 @@ function Panels({ run, by, hardware, subject }: PanelsProps) {
       <Findings hardware={hardware} subject={subject} />
       <Breakdown
         subject={subject}
-        gauges={hardware.gauges}
+        gauges={gaugesOf(hardware, subject)}
         plotted={gauge?.key}
         vectorExtensions={hardware.vector_extensions}
       >
@@ -105,7 +105,7 @@ function HardwareView({ run }: { run: RunInfo }) {
   const by = groupings.find((grouping) => grouping === keys.hw_by) ?? defaultGrouping(run);
   const query = useQuery("hardware", { ...selection, by });
   const hardware = query.data;
-  const subjects = [...(hardware?.whole ? [hardware.whole] : []), ...(hardware?.rows ?? [])];
+  const subjects = hardware ? [...hardware.core_kinds, hardware.whole ?? [], ...hardware.rows].flat() : [];
   const subject = subjects.find(({ id }) => id === keys.hw_row) ?? subjects.at(0);
   const notes = hardware ? [...hardware.notices, ...hardware.missing] : [];
 

@@ -7,6 +7,10 @@ export function figureOf({ metrics }: HardwareRow, key: string): number | null {
   return Object.hasOwn(metrics, key) ? metrics[key] : null;
 }
 
+export function gaugesOf(hardware: Hardware, subject: HardwareRow): HardwareMetric[] {
+  return hardware.core_kinds.includes(subject) ? hardware.core_gauges : hardware.gauges;
+}
+
 export function doubtAbout(subject: HardwareRow, key: string): string | undefined {
   return subject.doubts.find(({ keys }) => keys.includes(key))?.text;
 }

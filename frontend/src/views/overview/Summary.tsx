@@ -3,7 +3,6 @@ import type { Selection } from "../../api/queries";
 import { FactList } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
 import { formatValue } from "../../text/format";
-import { summaryColumn } from "./summaryColumn";
 
 const LEADING_FIGURES = 6;
 
@@ -15,12 +14,10 @@ function prominence(key: string): number {
 /** Figures about the whole run, such as those of a VTune summary. */
 export function Summary({ selection, footer }: { selection: Selection; footer?: string }) {
   const query = useQuery("table", { ...selection, by: "task" });
-  const figures = Object.entries(query.data?.summary ?? {})
-    .filter(([, value]) => value !== null)
-    .map(([key, value]) => {
-      const { label, unit } = summaryColumn(key, query.data?.columns ?? []);
-      return { key, label, value: formatValue(value, unit), numeric: typeof value === "number" };
-    });
+  const figures = (query.data?.summary_columns ?? []).map(({ key, label, unit }) => {
+    const value = query.data?.summary[key] ?? null;
+    return { key, label, value: formatValue(value, unit), numeric: typeof value === "number" };
+  });
   const leading = figures
     .filter(({ numeric }) => numeric)
     .sort((a, b) => prominence(b.key) - prominence(a.key))

@@ -1,12 +1,12 @@
 """A file's lines, without the messages that VTune prints around a report."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 MAX_LINE_LENGTH = 100_000
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _BINARY = re.compile(r"[\0-\x06]")
 # Progress is padded to 79 columns and ended by a CR. Where that is lost, the report follows on the same line.
@@ -33,15 +33,16 @@ class Output:
 
 def split(content: bytes) -> Output | None:
     """None if the content is not text."""
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    # C++ names and rulers look like noise to the library, so it may not refuse text for being messy.
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None or _BINARY.search(str(match), 0, 4096):
+    # The first that fits. Statistics would let a report's other rows decide how a name is spelt.
+    encodings = [json.detect_encoding(content), "cp1252", "latin-1"]
+    decoded = UnicodeDammit(content, user_encodings=encodings).unicode_markup
+    if decoded is None or _BINARY.search(decoded, 0, 4096):
         return None
     output = Output()
     # Web pages and mail keep a report's columns with no-break spaces.
-    plain = _COLOUR.sub("", str(match)).replace("\ufeff", "").replace("\u00a0", " ")
+    plain = _COLOUR.sub("", decoded).replace("\ufeff", "").replace("\u00a0", " ")
     texts = re.split(r"\r*\n|\r", plain)
     for number, text in enumerate(texts, 1):
         if len(text) > MAX_LINE_LENGTH:

@@ -20,6 +20,10 @@ _NUMBER = re.compile(
 )
 _PLAIN = re.compile(r"[0-9]+(\.[0-9]+)?")
 _MISSING = re.compile(r"|-+|\u2013|\u2014|#?n/?a\b.*|-?nan|-?inf|null|none|\[unknown\]|unknown", re.I)
+# What VTune itself prints where it has no figure. NaN and a bare n/a are the work of other programs.
+_LEFT_OPEN = re.compile(r"|-+|\u2013|\u2014|N/A(\*| with .+)|\[Unknown\]", re.I)
+# East Asian input methods type these.
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(ord("!"), ord("~") + 1)}
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(\{mark}\d{{2}})*(\{mark}\d{{3}})+") for mark in ".,"}
 _OTHER_MARK = {".": ",", ",": "."}
 
@@ -43,10 +47,18 @@ def is_missing(text: str) -> bool:
     return _MISSING.fullmatch(text.strip()) is not None
 
 
+def is_left_open(text: str) -> bool:
+    return _LEFT_OPEN.fullmatch(text.strip()) is not None
+
+
+def narrowed(text: str) -> str:
+    return text.translate(_FULL_WIDTH)
+
+
 def scan(text: str) -> Printed | None:
     if _PLAIN.fullmatch(text):  # Nearly every cell is, and this is several times faster.
         return Printed("", text, "", "")
-    match = _NUMBER.fullmatch(text.strip())
+    match = _NUMBER.fullmatch(narrowed(text).strip())
     if match is None:
         return None
     digits = re.sub(_SPACERS, "", match[2])

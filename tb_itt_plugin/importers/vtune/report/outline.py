@@ -53,7 +53,7 @@ def starts_text_summary(lines: Sequence[Line], position: int) -> bool:
     text = lines[position].text
     if text.strip() == PLATFORM:
         return True
-    return bool(_OPENING.fullmatch(text)) and any(
+    return bool(_OPENING.fullmatch(numbers.narrowed(text))) and any(
         _EVIDENCE.match(line.text) for line in lines[position + 1 : position + 12]
     )
 
@@ -115,7 +115,7 @@ def read_delimited(
         first, *cells = (cell.strip() for cell in split_cells(text, delimiter))
         while cells and not cells[-1]:
             cells.pop()
-        numbered = _LEVEL.fullmatch(first)
+        numbered = _LEVEL.fullmatch(numbers.narrowed(first))
         if not (numbered and cells):
             if ends(position):
                 return outline, position

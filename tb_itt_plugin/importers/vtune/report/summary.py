@@ -7,9 +7,18 @@ from datetime import UTC, datetime
 from tb_itt_plugin.importers.vtune.report import headings, numbers
 from tb_itt_plugin.importers.vtune.report.derived import Derivation, in_catalogue_unit
 from tb_itt_plugin.importers.vtune.report.grid import Grid
+from tb_itt_plugin.importers.vtune.report.hybrid import CoreKinds
 from tb_itt_plugin.importers.vtune.report.outline import PLATFORM, Entry, Outline
 from tb_itt_plugin.importers.vtune.report.totals import read_totals
-from tb_itt_plugin.importers.vtune.report.values import FRACTIONS, Value, as_percentage, read_columns
+from tb_itt_plugin.importers.vtune.report.values import (
+    FRACTIONS,
+    Value,
+    as_percentage,
+    read_columns,
+    unreadable_notices,
+    without_number,
+)
+from tb_itt_plugin.model.metrics.core_kinds import core_kind
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Recording
 
@@ -74,14 +83,18 @@ def _figures(entries: list[Entry], notices: list[Notice]) -> tuple[dict[str, Val
     leaves = Counter(entry.path[-1] for entry in entries)
     figures: dict[str, Value] = {}
     heading_of = {}
+    unreadable: list[str] = []
     for entry, printed, path, key in zip(entries, scanned, paths, headings.keys_for(paths), strict=True):
-        key = entry.path[-1] if key == path and leaves[entry.path[-1]] == 1 else key
+        if key == path and leaves[entry.path[-1]] == 1 and not core_kind(path):
+            key = entry.path[-1]
         heading_of[key] = path
         if printed:
             figures[key] = in_catalogue_unit(key, numbers.value_of(printed, mark))
         else:
-            figures[key] = None if numbers.is_missing(entry.value) else entry.value
-        busy = _BUSY_CORES.search(entry.value)
+            figures[key] = without_number(entry.value, path, entry.line, unreadable)
+        if core_kind(path) and key == headings.key_of(path):  # A short key does not say whose figure it is.
+            figures[path], heading_of[path] = figures[key], path
+        busy = _BUSY_CORES.search(numbers.narrowed(entry.value))
         if key == "cpu_utilization_pct" and busy and (cores := numbers.scan(busy[1])):
             figures.setdefault("cores_used", numbers.value_of(cores, mark))
 
@@ -91,7 +104,9 @@ def _figures(entries: list[Entry], notices: list[Notice]) -> tuple[dict[str, Val
         shares = [key for key, path in heading_of.items() if headings.is_share(path)]
         figures |= {key: as_percentage(figures[key]) for key in shares}
         notices.append(FRACTIONS)
-    return figures, heading_of
+    cores = CoreKinds(heading_of)
+    notices += unreadable_notices(unreadable) + cores.notices([figures])
+    return cores.without_idle(figures), heading_of
 
 
 def _cells(title: str, grid: Grid, notices: list[Notice]) -> dict[str, Value]:

@@ -6,6 +6,7 @@ from itertools import takewhile
 from tb_itt_plugin.importers.vtune.report import headings
 from tb_itt_plugin.importers.vtune.report.derived import Derivation, in_catalogue_unit
 from tb_itt_plugin.importers.vtune.report.grid import Grid
+from tb_itt_plugin.importers.vtune.report.hybrid import CoreKinds
 from tb_itt_plugin.importers.vtune.report.values import Series, Value, read_columns
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Recording, Report, ReportRow
@@ -59,13 +60,14 @@ def read_totals(grid: Grid, notices: list[Notice]) -> Report:
     keys = headings.keys_for([column.heading for column in columns])
     heading_of = {key: _with_unit(column, grouping) for key, column in zip(keys, columns, strict=True)}
     derivation = Derivation({key: column.heading for key, column in zip(keys, columns, strict=True)})
+    cores = CoreKinds(heading_of)
 
     rows = []
     for position, line in enumerate(grid.rows):
         figures = {
             key: in_catalogue_unit(key, c.values[position]) for key, c in zip(keys, columns, strict=True)
         }
-        row = _row(line.cells[name_at], derivation.added_to(figures))
+        row = _row(line.cells[name_at], derivation.added_to(cores.without_idle(figures)))
         row.domain = None if domain_at is None else line.cells[domain_at] or None
         row.depth = line.indent if grouping == "call tree" or (name_at == 0 and callers_at is None) else 0
         if callers_at is not None and not line.cells[name_at]:
@@ -74,6 +76,7 @@ def read_totals(grid: Grid, notices: list[Notice]) -> Report:
             row.name = row.name[1:-1]  # A spreadsheet takes a quote that follows an indent for text.
         row.name = row.name or "[Unnamed]"
         rows.append(row)
+    notices += cores.notices(row.metrics for row in rows)
 
     report = Report(grouping, rows, {key: text for key, text in heading_of.items() if key not in _FIELDS})
     levels = headings.levels_of(grid.header[name_at])

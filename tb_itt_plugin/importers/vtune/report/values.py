@@ -42,12 +42,7 @@ def read_columns(
             columns.append(_numeric(grid, index, scanned[index], mark, unreadable))
         else:
             columns.append(Series(heading, [row.cells[index] or None for row in grid.rows]))
-    if unreadable:
-        text = (
-            f"{len(unreadable)} cell(s) hold no usable number and are shown as unknown, first "
-            f"{unreadable[0]}. If a spreadsheet changed them, use the file as VTune wrote it."
-        )
-        notices.append(Notice("unreadable-cells", text))
+    notices += unreadable_notices(unreadable)
     if any(whole[index] and _rounded(printed) for index, column in scanned.items() for printed in column):
         text = (
             "Some counts were rounded to a few digits, as spreadsheets do. VTune's own file has them in full."
@@ -55,6 +50,26 @@ def read_columns(
         notices.append(Notice("rounded-counts", text, "info"))
     _fractions_to_percentages(columns, notices)
     return columns
+
+
+def without_number(text: str, heading: str, line: int, unreadable: list[str]) -> str | None:
+    """Text stays under a heading that we do not know, unless it only stands for a missing number."""
+    if numbers.is_left_open(text):
+        return None
+    if not (numbers.is_missing(text) or headings.key_of(heading)):
+        return text
+    unreadable.append(f"“{text[:40]}” under “{heading}” on line {line}")
+    return None
+
+
+def unreadable_notices(unreadable: list[str]) -> list[Notice]:
+    if not unreadable:
+        return []
+    text = (
+        f"{len(unreadable)} cell(s) hold no usable number and are shown as unknown, first "
+        f"{unreadable[0]}. If a spreadsheet changed them, use the file as VTune wrote it."
+    )
+    return [Notice("unreadable-cells", text)]
 
 
 def _rounded(printed: numbers.Printed | None) -> bool:
@@ -70,17 +85,13 @@ def _numeric(
     in_gigabytes = re.search(r", GB\b(?!/)", heading) is not None
     values: list[Value] = []
     for row, printed in zip(grid.rows, scanned, strict=True):
-        text = row.cells[index]
         value: Value = numbers.value_of(printed, mark, unit) if printed else None
         if printed and isinstance(value, float) and in_gigabytes and printed.unit:
             value /= 1e9
         if known and isinstance(value, float) and value < 0:
             value = None
-        if value is None and not numbers.is_missing(text):
-            if known:
-                unreadable.append(f"“{text[:40]}” under “{heading}” on line {row.line}")
-            else:
-                value = text
+        if value is None:
+            value = without_number(row.cells[index], heading, row.line, unreadable)
         values.append(value)
     return Series(heading, values, unit == "%" or any(printed and printed.unit == "%" for printed in scanned))
 
