@@ -21,6 +21,8 @@ _TELLING = (
         "shapes",
         "problem",
         "caller",
+        "device_s",
+        "launched_by",
         "wait_s",
         "backward_s",
         "cores_used",

@@ -71,7 +71,8 @@ class Lanes:
             return [Lane(track, EdgesInMemory(NO_EDGES), track.key, append_only=True)]
         if not isinstance(track.slices, Intervals):
             return [Lane(track, track.slices, track.key, append_only=True)]
-        if track.kind == "async":
+        # A kernel that runs within the time of another is not its child.
+        if track.kind in ("async", "device"):
             return _rows(track, track.slices, track.key)
         meanings = [self._tree.meanings[index] for index in self._renumbering()[:-2].tolist()]
         edges, crossing = nest(track.slices, np.array([_priority(meaning) for meaning in meanings], np.int32))
@@ -94,7 +95,7 @@ def _rows(track: Track, intervals: Intervals, origin: str) -> list[Lane]:
 
 def _priority(meaning: Meaning) -> int:
     """Ops stay in the call tree at all costs. torch's ProfilerStep, which straddles users' ranges, goes first."""
-    if meaning.role in (Role.OP, Role.PRIMITIVE, Role.MODULE, Role.KERNEL):
+    if meaning.role in (Role.OP, Role.PRIMITIVE, Role.MODULE):
         return 3
     if meaning.certainty is Certainty.NUMBERED:
         return 0

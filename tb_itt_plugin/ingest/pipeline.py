@@ -9,6 +9,7 @@ import numpy as np
 
 from tb_itt_plugin.ingest.call_tree import CallTree
 from tb_itt_plugin.ingest.chunks.chunker import CHUNK_EDGES, Chunker, Position
+from tb_itt_plugin.ingest.inferred_steps import with_inferred_steps
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
 from tb_itt_plugin.ingest.loop_ranges import LoopScan
 from tb_itt_plugin.ingest.training_loop import Periods, SettledSteps, TrainingLoop
@@ -48,6 +49,7 @@ def ingest(
     recording: Recording, writer: Writer, progress: Progress, resumed: Checkpoint | None = None
 ) -> tuple[CaptureInfo, Checkpoint | None]:
     """Gives a checkpoint if the recording is growing."""
+    recording = with_inferred_steps(recording)
     state = _copied(resumed) if resumed else Checkpoint()
     lanes = Lanes(recording, state.tree)
     end_ns = _end_ns(recording, lanes)

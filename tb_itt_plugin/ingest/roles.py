@@ -11,7 +11,7 @@ from tb_itt_plugin.model.labels import Label, Role
 class Certainty(IntEnum):
     """A recording's epochs and steps are its most certain ones; the others are plain scopes."""
 
-    NUMBERED = 0  # ProfilerStep#3, step_3
+    NUMBERED = 0  # ProfilerStep#3, step_3, and inferred steps
     NAMED = 1  # train_step, epoch_3
     RECORDED = 2  # In the recorder's own domains.
 
@@ -25,6 +25,9 @@ class Meaning:
     # The name without its number, so that all epochs share one call tree.
     stem: str | None = None
 
+
+# Of the steps and waits that ingest adds to a trace that marks none.
+INFERRED_DOMAIN = "tb_itt.inferred"
 
 LOOP_ROLES = (Role.EPOCH, Role.STEP, Role.WAIT)
 
@@ -54,6 +57,8 @@ def meaning_of(label: Label) -> Meaning:
         return Meaning(Role.STEP, Certainty.RECORDED, phase=name.removesuffix("_step"))
     if domain == labels.WAIT_DOMAIN:
         return Meaning(Role.WAIT, Certainty.RECORDED, phase=name.removesuffix("_data_wait"))
+    if domain == INFERRED_DOMAIN and name.endswith("_step"):
+        return Meaning(Role.STEP, Certainty.NUMBERED, phase=name.removesuffix("_step"))
     if domain.startswith("dnnl::primitive"):
         return Meaning(Role.PRIMITIVE)
     if match := _EPOCH.fullmatch(name):

@@ -157,6 +157,8 @@ class Metadata:
     start_unix_ns: int | None = None
     # Whether the recorded process is still running.
     growing: bool = False
+    # Whether the file breaks off before its end.
+    cut_short: bool = False
     rank: int | None = None
     reports: list[Report] = field(default_factory=list)
     # Who measured the samples and reports.

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 # Takes the fraction of the work that is done.
 Progress = Callable[[float], None]
+_Answer = TypeVar("_Answer")
 
 
 @dataclass(frozen=True)
@@ -29,3 +32,9 @@ def is_url(location: str) -> bool:
 
 def file_fingerprint(*paths: Path) -> str:
     return ";".join(f"{stat.st_size}:{stat.st_mtime_ns}" for stat in map(Path.stat, paths))
+
+
+def remembered(look: Callable[[Path], _Answer]) -> Callable[[Path], _Answer]:
+    """For a costly look into a file, which each scan of a logdir would repeat. It holds until the file changes."""
+    recall = lru_cache(10_000)(lambda path, _: look(path))
+    return lambda path: recall(path.absolute(), file_fingerprint(path))

@@ -54,6 +54,24 @@ def call_work(selection: Selection, by: str) -> dict[RowKey, Work]:
     )
 
 
+@dataclass(frozen=True)
+class Launched:
+    name: str
+    domain: str
+    launched_by: str
+    total_s: float
+
+
+def launched_kernels(selection: Selection) -> list[Launched]:
+    """For each kernel and op that launched it, the costliest first."""
+    return selection.query(
+        Launched,
+        f"""SELECT name, domain, (facts ->> 'launched_by') AS launched_by, sum(total_ns) / 1e9 AS total_s
+        FROM {selection.rollup}_calls WHERE role = 'kernel' AND (facts ->> 'launched_by') NOT NULL AND {SELECTED}
+        GROUP BY ALL ORDER BY total_s DESC, launched_by""",
+    )
+
+
 def primitive_overheads(selection: Selection, by: str) -> dict[RowKey, PrimitiveOverhead]:
     """For the rows that have primitives inside them."""
     grouping = CALL_GROUPINGS[by]

@@ -22,6 +22,27 @@ def annotation(name, ts, dur, **fields):
     return complete(name, ts, dur, cat="user_annotation", **fields)
 
 
+def launch(ts, correlation):
+    args = {"correlation": correlation}
+    return complete("cudaLaunchKernel", ts, 2, cat="cuda_runtime", pid=500, tid=500, args=args)
+
+
+def kernel(name, ts, dur, correlation, cat="kernel"):
+    return complete(name, ts, dur, cat=cat, pid=0, tid=7, args={"correlation": correlation})
+
+
+# On their stream, the softmax starts before the first product ends, and the copy lies within the softmax.
+GPU_STEP = [
+    annotation("forward", 10, 90, pid=500, tid=500),
+    op("aten::linear", 15, 20, pid=500, tid=500),
+    *(op("aten::addmm", 20, 10, pid=500, tid=500), launch(22, 1), kernel("gemm_kernel", 100, 300, 1)),
+    *(op("aten::_softmax", 40, 13, pid=500, tid=500), launch(42, 2), kernel("softmax_kernel", 390, 500, 2)),
+    *(launch(60, 3), kernel("Memcpy DtoD", 400, 60, 3, "gpu_memcpy")),
+    *(op("aten::mm", 70, 20, pid=500, tid=500), launch(72, 4), kernel("gemm_kernel", 950, 50, 4)),
+    complete("forward", 100, 900, cat="gpu_user_annotation", pid=0, tid=7),
+]
+
+
 def trace_text(events, indent=None, **envelope):
     return json.dumps({**envelope, "traceEvents": events}, indent=indent)
 

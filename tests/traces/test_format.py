@@ -71,6 +71,61 @@ def test_begin_and_end_events(write, events):
     assert slices_of(write(events)) == [("a", 0, 9), ("b", 1, 2)]
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 1, 2, 0), (1, 2, 0, 3)])
+@pytest.mark.parametrize("last_name", ["outer", None])
+def test_an_end_before_its_begin_at_the_same_time(write, order, last_name):
+    events = [
+        event("B", "outer", 0),
+        event("E", "instant", 10),
+        event("B", "instant", 10),
+        event("E", last_name, 100),
+    ]
+    assert slices_of(write([events[at] for at in order])) == [("outer", 0, 100), ("instant", 10, 0)]
+
+
+def test_an_end_closes_its_namesake_though_another_begins_at_the_same_time(write):
+    events = [event(ph, "a", ts) for ph, ts in [("B", 0), ("E", 10), ("B", 10), ("E", 30)]]
+    assert slices_of(write(events)) == [("a", 0, 10), ("a", 10, 20)]
+
+
+def test_instants_that_torchs_python_exporter_gives_a_duration(write):
+    def instant(name, ts, **args):
+        return complete(name, ts, 5000, cat="cpu_instant_event", args=args)
+
+    memory = [
+        instant("[memory]", ts, Bytes=8, **{"Total Allocated": total})
+        for ts, total in [(2, 8), (4, 16), (20, 8)]
+    ]
+    path = write([op("aten::empty", 0, 10), *memory, instant("[OutOfMemory]", 30)])
+    [counter] = read(path).counters
+    assert (list(counter.time_ns), list(counter.value)) == ([2000, 4000, 20_000], [8, 16, 8])
+    assert slices_of(path) == [("aten::empty", 0, 10), ("[OutOfMemory]", 30, 0)]
+    assert Top(path)["aten::empty"]["metrics"]["allocated_bytes"] == 16
+
+
+@pytest.mark.parametrize(
+    "last",
+    ['{"ph": "X", "ts": }x', '{"ph": "X", "name": "cut', '{"ph": "X", "ts": 1', "oops", "[1, 2]", "tru"],
+)
+@pytest.mark.parametrize("end", ["]}", '\n], "distributedInfo": {"rank": 3}, "more": [[]]}\n'])
+def test_a_whole_trace_with_a_bad_last_entry_is_not_called_truncated(write, last, end, any_block_size):
+    recording = read(write('{"traceEvents": [' + ",".join([*LINES, last]) + end))
+    assert {"outer", "inner"} <= {label.name for label in recording.labels}
+    assert [notice.code for notice in recording.notices] in (["trace-unreadable-events"], ["trace-repaired"])
+    assert recording.rank == (3 if "rank" in end else None)
+
+
+def test_a_cut_that_looks_like_the_end_of_a_trace_is_truncated(write):
+    text = '{"traceEvents": [' + LINES[0] + ', {"ph": "X", "args": {"Input Dims": [[2], []]}'
+    assert list(Top(write(text)).notices) == ["trace-truncated"]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gzip"])
+def test_a_trace_is_found_however_much_stands_before_its_events(write, tmp_path, pack):
+    write(pack(trace_text(NESTED, metadata={"notes": "word " * 500_000}).encode()), "download")
+    assert Top(tmp_path).counts == {"outer": 1, "inner": 1}
+
+
 def test_threads_pair_apart(write):
     events = [
         event("B", "a", 0),
@@ -189,6 +244,7 @@ def test_device_kernels_have_lanes_of_their_own_and_fall_into_steps(write):
     assert [(track.kind, track.name) for track in read(path).tracks[1:]] == [
         ("device", "Stream 7"),
         ("device", "Stream 8"),
+        ("async", "Ranges of Stream 7"),
     ]
     assert len(load(path).steps()) == 1
     top = Top(f"{path}@phase=train", "op")

@@ -61,6 +61,19 @@ def test_counts_and_times_agree_with_torch(tmp_path):
         assert top[name]["self_s"] * 1e6 == pytest.approx(averages[name].self_cpu_time_total, abs=0.01)
 
 
+def test_the_python_exporter_gives_the_memory_track_and_no_schedule_is_needed_for_steps(tmp_path):
+    with profiler.profile(activities=CPU, profile_memory=True) as prof:
+        train(3, lambda: None)
+    path = tmp_path / "trace.json"
+    prof.export_chrome_trace(str(path), use_python_export=True)
+    memory = [event["args"]["Total Allocated"] for event in events_of(path) if event["name"] == "[memory]"]
+    [counter] = read(path).counters
+    assert Counter(counter.value) == Counter(memory)
+    steps = load(path).steps()
+    assert list(steps["phase"]) == ["train"] * 3
+    assert (steps["wait_s"] >= 2 * SLEEP_S).all()
+
+
 def test_no_op_is_lost_among_stacks_and_memory_events(detailed):
     expected = calls_in(events_of(detailed), "cpu_op", "user_annotation")
     assert not expected - calls_among(load(detailed).slices())

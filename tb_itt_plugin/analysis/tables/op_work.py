@@ -1,12 +1,14 @@
 """What ops and modules were doing: arithmetic, traffic, call sites and reorders."""
 
+from collections import defaultdict
 from typing import Literal
 
 from tb_itt_plugin.analysis.tables.rows import Row
+from tb_itt_plugin.model.labels import TORCH_DOMAIN
 from tb_itt_plugin.model.recording import Roofs
 from tb_itt_plugin.runs.groupings import RowKey
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.work import Work, call_work, primitive_overheads
+from tb_itt_plugin.runs.work import Work, call_work, launched_kernels, primitive_overheads
 
 Bound = Literal["compute", "memory", "overhead"]
 
@@ -27,6 +29,20 @@ def add_work(selection: Selection, by: str, rows: dict[RowKey, Row]) -> None:
     for key, overhead in primitive_overheads(selection, by).items():
         if key in rows:
             rows[key].metrics |= vars(overhead)
+    # An op's name does not tell which of its shapes launched a kernel.
+    if by != "shape" and "kernel" in selection.run.paths["role"]:
+        _link_kernels(selection, rows)
+
+
+def _link_kernels(selection: Selection, rows: dict[RowKey, Row]) -> None:
+    launchers, device_s = defaultdict(list), defaultdict[RowKey, float](float)
+    for kernel in launched_kernels(selection):
+        launchers[RowKey(kernel.name, kernel.domain, "")].append(kernel.launched_by)
+        device_s[RowKey(kernel.launched_by, TORCH_DOMAIN, "")] += kernel.total_s
+    for key in launchers.keys() & rows.keys():
+        rows[key].metrics["launched_by"] = ", ".join(launchers[key])
+    for key in device_s.keys() & rows.keys():
+        rows[key].metrics["device_s"] = device_s[key]
 
 
 def _rates(work: Work, roofs: Roofs | None) -> dict[str, float | str | None]:

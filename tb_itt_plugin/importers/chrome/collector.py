@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace as replace_fields
 
 from tb_itt_plugin.importers.chrome.counters import Counters
 from tb_itt_plugin.importers.chrome.decoding.batches import (
@@ -35,6 +36,9 @@ _PROFILER_SPAN = "the profiler's own span and marks"
 _PROFILER_MARKS = ("Iteration Start: PyTorch Profiler", "Record Window End")
 # In place of a label and a track.
 _SPAN = -1
+# The exporter of torch 2.13 that is written in Python gives these a duration, up to the end of the trace.
+_INSTANT_CATEGORY = "cpu_instant_event"
+_INSTANT = -2
 
 _MAX_REMEMBERED = 1 << 16
 _MAX_REMEMBERED_BYTES = 32 << 20
@@ -65,8 +69,15 @@ class Collector:
                 self._losses.not_shown(kind, count)
             else:
                 self._losses.add(Loss.UNKNOWN_PHASE, count)
+        self._add_others(batch.others)
+
+    def ranges(self) -> Ranges:
+        self._ranges.add(self._pairing.ranges())
+        return self._ranges.take()
+
+    def _add_others(self, events: list[tuple[Event, int | None]]) -> None:
         marks: list[tuple[int, int, int, int]] = []
-        for event, time_ns in batch.others:
+        for event, time_ns in events:
             if event.ph == "M":
                 self.tracks.add_metadata(event)
             elif time_ns is None:
@@ -76,22 +87,21 @@ class Collector:
         if marks:
             self._ranges.add(ranges_of(marks))
 
-    def ranges(self) -> Ranges:
-        self._ranges.add(self._pairing.ranges())
-        return self._ranges.take()
-
     def _add_complete(self, events: Complete, start_ns: Ints, end_ns: Ints) -> None:
         codes = np.array([self._recall(event, key) for key, event in events.examples.items()])[events.example]
         ranges = Ranges(
             start_ns, end_ns, (codes >> 32).astype(np.int32), codes.astype(np.int32), events.sequence
         )
+        if (instant := codes == _INSTANT).any():
+            examples = [replace_fields(event, ph="i") for event in events.examples.values()]
+            timed = zip(events.example[instant].tolist(), start_ns[instant].tolist(), strict=True)
+            self._add_others([(examples[example], time_ns) for example, time_ns in timed])
         if (span := codes == _SPAN).any():
             self.span_ns += (
                 start_ns[span].tolist() + np.where(end_ns == OPEN, start_ns, end_ns)[span].tolist()
             )
             self._losses.not_shown(_PROFILER_SPAN, int(span.sum()))
-            ranges = without(ranges, span)
-        self._ranges.add(ranges)
+        self._ranges.add(without(ranges, span | instant) if (span | instant).any() else ranges)
 
     def _add_other(self, event: Event, time_ns: int) -> tuple[int, int] | None:
         """Gives the label and track of an instant."""
@@ -122,6 +132,8 @@ class Collector:
         name, category = text_of(event.name) or UNNAMED, text_of(event.cat)
         if event.ph == "X" and category == "Trace" and name.startswith("PyTorch Profiler"):
             return _SPAN
+        if event.ph == "X" and category == _INSTANT_CATEGORY:
+            return _INSTANT
         label, lane = classify(category, name)
         if event.ph in INSTANT or event.ph in ASYNC_INSTANT:
             label = replace(label, role=Role.MARK)

@@ -2,16 +2,20 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from tb_itt_plugin.importers.chrome import limits
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
+from tb_itt_plugin.importers.chrome.ranges import Ranges
 from tb_itt_plugin.model.labels import TORCH_DOMAIN, Fact, Label, Role
 from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.recording import Ints
 
 _Shapes = tuple[tuple[int | tuple[int, ...], ...], ...]
 
@@ -21,6 +25,8 @@ class Lane(StrEnum):
     # Python's calls straddle `record_function` ranges, and would break the nesting of their thread.
     PYTHON = "python"
     DEVICE = "device"
+    # Ranges over a stream's kernels, which do none of the work themselves.
+    DEVICE_RANGES = "device ranges"
     ASYNC = "async"
 
 
@@ -40,7 +46,8 @@ BOOKKEEPING = (
 # Early versions of torch spelled categories and keys differently, hence the lower case.
 _OP_CATEGORIES = {"cpu_op", "operator"}
 _KERNEL_CATEGORIES = {"kernel", "gpu_memcpy", "gpu_memset", "memcpy", "memset", "mtia_ccp_events"}
-_OTHER_DEVICE_CATEGORIES = {"gpu_user_annotation", "cuda_sync"}
+_DEVICE_RANGE_CATEGORIES = {"gpu_user_annotation", "cuda_sync"}
+LAUNCH_CATEGORIES = {"cuda_runtime", "cuda_driver", "runtime", "xpu_runtime", "xpu_driver", "mtia_runtime"}
 _FACTS = {"input dims": "shapes", "input type": "dtypes", "input strides": "strides"}
 _NOT_TENSORS = {"", "Scalar", "ScalarList"}
 
@@ -62,8 +69,8 @@ def classify(category: str, name: str) -> tuple[Label, Lane]:
         return Label(_ADDRESS.sub("", name), "Python", Role.TASK), Lane.PYTHON
     if kind in _KERNEL_CATEGORIES:
         return Label(name, category, Role.KERNEL), Lane.DEVICE
-    if kind in _OTHER_DEVICE_CATEGORIES:
-        return Label(name, category, Role.TASK), Lane.DEVICE
+    if kind in _DEVICE_RANGE_CATEGORIES:
+        return Label(name, category, Role.SCOPE), Lane.DEVICE_RANGES
     return Label(name, category), Lane.THREAD
 
 
@@ -92,7 +99,16 @@ class LabelTable:
         kept = tuple((key, self._note(value)) for key, value in notes[: limits.MAX_NOTES])
         return self.intern(Label(plain.name, plain.domain, plain.role, tuple(sorted(facts.items())), kept))
 
-    def with_fact(self, label_id: int, key: str, value: Fact) -> int:
+    def rows_where(self, ranges: Ranges, wanted: Callable[[Label], bool]) -> Ints:
+        return np.flatnonzero(np.array([wanted(label) for label in self.labels], bool)[ranges.label])
+
+    def add_fact(self, ranges: Ranges, rows: Ints, key: str, choice: Ints, values: list[Fact]) -> None:
+        """Relabels the rows. Each gets the value that its `choice` points to."""
+        pairs, pair = np.unique(ranges.label[rows].astype(np.int64) << 32 | choice, return_inverse=True)
+        labels = [self._with_fact(code >> 32, key, values[code & 0xFFFFFFFF]) for code in pairs.tolist()]
+        ranges.label[rows] = np.array(labels, np.int32)[pair]
+
+    def _with_fact(self, label_id: int, key: str, value: Fact) -> int:
         label = self.labels[label_id]
         facts = tuple(sorted({**dict(label.facts), key: value}.items()))
         return self.intern(replace(label, facts=facts), fallback=label_id)

@@ -1,8 +1,5 @@
 """What a trace may not exceed. Each limit is far above real use; docs/traces.md lists them."""
 
-# Real traces expand 10 to 40 times. Small files may expand more.
-MAX_EXPANSION = 250
-FREE_EXPANSION_BYTES = 32 << 20
 MAX_HEADER_BYTES = 64 << 20
 MAX_EVENT_BYTES = 16 << 20
 MAX_NAMES = 500_000

@@ -81,6 +81,12 @@ class Loss(Enum):
         "info",
         "Events of kinds that are not shown, and that count in no total: {count}.",
     )
+    UNLINKED_KERNEL = (
+        "trace-unlinked-kernels",
+        "info",
+        "Kernels and copies that belong to no op, because their launch was not traced or lay outside all ops: "
+        "{count}. They have their own rows, and count in no op's device time.",
+    )
     STUB_STEP = (
         "trace-stub-step",
         "info",

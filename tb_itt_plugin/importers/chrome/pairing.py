@@ -3,6 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
 from itertools import compress
 from typing import NamedTuple
 
@@ -75,7 +76,7 @@ def _begins(begins: Sequence[int]) -> Iterator[int]:
 
 def _pair_group(times: Sequence[int], begins: Sequence[int], names: list[str]) -> Paired:
     # The file's order settles ties best. It also holds where each range was written whole, once it had ended.
-    paired = _pair(range(len(times)), times, begins, names, ends_first=False)
+    paired = _pair(range(len(times)), times, begins, names)
     if all(map(int.__le__, times, times[1:])):
         return paired
     if not paired.unmatched_ends and all(
@@ -85,16 +86,14 @@ def _pair_group(times: Sequence[int], begins: Sequence[int], names: list[str]) -
         for begin in _begins(begins)
     ):
         return paired
-    return _pair(np.lexsort((begins, times)).data, times, begins, names, ends_first=True)
+    return _pair(np.lexsort((begins, times)).data, times, begins, names)
 
 
-def _pair(
-    order: Sequence[int], times: Sequence[int], begins: Sequence[int], names: list[str], ends_first: bool
-) -> Paired:
+def _pair(order: Sequence[int], times: Sequence[int], begins: Sequence[int], names: list[str]) -> Paired:
     end_of = array("q", [_NO_END]) * len(order)
     stack: list[int] = []
-    # With ends sorted first, a range of no length ends before it begins.
-    instants = {(times[edge], names[edge]) for edge in order if begins[edge]} if ends_first else set()
+    # A range of no length may end before it begins: so written, or so sorted. Few traces need this set.
+    begun = cache(lambda: {(times[edge], names[edge]) for edge in _begins(begins)})
     early: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
     for edge in order:
         name = names[edge]
@@ -107,7 +106,7 @@ def _pair(
             end_of[stack.pop()] = edge
         elif namesakes := [i for i in range(len(stack))[-_NAME_SEARCH_DEPTH:] if names[stack[i]] == name]:
             end_of[stack.pop(namesakes[-1])] = edge
-        elif stack and (times[edge], name) not in instants:
+        elif stack and (times[edge], name) not in begun():
             end_of[stack.pop()] = edge  # The format does not ask an end to repeat the name.
         else:
             early[times[edge], name].append(edge)

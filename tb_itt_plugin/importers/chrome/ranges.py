@@ -10,6 +10,7 @@ from tb_itt_plugin.model.recording import Ids, Ints, Mask
 # As an end: the range never finished.
 OPEN = np.iinfo(np.int64).max
 NO_SEQUENCE = -1
+NOT_INSIDE = -1
 
 
 class Ranges(NamedTuple):
@@ -17,7 +18,8 @@ class Ranges(NamedTuple):
     end_ns: Ints
     label: Ids
     track: Ids
-    # Autograd's number for the op, times two, plus one for a backward op.
+    # Autograd's number for the op, times two, plus one for a backward op. For a kernel and the call that
+    # launched it, their correlation, times two.
     sequence: Ints
 
 
@@ -51,3 +53,21 @@ def rows_by_track(track: Ids) -> dict[int, Ints]:
     order = np.argsort(track, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(track[order])) + 1)
     return {int(track[rows[0]]): rows for rows in groups if len(rows)}
+
+
+def innermost(ranges: Ranges, rows: Ints, times_ns: Ints) -> Ints:
+    """For each time, which of these nested ranges is the innermost to hold it."""
+    rows = rows[np.lexsort((-ranges.end_ns[rows], ranges.start_ns[rows]))]
+    # One more place at the end stands for "outside them all", and is reached as index -1.
+    ends_ns = np.append(ranges.end_ns[rows], np.iinfo(np.int64).max)
+    parents = np.full(len(ends_ns), -1)
+    ends, stack = ends_ns.tolist(), [-1]
+    for position, end in enumerate(ends[:-1]):
+        while ends[stack[-1]] < end:
+            stack.pop()
+        parents[position] = stack[-1]
+        stack.append(position)
+    holder = np.searchsorted(ranges.start_ns[rows], times_ns, "right") - 1
+    while (ended := ends_ns[holder] <= times_ns).any():
+        holder[ended] = parents[holder[ended]]
+    return np.append(rows, NOT_INSIDE)[holder]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tb_itt_plugin.importers.chrome import limits, training
+from tb_itt_plugin.importers.chrome import devices, limits, training
 from tb_itt_plugin.importers.chrome.collector import Collector
 from tb_itt_plugin.importers.chrome.decoding.blocks import read_blocks
 from tb_itt_plugin.importers.chrome.decoding.stream import EventStream
@@ -31,6 +31,7 @@ def read_trace(path: Path, progress: Progress) -> Recording:
         ) from None
     recording = _assemble(collector, stream.envelope, losses)
     recording.notices = losses.notices()
+    recording.cut_short = bool(losses.counts[Loss.TRUNCATED] or losses.counts[Loss.CORRUPT_GZIP])
     return recording
 
 
@@ -57,6 +58,7 @@ def _assemble(collector: Collector, envelope: bytes, losses: Losses) -> Recordin
         raise InputError("The trace spans more than a century. Its times must be in microseconds.")
     ranges.end_ns[unfinished] = last_ns
 
+    devices.name_launchers(ranges, table, losses)
     training.demote_stub_steps(ranges, table, losses)
     training.charge_backward_to_modules(ranges, table, collector.tracks)
     training.add_allocated_bytes(ranges, table, collector.counters.allocations)
@@ -94,5 +96,5 @@ def _join_devices_to_host(tracks: list[Track]) -> None:
     hosts = {track.pid for track in tracks if track.kind == "thread" and track.pid > 0} - device_pids
     if len(hosts) == 1:
         for track in tracks:
-            if track.kind == "device":
+            if track.pid in device_pids:
                 track.parent_pid = min(hosts)

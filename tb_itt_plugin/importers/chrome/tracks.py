@@ -14,8 +14,10 @@ _KINDS: dict[Lane, TrackKind] = {
     Lane.THREAD: "thread",
     Lane.PYTHON: "thread",
     Lane.DEVICE: "device",
+    Lane.DEVICE_RANGES: "async",
     Lane.ASYNC: "async",
 }
+_DEVICE_LANES = (Lane.DEVICE, Lane.DEVICE_RANGES)
 
 
 def text_of(identifier: Scalar) -> str:
@@ -63,12 +65,14 @@ class Tracks:
         if labels and labels != "CPU":
             process = f"{process} ({labels})"
         name = self._metadata.get(("thread_name", pid, tid)) or _default_name(
-            "Stream" if lane is Lane.DEVICE else "Thread", tid
+            "Stream" if lane in _DEVICE_LANES else "Thread", tid
         )
         if lane is Lane.ASYNC:
             name = f"{tid} (async)" if tid else "Async"
         elif lane is Lane.PYTHON:
             name = f"Python calls of {name}"
+        elif lane is Lane.DEVICE_RANGES:
+            name = f"Ranges of {name}"
         key = f"{pid!r}/{tid!r}/{lane}"
         return Track(key, number_of(pid), number_of(tid), name, process, slices, _KINDS[lane])
 

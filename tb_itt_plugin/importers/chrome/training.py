@@ -8,7 +8,7 @@ import numpy as np
 from tb_itt_plugin.importers.chrome.counters import Series
 from tb_itt_plugin.importers.chrome.labels import LabelTable
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
-from tb_itt_plugin.importers.chrome.ranges import NO_SEQUENCE, Ranges, rows_by_track
+from tb_itt_plugin.importers.chrome.ranges import NO_SEQUENCE, NOT_INSIDE, Ranges, innermost, rows_by_track
 from tb_itt_plugin.importers.chrome.tracks import Tracks
 from tb_itt_plugin.model.labels import TORCH_DOMAIN, Fact, Role
 from tb_itt_plugin.model.recording import Ints, Mask
@@ -19,7 +19,6 @@ _STEPS_COMPARED = 8
 _TRUE_STEP_SHARE = 0.75
 # Where there are no ops to go by, it takes at least this share of their time.
 _TRUE_STEP_TIME_SHARE = 0.1
-_NO_MODULE = -1
 
 
 def demote_stub_steps(ranges: Ranges, table: LabelTable, losses: Losses) -> None:
@@ -61,11 +60,12 @@ def charge_backward_to_modules(ranges: Ranges, table: LabelTable, tracks: Tracks
     modules = _rows_with_role(ranges, table, Role.MODULE)
     if not len(modules):
         return
-    numbered = np.flatnonzero(ranges.sequence != NO_SEQUENCE)
+    numbered = table.rows_where(ranges, lambda label: label.domain == TORCH_DOMAIN)
+    numbered = numbered[ranges.sequence[numbered] != NO_SEQUENCE]
     is_backward = ranges.sequence[numbered] % 2 == 1
     forward, backward = numbered[~is_backward], numbered[is_backward]
     pids = np.array([pid for pid, _, _ in tracks.places])
-    owner = np.full(len(backward), _NO_MODULE, np.int64)
+    owner = np.full(len(backward), NOT_INSIDE, np.int64)
     settled = np.zeros(len(backward), bool)
     claims = np.zeros(len(backward), np.int64)
     for track, rows in rows_by_track(ranges.track[modules]).items():
@@ -78,13 +78,13 @@ def charge_backward_to_modules(ranges: Ranges, table: LabelTable, tracks: Tracks
         maker = makers[np.searchsorted(ranges.sequence[makers], wanted, "right") - 1]
         found: Mask = (ranges.sequence[maker] == wanted) & (pids == pids[track])[ranges.track[backward]]
         found &= ~settled
-        owner[found] = _innermost(ranges, modules[rows], ranges.start_ns[maker[found]])
+        owner[found] = innermost(ranges, modules[rows], ranges.start_ns[maker[found]])
         claims += found
         settled |= found & (ranges.track[backward] == track)
     # Each thread counts for itself, so a number that two other threads used says nothing.
-    known = (owner != _NO_MODULE) & (settled | (claims == 1))
+    known = (owner != NOT_INSIDE) & (settled | (claims == 1))
     names: list[Fact] = [label.name for label in table.labels]
-    _add_fact(ranges, table, backward[known], "module", ranges.label[owner[known]].astype(np.int64), names)
+    table.add_fact(ranges, backward[known], "module", ranges.label[owner[known]].astype(np.int64), names)
 
 
 def add_allocated_bytes(ranges: Ranges, table: LabelTable, allocations: dict[int, Series]) -> None:
@@ -101,34 +101,8 @@ def add_allocated_bytes(ranges: Ranges, table: LabelTable, allocations: dict[int
         before = totals[np.searchsorted(times_ns, ranges.start_ns[ops], "left")]
         allocated = totals[np.searchsorted(times_ns, ranges.end_ns[ops], "right")] - before
         sizes, size = np.unique(allocated[allocated > 0], return_inverse=True)
-        _add_fact(ranges, table, ops[allocated > 0], "allocated_bytes", size, [int(each) for each in sizes])
+        table.add_fact(ranges, ops[allocated > 0], "allocated_bytes", size, [int(each) for each in sizes])
 
 
 def _rows_with_role(ranges: Ranges, table: LabelTable, role: Role) -> Ints:
-    return np.flatnonzero(np.array([label.role is role for label in table.labels], bool)[ranges.label])
-
-
-def _innermost(ranges: Ranges, rows: Ints, times_ns: Ints) -> Ints:
-    """For each time, which of these nested ranges is the innermost to hold it."""
-    rows = rows[np.lexsort((-ranges.end_ns[rows], ranges.start_ns[rows]))]
-    # One more place at the end stands for "outside them all", and is reached as index -1.
-    ends_ns = np.append(ranges.end_ns[rows], np.iinfo(np.int64).max)
-    parents = np.full(len(ends_ns), -1)
-    ends, stack = ends_ns.tolist(), [-1]
-    for position, end in enumerate(ends[:-1]):
-        while ends[stack[-1]] < end:
-            stack.pop()
-        parents[position] = stack[-1]
-        stack.append(position)
-    holder = np.searchsorted(ranges.start_ns[rows], times_ns, "right") - 1
-    while (ended := ends_ns[holder] <= times_ns).any():
-        holder[ended] = parents[holder[ended]]
-    return np.append(rows, _NO_MODULE)[holder]
-
-
-def _add_fact(
-    ranges: Ranges, table: LabelTable, rows: Ints, key: str, choice: Ints, values: list[Fact]
-) -> None:
-    pairs, pair = np.unique(ranges.label[rows].astype(np.int64) << 32 | choice, return_inverse=True)
-    labels = [table.with_fact(code >> 32, key, values[code & 0xFFFFFFFF]) for code in pairs.tolist()]
-    ranges.label[rows] = np.array(labels, np.int32)[pair]
+    return table.rows_where(ranges, lambda label: label.role is role)

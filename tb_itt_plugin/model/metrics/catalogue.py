@@ -64,6 +64,8 @@ _CATALOGUE = (
     # Times
     Metric("backward_s", "Backward", "s", source="clocks",
            help="Wall time in the backward pass of the module and of those that it calls."),
+    Metric("device_s", "Device time", "s", source="framework",
+           help="The time of the kernels and copies that it launched itself, on a GPU or other device."),
     Metric("wait_s", "Data wait", "s", source="clocks",
            help="The part of the step spent waiting for its batch."),
     Metric("compile_s", "Compiling", "s", source="clocks",
@@ -223,6 +225,8 @@ _CATALOGUE = (
            help="The order of each tensor's dimensions in memory, in oneDNN's notation."),
     Metric("source", "Called from", "text", source="framework",
            help="The line of the program that called it; of several, the costliest."),
+    Metric("launched_by", "Launched by", "text", source="framework",
+           help="The ops that launched this kernel, the costliest first."),
     Metric("hotspot", "Hottest function", "text", source="sampling",
            help="The native function with most of its CPU time."),
     Metric("caller", "Mostly in", "text", source="sampling",

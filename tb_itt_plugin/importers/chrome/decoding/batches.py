@@ -28,10 +28,12 @@ _IDS = re.compile(rb"%b(?:%b)*+" % (_ID, _ID))
 Key = tuple[Any, ...]
 
 
-class _Autograd(msgspec.Struct, gc=False):
-    number: Annotated[int, msgspec.Meta(ge=-(2**61), le=2**61)] = msgspec.field(
-        name="Sequence number", default=NO_SEQUENCE
-    )
+_Number = Annotated[int, msgspec.Meta(ge=-(2**61), le=2**61)]
+
+
+class _Link(msgspec.Struct, gc=False):
+    number: _Number = msgspec.field(name="Sequence number", default=NO_SEQUENCE)
+    correlation: _Number | None = None
     forward_thread: int = msgspec.field(name="Fwd thread id", default=0)
 
 
@@ -98,9 +100,14 @@ def phases_of(events: Sequence[Event]) -> NDArray[np.uint8]:
 
 
 def _sequences(args: bytes, length: int) -> Ints:
-    if b'"Sequence number"' in args:
+    if b'"Sequence number"' in args or b'"correlation"' in args:
         with suppress(msgspec.ValidationError):  # Some other tool's use of the key.
-            links = msgspec.json.decode(b"[%b]" % args.replace(b"\0", b","), type=list[_Autograd])
-            codes = [link.number * 2 + (link.forward_thread > 0) for link in links]
+            links = msgspec.json.decode(b"[%b]" % args.replace(b"\0", b","), type=list[_Link])
+            codes = [
+                link.number * 2 + (link.forward_thread > 0)
+                if link.correlation is None
+                else link.correlation * 2
+                for link in links
+            ]
             return np.maximum(np.array(codes, np.int64), NO_SEQUENCE)
     return np.full(length, NO_SEQUENCE, np.int64)

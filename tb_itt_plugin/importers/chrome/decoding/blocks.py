@@ -10,14 +10,12 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
-from tb_itt_plugin.importers.chrome import limits
 from tb_itt_plugin.importers.chrome.losses import Loss, Losses
-from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.importers.packing import GZIP_MAGIC, check_expansion
 from tb_itt_plugin.model.sources import Progress
 
 # Smaller blocks decode the same kinds of event more often, and larger ones leave the CPU's cache.
 BLOCK_BYTES = 1 << 20
-GZIP_MAGIC = b"\x1f\x8b"
 
 
 def read_blocks(file: io.BufferedReader, losses: Losses, progress: Progress) -> Iterator[bytes]:
@@ -49,11 +47,7 @@ def _inflate(file: io.BufferedReader, losses: Losses) -> Iterator[bytes]:
                 block += piece
                 if len(block) < BLOCK_BYTES:
                     continue
-                if stream.tell() > max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * file.tell()):
-                    raise InputError(
-                        f"The gzip data expands more than {limits.MAX_EXPANSION} times, which no real "
-                        "trace does. If you trust the file, unpack it first."
-                    )
+                check_expansion(stream.tell(), file.tell())
                 yield bytes(block)
                 block.clear()
         except EOFError:

@@ -97,7 +97,7 @@ static enum field field_of_event(struct text key) {
 }
 
 static enum field field_of_args(struct text key, const char *ids) {
-    if (IS(key, "Sequence number")) return SEQUENCE;
+    if (IS(key, "Sequence number") || IS(key, "correlation")) return SEQUENCE;
     for (; *ids; ids += *ids + 1)
         if ((size_t)*ids == key.length && !memcmp(ids + 1, key.start, key.length)) return UNUSED_ID;
     return NO_FIELD;

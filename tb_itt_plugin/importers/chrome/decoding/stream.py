@@ -7,6 +7,7 @@ cut was right. Only a block that does not is walked event by event, which also f
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 import msgspec
@@ -29,8 +30,10 @@ _BARE_LIST = re.compile(rb"\s*\[")
 _EVENT_LIST = re.compile(rb'"traceEvents"\s*:\s*\[')
 _ONE_A_LINE = re.compile(rb'\s*(?=\{[^\n\[]*?"ph"\s*:\s*"[A-Za-z]")')
 _PHASE = re.compile(rb'"ph"\s*:')
+_BRACKET = re.compile(rb"\]")
 
 _MAX_TRIES = 8
+_MAX_BRACKETS = 256
 _KEPT_TAIL_BYTES = 1 << 20
 _scan = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).raw_decode
 
@@ -45,10 +48,11 @@ class EventStream:
         self._position = 0
         self._exhausted = False
         self._closed = False
+        self._in_object = False
         self._count = 0
 
     def batches(self) -> Iterator[Batch]:
-        must_close = self._open_list()
+        self._in_object = self._open_list()
         while True:
             for take in (self._take_together, self._take_singly):
                 if batch := take():
@@ -64,7 +68,7 @@ class EventStream:
             self._read_more()
         if self._closed:
             self._read_tail()
-        elif must_close or self._position < len(self._data):
+        elif self._in_object or self._position < len(self._data):
             self._losses.add(Loss.TRUNCATED)
 
     def _read_more(self) -> None:
@@ -162,6 +166,8 @@ class EventStream:
             end, _ = _value_end(data, inner.start())
             if end is not None and is_event(data[inner.start() : end]):
                 return self._mend(data[start : inner.start()]), inner.start()
+        if not following and (end := self._end_of_list(start)) is not None:
+            return self._mend(data[start:end].rstrip()), end
         if cut_off and not following:
             return None
         list_ends = [match.end() for match in islice(_LIST_END.finditer(data, body, stop), _MAX_TRIES)]
@@ -173,6 +179,17 @@ class EventStream:
             return None
         end = stop if following else list_ends[0]
         return self._mend(data[start:end]), end
+
+    def _end_of_list(self, start: int) -> int | None:
+        """After a damaged last entry, the bracket from which the rest of the file is whole."""
+        if _is_start_of_a_value(self._data[start:]):
+            return None
+        opening = b'{"": [' if self._in_object else b"["
+        for bracket in islice(_BRACKET.finditer(self._data, start + 1), _MAX_BRACKETS):
+            with suppress(msgspec.DecodeError):
+                msgspec.json.decode(opening + self._data[bracket.start() :], type=msgspec.Raw)
+                return bracket.start()
+        return None
 
     def _mend(self, piece: bytes) -> bytes | None:
         if mended := repaired(piece):
@@ -208,6 +225,15 @@ def _last_cut(data: bytes, start: int) -> re.Match[bytes] | None:
         if cuts := list(_BETWEEN_EVENTS.finditer(data, max(start, len(data) - reach))):
             return cuts[-1]
     return None
+
+
+def _is_start_of_a_value(data: bytes) -> bool:
+    """Whether it breaks off between two tokens, as `{"sizes": [[]]}` may inside an event."""
+    try:
+        _scan(data.decode("latin-1"))
+    except json.JSONDecodeError as error:
+        return error.pos == len(data)
+    return False
 
 
 def _value_end(data: bytes, start: int) -> tuple[int | None, bool]:
