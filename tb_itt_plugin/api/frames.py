@@ -8,10 +8,11 @@ import pandas as pd
 
 from tb_itt_plugin.analysis.tables.table import table
 from tb_itt_plugin.api.top import all_notices, flat_rows
+from tb_itt_plugin.model.columns import column
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.slices import selected_slices
-from tb_itt_plugin.runs.steps import selected_steps
+from tb_itt_plugin.runs.steps import StepTimes, selected_steps
 from tb_itt_plugin.runs.tracks import tracks_by_id
 from tb_itt_plugin.store.cache import CacheDamagedError
 
@@ -35,12 +36,12 @@ class LoadedRun:
 
     def steps(self) -> pd.DataFrame:
         """In time order. `step` counts from 0 within a phase and rank; `total_s` includes `wait_s`."""
-        steps = selected_steps(self._selection)
+        steps = selected_steps(self._selection, StepTimes)
         columns = {
-            **{name: steps[name] for name in ("rank", "epoch", "phase")},
+            **{name: column(steps, name) for name in ("rank", "epoch", "phase")},
             "step": steps["number"],
-            **{f"{name}_s": steps[f"{name}_ns"] / 1e9 for name in ("start", "total", "wait")},
-            "has_ops": steps["has_ops"],
+            "start_s": steps["start_ns"] / 1e9,
+            **{name: column(steps, name) for name in ("total_s", "wait_s", "has_ops")},
         }
         return pd.DataFrame(columns).astype({"epoch": "Int64"})
 
@@ -60,9 +61,9 @@ class LoadedRun:
             {
                 "pid": np.array([each.pid for each in tracks], np.int64)[track],
                 "tid": np.array([each.tid for each in tracks], np.int64)[track],
-                "domain": np.where(run.paths["domain"] == "", np.array(None), run.paths["domain"])[node],
+                "domain": run.paths["domain"][node],
                 "name": run.paths["name"][node],
-                **{name: slices[name] for name in ("depth", "start_ns", "duration_ns")},
+                **{name: column(slices, name) for name in ("depth", "start_ns", "duration_ns")},
                 "self_ns": pd.arrays.IntegerArray(self_ns, overlaps[track]),
             }
         )

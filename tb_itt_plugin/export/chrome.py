@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from tb_itt_plugin.export.privacy import Scrubber
-from tb_itt_plugin.model.columns import take
+from tb_itt_plugin.model.columns import column, take
 from tb_itt_plugin.model.labels import TORCH_DOMAIN
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.runs.selection import Selection
@@ -85,7 +85,7 @@ class _Trace:
             for start in range(0, len(slices["node"]), _PIECE):
                 piece = take(slices, slice(start, start + _PIECE))
                 keys = ("node", "track", "depth", "start_ns", "duration_ns")
-                yield list(map(self._slice, *(piece[key].tolist() for key in keys)))
+                yield list(map(self._slice, *(column(piece, key).tolist() for key in keys)))
         if selection.epoch is None and selection.phase is None:
             yield [self._count(row, pid_of(row.rank, row.pid or 0)) for row in counter_values(selection)]
 

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tb_itt_plugin.analysis.timeline.slice_details import facts_as_text
-from tb_itt_plugin.model.columns import Columns, changes, concatenate, length, take
+from tb_itt_plugin.model.columns import AnyColumns, Columns, changes, column, concatenate, length, take
 from tb_itt_plugin.model.pyramid import thin
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.slices import path_labels, slices_touching
-from tb_itt_plugin.runs.steps import periods, selected_steps
+from tb_itt_plugin.runs.slices import Slices, path_labels, slices_touching
+from tb_itt_plugin.runs.steps import StepPlaces, periods, selected_steps
 from tb_itt_plugin.runs.tracks import counter_points, counter_tracks, echoing_tracks, tracks_by_id
 
 _BUCKETS = 2048
@@ -20,7 +20,7 @@ _MOST_STEPS = 20_000
 
 
 class Stretch(NamedTuple):
-    slices: Columns
+    slices: Slices
     in_full: Span | None = None
 
 
@@ -28,7 +28,7 @@ def _zoom(span: Span, buckets: int) -> int:
     return max(int(np.ceil(np.log2((span.end_ns - span.start_ns + 1) / buckets))), 0)
 
 
-def _in_order(slices: Columns) -> Columns:
+def _in_order(slices: Slices) -> Slices:
     return take(
         slices, np.lexsort((slices["duration_ns"], slices["start_ns"], slices["depth"], slices["track"]))
     )
@@ -67,9 +67,10 @@ class ExportedTimeline:
         run, echoing = self.run, echoing_tracks(self.run)
         slices = _in_order(concatenate([stretch.slices for stretch in self.stretches]))
         slices = take(
-            slices, changes(*(slices[key] for key in ("track", "depth", "start_ns", "duration_ns", "node")))
+            slices,
+            changes(*(column(slices, key) for key in ("track", "depth", "start_ns", "duration_ns", "node"))),
         )
-        nodes, slices["node"] = np.unique(slices["node"], return_inverse=True)
+        nodes, label = np.unique(slices["node"], return_inverse=True)
         labels = [
             {
                 "name": own.name,
@@ -80,7 +81,7 @@ class ExportedTimeline:
             }
             for own in path_labels(run, nodes.tolist())
         ]
-        steps = selected_steps(Selection(run), "rank", "phase", "number", "start_ns", "end_ns")
+        steps = selected_steps(Selection(run), StepPlaces)
         if length(steps) > _MOST_STEPS:
             inside = [
                 (steps["start_ns"] < span.end_ns) & (steps["end_ns"] > span.start_ns)
@@ -90,7 +91,7 @@ class ExportedTimeline:
         return {
             "run": run.name,
             "launch": run.launch,
-            "slices": packed(slices),
+            "slices": packed({**slices, "node": label}),
             "labels": labels,
             "periods": periods(run),
             "threads": [
@@ -106,7 +107,7 @@ class ExportedTimeline:
         }
 
 
-def packed(slices: Columns) -> Columns:
+def packed(slices: AnyColumns) -> Columns:
     """Differences compress several times better than starts."""
     return {key: values for key, values in slices.items() if key != "start_ns"} | {
         "start_step_ns": np.diff(slices["start_ns"], prepend=0),

@@ -1,7 +1,7 @@
 """Tables as dictionaries of equally long numpy arrays, and grouping over them."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,21 +10,29 @@ from tb_itt_plugin.model.recording import Ints, Mask
 
 Array = NDArray[Any]
 Columns = dict[str, Array]
+# Columns, or a TypedDict that names them.
+AnyColumns = Mapping[str, Any]
+Typed = TypeVar("Typed", bound=AnyColumns)
 
 
-def take(columns: Columns, rows: Array | slice) -> Columns:
-    return {name: values[rows] for name, values in columns.items()}
+def take(columns: Typed, rows: Array | slice) -> Typed:
+    return cast(Typed, {name: values[rows] for name, values in columns.items()})
 
 
-def concatenate(tables: Sequence[Columns]) -> Columns:
+def concatenate(tables: Sequence[Typed]) -> Typed:
     """Keeps the columns of the first table."""
     if len(tables) == 1:
         return tables[0]
-    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+    return cast(Typed, {name: np.concatenate([table[name] for table in tables]) for name in tables[0]})
 
 
-def length(columns: Columns) -> int:
+def length(columns: AnyColumns) -> int:
     return len(next(iter(columns.values())))
+
+
+def column(columns: AnyColumns, name: str) -> Array:
+    """Of a typed table, by a name that is worked out, such as a metric's key."""
+    return cast(Array, columns[name])
 
 
 def evenly_spread(values: Array, most: int) -> Array:

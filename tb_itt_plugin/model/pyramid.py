@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array, Columns, changes, first_maximum, length, take
+from tb_itt_plugin.model.columns import Array, Columns, Typed, changes, first_maximum, length, take
 
 # A bucket is 2**zoom nanoseconds wide.
 TILE_BUCKETS = 512
 MAX_ZOOM = 53
 
 
-def thin(slices: Columns, zoom: int) -> Columns:
+def thin(slices: Typed, zoom: int) -> Typed:
     """Takes slices in order of track, depth and start."""
     if not length(slices):
         return slices

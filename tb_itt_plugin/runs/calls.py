@@ -1,9 +1,10 @@
 """The counts and times of calls, from the rollups."""
 
 from dataclasses import dataclass
+from typing import TypedDict
 
-from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.model.labels import BACKWARD_NODE, Named, Role
+from tb_itt_plugin.model.recording import Floats, Ids
 from tb_itt_plugin.model.spans import SliceRef
 from tb_itt_plugin.runs.groupings import CALL_GROUPINGS, KEY, RowKey, by_row, key_of
 from tb_itt_plugin.runs.selection import SELECTED, Selection
@@ -46,6 +47,12 @@ class PathTimes:
 @dataclass
 class NamedPaths(Named):
     nodes: list[int]
+
+
+class TimesInSteps(TypedDict):
+    step: Ids
+    node: Ids
+    time_s: Floats
 
 
 def call_times(selection: Selection, by: str) -> dict[RowKey, CallTimes]:
@@ -129,10 +136,11 @@ def costliest_names(selection: Selection) -> list[NamedPaths]:
     )
 
 
-def times_in_steps(selection: Selection) -> Columns:
-    """`step`, `node` and `time_s`, for the steps whose calls were kept."""
+def times_in_steps(selection: Selection) -> TimesInSteps:
+    """For the steps whose calls were kept."""
     return selection.columns(
-        f"""SELECT step, node, {_OWN_NS} / 1e9 AS time_s
+        TimesInSteps,
+        f"""(SELECT step, node, {_OWN_NS} / 1e9 AS time_s
         FROM step_calls SEMI JOIN (FROM named_steps WHERE {SELECTED}) USING (step) JOIN paths USING (node)
-        JOIN threads USING (track) WHERE NOT echoes"""
+        JOIN threads USING (track) WHERE NOT echoes)""",
     )

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar, cast
 
 import msgspec
 
 from tb_itt_plugin.ingest.captures import Capture, open_capture
-from tb_itt_plugin.model.columns import Columns
-from tb_itt_plugin.model.labels import Fact
+from tb_itt_plugin.model.columns import Array, Typed
+from tb_itt_plugin.model.labels import Fact, Named
 from tb_itt_plugin.model.machine import Machine
 from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, TOP_DOWN_KEYS, MetricSource
 from tb_itt_plugin.model.notices import InputError, Notice
-from tb_itt_plugin.model.recording import Report
+from tb_itt_plugin.model.recording import Ids, Mask, Report
 from tb_itt_plugin.model.sources import Progress, Source
 from tb_itt_plugin.runs.clock_skew import aligned
 from tb_itt_plugin.runs.launches import Launch, find_launches
@@ -37,6 +37,20 @@ class Json(dict[str, Any]):
 
 def _decoded(kind: type[Json], text: str) -> Json:
     return kind(msgspec.json.decode(text))
+
+
+class Paths(TypedDict):
+    """Indexed by node. See `nodes` in model/tables.py."""
+
+    stem: Ids
+    parent: Ids
+    name: Array
+    domain: Array
+    role: Array
+    module: Array
+    part: Array
+    outermost: Mask
+    starts_backward: Mask
 
 
 @dataclass
@@ -103,12 +117,18 @@ class Run:
         return self._distinct("SELECT rank FROM tracks")
 
     @cached_property
-    def paths(self) -> Columns:
-        """Indexed by node."""
-        return self.database.columns(
-            """SELECT stem, parent, label, name, domain, role, outermost, module, part, starts_backward
-            FROM paths ORDER BY node"""
+    def paths(self) -> Paths:
+        return self.columns(
+            Paths, "(SELECT * REPLACE (nullif(domain, '') AS domain) FROM paths) ORDER BY node"
         )
+
+    def named(self, node: int) -> Named:
+        return Named(self.paths["name"][node], self.paths["domain"][node], self.paths["role"][node])
+
+    def columns(self, table: type[Typed], source: str, /, *metrics: str, **parameters: Any) -> Typed:
+        """Selects the columns that a TypedDict names, and those of some metrics. `source` follows FROM."""
+        names = ", ".join(dict.fromkeys([*table.__annotations__, *metrics]))
+        return cast(Typed, self.database.columns(f"SELECT {names} FROM {source}", parameters))
 
     def query(self, record: type[Record], sql: str, /, **parameters: Any) -> list[Record]:
         """Each row becomes a record, whose fields are filled from the columns of their names, and checked."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tb_itt_plugin.model.columns import Columns
+from tb_itt_plugin.model.columns import Typed
 from tb_itt_plugin.model.machine import Machine
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.recording import Roofs
@@ -60,8 +60,8 @@ class Selection:
     def records(self, sql: str, **parameters: Any) -> list[dict[str, Any]]:
         return self.run.database.records(sql, self._with(parameters))
 
-    def columns(self, sql: str, **parameters: Any) -> Columns:
-        return self.run.database.columns(sql, self._with(parameters))
+    def columns(self, table: type[Typed], source: str, /, *metrics: str, **parameters: Any) -> Typed:
+        return self.run.columns(table, source, *metrics, **self._with(parameters))
 
     def _with(self, parameters: dict[str, Any]) -> dict[str, Any]:
         return {"epoch": self.epoch, "phase": self.phase, "rank": self.rank, **parameters}

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypedDict, cast
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Columns, concatenate, take
+from tb_itt_plugin.model.columns import concatenate, take
 from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.recording import Mask
-from tb_itt_plugin.model.spans import Span
+from tb_itt_plugin.model.recording import Ids, Ints, Mask
+from tb_itt_plugin.model.spans import SliceRef, Span
 from tb_itt_plugin.runs.run import Json, Run
 from tb_itt_plugin.runs.selection import SELECTED, Selection
 
@@ -17,6 +18,17 @@ from tb_itt_plugin.runs.selection import SELECTED, Selection
 MAX_SLICES_AT_ONCE = 10_000_000
 
 _TOUCHING = "start_ns < $end AND start_ns + duration_ns >= $start AND list_contains($on_tracks::INT[], track)"
+
+
+class Slices(TypedDict):
+    track: Ids
+    depth: Ids
+    start_ns: Ints
+    duration_ns: Ints
+    child_ns: Ints
+    node: Ids  # An index into `Run.paths`.
+    period: Ids
+    unfinished: Mask
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,15 @@ class PathLabel(Named):
     module: str | None
     facts: Json
     notes: Json
+
+
+def slice_at(slices: Slices, row: int) -> SliceRef:
+    start_ns, track, depth = (
+        int(slices["start_ns"][row]),
+        int(slices["track"][row]),
+        int(slices["depth"][row]),
+    )
+    return SliceRef(start_ns, start_ns + int(slices["duration_ns"][row]), track, depth)
 
 
 def path_labels(run: Run, nodes: list[int] | None = None) -> list[PathLabel]:
@@ -52,26 +73,22 @@ def has_coarse_slices(run: Run, span: Span, zoom: int) -> bool:
 
 def slices_touching(
     run: Run, tracks: list[int], start_ns: int, end_ns: int, zoom: int = -1
-) -> Iterator[Columns]:
+) -> Iterator[Slices]:
     """In pieces. With a zoom, slices that it would hide may be left out."""
     window = {"start": start_ns, "end": end_ns, "on_tracks": tracks, "zoom": zoom}
-    database = run.database
-    yield database.columns(
-        f"""
-        SELECT * FROM long_slices WHERE {_TOUCHING}
-        UNION ALL
-        SELECT * EXCLUDE (chunk, last_zoom) FROM coarse_slices
+    yield run.columns(
+        Slices,
+        f"""(FROM long_slices WHERE {_TOUCHING} UNION ALL BY NAME FROM coarse_slices
         -- One zoom closer, since a capture's buckets are not aligned with its run's.
-        WHERE last_zoom >= $zoom - 1 AND {_TOUCHING} AND chunk IN (SELECT chunk FROM chunks WHERE zoom <= $zoom)
-        """,
-        window,
+        WHERE last_zoom >= $zoom - 1 AND {_TOUCHING} AND chunk IN (SELECT chunk FROM chunks WHERE zoom <= $zoom))""",
+        **window,
     )
-    for (chunk,) in database.rows(
+    for (chunk,) in run.database.rows(
         """SELECT chunk FROM chunks WHERE zoom > $zoom AND start_ns < $end AND end_ns >= $start
         AND chunk IN (SELECT chunk FROM chunk_tracks WHERE list_contains($on_tracks::INT[], track)) ORDER BY chunk""",
         window,
     ):
-        slices = database.chunk(chunk)
+        slices = _chunk(run, chunk)
         starts = slices["start_ns"]
         slices = take(
             slices, np.flatnonzero((starts < end_ns) & (starts + slices["duration_ns"] >= start_ns))
@@ -83,7 +100,7 @@ class SliceFilter:
     """The slices of a selection, or the calls among them whose names hold a text in any case, or are that text."""
 
     def __init__(self, selection: Selection, text: str | None = None, whole_name: bool = False) -> None:
-        self._database = selection.run.database
+        self._run = selection.run
         calls = f"named_calls WHERE {SELECTED}"
         if text is not None:
             calls += " AND NOT echoes AND " + (
@@ -102,16 +119,17 @@ class SliceFilter:
         )
         self.count = sum(chunk.count for chunk in self.chunks)
 
-    def read(self, chunk: int) -> Columns:
-        slices = self._database.chunk(chunk) if chunk >= 0 else self._database.columns("FROM long_slices")
-        return take(slices, np.flatnonzero(self._matches(slices)))
-
-    def _matches(self, slices: Columns) -> Mask:
-        wanted = {"node": self._nodes, "period": self._periods, "track": self._tracks}
-        return np.logical_and.reduce([np.isin(slices[name], ids or []) for name, ids in wanted.items()])  # type: ignore[no-any-return]
+    def read(self, chunk: int) -> Slices:
+        slices = _chunk(self._run, chunk)
+        matches = np.isin(slices["node"], self._nodes or []) & np.isin(slices["period"], self._periods or [])
+        return take(slices, np.flatnonzero(matches & np.isin(slices["track"], self._tracks or [])))
 
 
-def selected_slices(selection: Selection) -> Columns:
+def _chunk(run: Run, chunk: int) -> Slices:
+    return cast(Slices, run.database.chunk(chunk)) if chunk >= 0 else run.columns(Slices, "long_slices")
+
+
+def selected_slices(selection: Selection) -> Slices:
     """In time order, parents before their children."""
     chosen = SliceFilter(selection)
     if chosen.count > MAX_SLICES_AT_ONCE:

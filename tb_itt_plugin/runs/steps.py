@@ -1,10 +1,12 @@
 """A run's steps and epochs."""
 
 from dataclasses import dataclass
+from typing import TypedDict
 
-from tb_itt_plugin.model.columns import Columns
+from tb_itt_plugin.model.columns import Array, Typed
 from tb_itt_plugin.model.metrics import STEP_READINGS
-from tb_itt_plugin.model.spans import Span
+from tb_itt_plugin.model.recording import Floats, Ids, Ints, Mask
+from tb_itt_plugin.model.spans import SliceRef, Span
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import ON_RANK, SELECTED, Selection
 
@@ -15,21 +17,48 @@ _EPOCHS = """(
 )"""
 
 
+class StepPlaces(TypedDict):
+    rank: Ids
+    phase: Array
+    number: Ints  # From 0 within a phase and rank, over all epochs.
+    start_ns: Ints  # A step starts with its wait.
+    end_ns: Ints
+
+
+class StepTimes(StepPlaces):
+    """What was not measured is NaN, and so is the epoch of a step outside any."""
+
+    epoch: Floats
+    has_ops: Mask
+    timed: Mask
+    total_s: Floats  # Without compiling.
+    wait_s: Floats
+    forward_s: Floats
+    backward_s: Floats
+    optimizer_s: Floats
+    communication_s: Floats
+
+
+class Steps(StepTimes):
+    step: Ids
+    track: Ids
+    has_calls: Mask  # Whether its calls were kept.
+    blocked_s: Floats  # The communication in which no op was running.
+    cpu_s: Floats
+    core_wait_s: Floats
+
+
 @dataclass(frozen=True)
 class Step:
-    """It starts with its wait, and its own slice begins after that."""
-
-    step: int  # Its id.
-    number: int  # From 0 within a phase and rank, over all epochs.
+    step: int
+    number: int
     rank: int
     epoch: int | None
     phase: str
-    track: int
-    depth: int
-    begin_ns: int
-    end_ns: int
-    total_ns: int  # Without compiling.
-    wait_ns: int | None
+    own_slice: SliceRef  # It begins after the wait.
+    total_s: float
+    wait_s: float | None
+    cpu_s: float | None
     compile_ns: int | None
     unfinished: bool
     readings: dict[str, float | None]
@@ -55,19 +84,18 @@ class DescribedSteps:
     all_ns: int  # In all steps with op detail.
 
 
-def selected_steps(selection: Selection, *columns: str) -> Columns:
-    """In time order, with the given columns of `named_steps` in views.sql, or with all."""
-    return selection.columns(
-        f"SELECT {', '.join(columns) or '*'} FROM named_steps WHERE {SELECTED} ORDER BY start_ns, rank"
-    )
+def selected_steps(selection: Selection, table: type[Typed], *readings: str) -> Typed:
+    """In time order. A long run has many, so ask for the narrowest of the three tables that serves."""
+    return selection.columns(table, f"step_times WHERE {SELECTED} ORDER BY start_ns, rank", *readings)
 
 
 def slowest_steps(selection: Selection) -> list[Step]:
     """All of them, the slowest first."""
     return selection.query(
         Step,
-        f"""SELECT *, struct_pack({", ".join(STEP_READINGS)}) AS readings
-        FROM named_steps WHERE {SELECTED} ORDER BY total_ns DESC, start_ns""",
+        f"""SELECT * REPLACE (epoch::BIGINT AS epoch), struct_pack({", ".join(STEP_READINGS)}) AS readings,
+            struct_pack(start_ns := begin_ns, end_ns, track, depth) AS own_slice
+        FROM step_times WHERE {SELECTED} ORDER BY total_ns DESC, start_ns""",
     )
 
 
@@ -93,11 +121,11 @@ def step_at(selection: Selection, time_ns: int) -> int | None:
 def clock_totals(selection: Selection) -> dict[str, float]:
     """What the processes' clocks read over the steps, by metric. What was not measured is absent."""
     [totals] = selection.records(
-        f"""SELECT sum(user_s) AS user_s, sum(kernel_s) AS kernel_s, sum(user_s + kernel_s) AS cpu_s,
-            sum(user_s + kernel_s) / nullif(sum(total_ns + coalesce(compile_ns, 0)) FILTER (user_s NOT NULL) / 1e9, 0)
+        f"""SELECT sum(user_s) AS user_s, sum(kernel_s) AS kernel_s, sum(cpu_s) AS cpu_s,
+            sum(cpu_s) / nullif(sum(total_ns + coalesce(compile_ns, 0)) FILTER (user_s NOT NULL) / 1e9, 0)
                 * count(DISTINCT rank) AS cores_used,
             sum(compile_ns) / 1e9 AS compile_s
-        FROM named_steps WHERE {SELECTED}"""
+        FROM step_times WHERE {SELECTED}"""
     )
     return {key: value for key, value in totals.items() if value is not None}
 
@@ -116,12 +144,12 @@ def described_steps(selection: Selection) -> DescribedSteps | None:
     return found[0] if found else None
 
 
-def elapsed_ns(selection: Selection) -> int | None:
+def elapsed_s(selection: Selection) -> float | None:
     """An epoch's length, or the time in the selected steps; with several ranks, the slowest's."""
-    in_steps = f"SELECT sum(total_ns) FROM named_steps WHERE {SELECTED} GROUP BY rank"
-    in_epoch = f"""SELECT sum(end_ns - start_ns)
+    in_steps = f"SELECT sum(total_ns) / 1e9 FROM named_steps WHERE {SELECTED} GROUP BY rank"
+    in_epoch = f"""SELECT sum(end_ns - start_ns) / 1e9
         FROM (SELECT *, NULL::TEXT AS phase FROM epochs JOIN tracks USING (track)) WHERE {SELECTED} GROUP BY rank"""
-    return max((time_ns for (time_ns,) in selection.rows(in_epoch) or selection.rows(in_steps)), default=None)
+    return max((time_s for (time_s,) in selection.rows(in_epoch) or selection.rows(in_steps)), default=None)
 
 
 def selected_span(selection: Selection) -> Span:

@@ -74,6 +74,11 @@ SELECT steps.* REPLACE (greatest(total_ns - coalesce(compile_ns, 0), 0) AS total
 FROM steps JOIN tracks USING (track) JOIN periods USING (period) LEFT JOIN parts USING (step) LEFT JOIN flags USING (step)
 ORDER BY start_ns;
 
+CREATE VIEW step_times AS
+SELECT * REPLACE (epoch::DOUBLE AS epoch), total_ns / 1e9 AS total_s, wait_ns / 1e9 AS wait_s, user_s + kernel_s AS cpu_s,
+       COLUMNS('^(forward|backward|optimizer|communication|blocked)_ns$') / 1e9 AS '\1_s'
+FROM named_steps;
+
 -- Call paths with themselves and all above them, since a task's CPU time and reorders include its children's.
 CREATE TABLE lineage AS
 WITH RECURSIVE walk (node, ancestor) AS (

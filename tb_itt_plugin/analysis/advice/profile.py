@@ -8,11 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from tb_itt_plugin.analysis.tables.op_work import bound_of
-from tb_itt_plugin.model.columns import Array, take
+from tb_itt_plugin.model.columns import Array, column, take
+from tb_itt_plugin.model.metrics import STEP_READINGS
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.runs.op_calls import Call, calls_a_step, loader_workers
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.steps import selected_steps
+from tb_itt_plugin.runs.steps import Steps, selected_steps
 
 
 @dataclass
@@ -39,10 +40,10 @@ class StepProfile:
     TINY_OP_S = 2e-5
 
     def __init__(self, selection: Selection) -> None:
-        self.selection, steps = selection, selected_steps(selection)
-        self.steps = take(steps, steps["timed"] & (steps["number"] > 0) & (steps["total_ns"] > 0))
-        self.step_s = self.mean("total_ns") / 1e9
-        self.wait_s = float(np.nan_to_num(self.mean("wait_ns"))) / 1e9
+        self.selection, steps = selection, selected_steps(selection, Steps, *STEP_READINGS)
+        self.steps = take(steps, steps["timed"] & (steps["number"] > 0) & (steps["total_s"] > 0))
+        self.step_s = self.mean("total_s")
+        self.wait_s = float(np.nan_to_num(self.mean("wait_s")))
         self.cpu_s = self.mean("user_s") + self.mean("kernel_s")
         machines = selection.machines
         self.threads = _least(own.intra_op_threads for own in machines)
@@ -51,8 +52,9 @@ class StepProfile:
         ranks_on = Counter(host for host, _ in {(own.host, own.rank) for own in selection.run.machines})
         self.cpus = _least(own.cpus and own.cpus / ranks_on[own.host] for own in machines)
 
-    def mean(self, column: str) -> float:
-        known = self.steps[column][np.isfinite(self.steps[column])]
+    def mean(self, name: str) -> float:
+        """Of a column of the steps, or of one of their readings."""
+        known = column(self.steps, name)[np.isfinite(column(self.steps, name))]
         return float(known.mean()) if len(known) else np.nan
 
     @cached_property

@@ -6,12 +6,14 @@ import numpy as np
 
 from tb_itt_plugin.analysis.compare.keys import has_modules, loop_nodes
 from tb_itt_plugin.analysis.compare.steps import pair_phases, sampled
-from tb_itt_plugin.analysis.tables.tree import call_tree
-from tb_itt_plugin.model.columns import Columns, length
-from tb_itt_plugin.model.labels import Named, Role
+from tb_itt_plugin.analysis.tables.rows import TreeNode
+from tb_itt_plugin.analysis.tables.tree import PathTree, call_tree
+from tb_itt_plugin.model.columns import length
+from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.step_calls import in_steps
+from tb_itt_plugin.runs.steps import Steps
 
 
 @dataclass
@@ -24,81 +26,51 @@ class ChangedFrame(Named):
     """Its width: at each leaf the larger of the two, so that what is gone shows as well as what is new."""
 
 
-class _Tree:
-    """Until it is finished, the frames hold self times."""
-
-    def __init__(self) -> None:
-        self._frames: list[ChangedFrame] = []
-        self._places: dict[tuple[int, str], int] = {}
-
-    def child(self, parent: int, name: str, domain: str | None, role: Role | None) -> int:
-        if (parent, name) not in self._places:
-            self._places[parent, name] = len(self._frames)
-            self._frames.append(ChangedFrame(name, domain, role, parent))
-        return self._places[parent, name]
-
-    def add(self, index: int, side: int, self_s: float) -> None:
-        frame = self._frames[index]
-        frame.before_s += 0 if side else self_s
-        frame.after_s += self_s if side else 0
-
-    def finished(self) -> list[ChangedFrame]:
-        for frame in self._frames:
-            frame.total_s = max(frame.before_s, frame.after_s)
-        for frame in reversed(self._frames):
-            if frame.parent >= 0:
-                parent = self._frames[frame.parent]
-                parent.before_s += frame.before_s
-                parent.after_s += frame.after_s
-                parent.total_s += frame.total_s
-        return self._frames
-
-
 def flame_frames(before: Selection, after: Selection) -> list[ChangedFrame]:
     """Per step, under a root for each phase. Without steps, totals under one root."""
-    tree = _Tree()
-    phases = pair_phases(before, after, [])
     with_modules = has_modules(before.run) == has_modules(after.run)
-    for phase in phases:
-        root, pair = tree.child(-1, f"{phase.name} step", None, None), phase.pairs[0]
-        _add_steps(tree, root, 0, before.run, pair.before, with_modules)
-        _add_steps(tree, root, 1, after.run, pair.after, with_modules)
-    if not phases:
-        _add_totals(tree, 0, before)
-        _add_totals(tree, 1, after)
-    return tree.finished()
+    trees = [
+        (f"{phase.name} step", side, _step_tree(selection.run, phase.pairs[0][side], with_modules))
+        for phase in pair_phases(before, after, [])
+        for side, selection in enumerate((before, after))
+    ]
+    # Threads have other numbers in another run.
+    frames = _merged(trees or [("All threads", 0, call_tree(before)), ("All threads", 1, call_tree(after))])
+    for frame in frames:
+        frame.total_s = max(frame.before_s, frame.after_s)
+    for frame in reversed(frames):
+        if frame.parent >= 0:
+            parent = frames[frame.parent]
+            parent.before_s += frame.before_s
+            parent.after_s += frame.after_s
+            parent.total_s += frame.total_s
+    return frames
 
 
-def _add_steps(tree: _Tree, root: int, side: int, run: Run, steps: Columns, with_modules: bool) -> None:
+def _step_tree(run: Run, steps: Steps, with_modules: bool) -> list[TreeNode]:
+    """With the self times of a mean step."""
     steps, calls = in_steps(run, sampled(steps))
-    paths, is_loop = run.paths, loop_nodes(run)
-    places = {-1: root}
-    nodes, node = np.unique(calls["node"], return_inverse=True)
-    for own, self_s in zip(nodes.tolist(), np.bincount(node, calls["self_s"]).tolist(), strict=True):
-        unplaced = [own]
-        while (parent := int(paths["parent"][unplaced[-1]])) not in places:
-            unplaced.append(parent)
-        for path in reversed(unplaced):
-            above, role = places[int(paths["parent"][path])], paths["role"][path]
-            skipped = is_loop[path] or (role == "module" and not with_modules)
-            places[path] = (
-                above
-                if skipped
-                else tree.child(above, paths["name"][path], paths["domain"][path] or None, role)
-            )
-        tree.add(places[own], side, self_s / length(steps))
+    skipped = loop_nodes(run) | ((run.paths["role"] == "module") & (not with_modules))
+    tree, root = PathTree(run, set(np.flatnonzero(skipped).tolist())), Named("", None, None)
+    tree.place(root, -1)
+    paths, path = np.unique(calls["node"], return_inverse=True)
+    for own, self_s in zip(paths.tolist(), np.bincount(path, calls["self_s"]).tolist(), strict=True):
+        node = tree.place(root, own)
+        node.self_s = (node.self_s or 0) + self_s / length(steps)
+    return tree.nodes
 
 
-def _add_totals(tree: _Tree, side: int, selection: Selection) -> None:
-    places: list[int] = []
-    for node in call_tree(selection):
-        # Threads have other numbers in another run.
-        if node.parent < 0:
-            places.append(tree.child(-1, "All threads", None, None))
-        else:
-            places.append(
-                tree.child(
-                    places[node.parent], node.name, node.domain, Role(node.role) if node.role else None
-                )
-            )
-        tree.add(places[-1], side, node.self_s or 0)
+def _merged(trees: list[tuple[str, int, list[TreeNode]]]) -> list[ChangedFrame]:
+    """Takes trees, each with a name for its roots and its side. The frames hold self times."""
+    frames: dict[tuple[int, str], tuple[int, ChangedFrame]] = {}
+    for root, side, nodes in trees:
+        places: list[int] = []
+        for node in nodes:
+            fresh = ChangedFrame(root, None, None, -1)
+            if node.parent >= 0:
+                fresh = ChangedFrame(node.name, node.domain, node.role, places[node.parent])
+            place, frame = frames.setdefault((fresh.parent, fresh.name), (len(frames), fresh))
+            places.append(place)
+            frame.before_s += 0 if side else node.self_s or 0
+            frame.after_s += (node.self_s or 0) if side else 0
+    return [frame for _, frame in frames.values()]

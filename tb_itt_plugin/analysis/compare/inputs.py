@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from tb_itt_plugin.analysis.compare.keys import Keys
 from tb_itt_plugin.analysis.compare.steps import Phase, sampled
-from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.runs import op_calls, step_calls
 from tb_itt_plugin.runs.selection import Selection
 
@@ -19,7 +18,7 @@ class Inputs:
     facts: dict[str, list[op_calls.NodeFacts]]
     between_steps: step_calls.Calls | None
     is_sampled: bool
-    other_python_threads: Columns | None
+    other_python_threads: step_calls.OtherThreads | None
     threads: int | None
     cpus: int | None
     first_epoch: int | None

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tb_itt_plugin.model.columns import column
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Mask
 from tb_itt_plugin.runs.run import Run
@@ -56,7 +57,7 @@ def _modules_match(before: Run, after: Run, notices: list[Notice]) -> bool:
 
 
 def _keys(run: Run, with_modules: bool, places_backward: bool) -> Keys:
-    columns = [run.paths[column].tolist() for column in ("parent", "name", "role", "module", "part")]
+    columns = [column(run.paths, name).tolist() for name in ("parent", "name", "role", "module", "part")]
     keys = Keys([], [])
     for parent, name, role, module, part, is_loop in zip(*columns, loop_nodes(run).tolist(), strict=True):
         above = keys.key[parent] if parent >= 0 else STEP

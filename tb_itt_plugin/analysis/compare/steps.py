@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Columns, length, take
+from tb_itt_plugin.model.columns import length, take
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.step_calls import step_times
+from tb_itt_plugin.runs.steps import Steps, selected_steps
 
 _MOST_WARM_UP = 5
 _WARM_UP_RATIO = 1.5
@@ -20,8 +20,8 @@ _LEAST_STEPS_AN_EPOCH = 3
 class Pair(NamedTuple):
     """Steps of one kind, in both selections."""
 
-    before: Columns
-    after: Columns
+    before: Steps
+    after: Steps
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Phase:
 
 def pair_phases(before: Selection, after: Selection, notices: list[Notice]) -> list[Phase]:
     """The first is the phase whose step is the unit. Empty if no steps can be compared."""
-    old, new = step_times(before), step_times(after)
+    old, new = selected_steps(before, Steps), selected_steps(after, Steps)
     if before.phase and after.phase:
         names = [(before.phase, after.phase)]
     else:
@@ -106,7 +106,7 @@ def detail_notices(phases: list[Phase]) -> list[Notice]:
     return [Notice("like-with-like", text, "info")]
 
 
-def sampled(steps: Columns) -> Columns:
+def sampled(steps: Steps) -> Steps:
     """The same share of each epoch, since a long run keeps the calls of more steps early on than later."""
     _, epoch, sizes = np.unique(steps["epoch"], return_inverse=True, return_counts=True)
     kept = np.bincount(epoch, steps["has_calls"])
@@ -123,7 +123,7 @@ def sampled(steps: Columns) -> Columns:
     return take(steps, np.sort(np.concatenate(rows)))
 
 
-def _warm_up_steps(steps: Columns) -> int:
+def _warm_up_steps(steps: Steps) -> int:
     """A run's first step, and those right after it that are much slower than the ones that follow."""
     steps = take(steps, steps["has_ops"] == (steps["has_ops"].mean() > 0.5))
     count = 1

@@ -7,17 +7,16 @@ from typing import Literal, get_args
 import numpy as np
 
 from tb_itt_plugin.analysis.tables.table import elapsed_s
-from tb_itt_plugin.model.columns import Array, Columns, Groups, first_maximum, length, take
+from tb_itt_plugin.model.columns import Array, Groups, column, first_maximum, length, take
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.tables import COMPUTE_PARTS, ComputePart
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.steps import selected_steps
+from tb_itt_plugin.runs.steps import StepTimes, selected_steps
 
 Part = Literal["wait", ComputePart, "other"]
 PARTS: tuple[Part, ...] = get_args(Part)
 
 _MAX_POINTS = 2000
-_COLUMNS = ("epoch", "rank", "number", "start_ns", "end_ns", "has_ops", "timed", "total_ns", "wait_ns")
 
 
 @dataclass(kw_only=True)
@@ -45,7 +44,7 @@ class EpochStatistics(StepStatistics):
 
 @dataclass
 class StepSeries:
-    """Columns of equal length, in time order. `step` counts from 0 within a phase and rank, over all epochs."""
+    """StepTimes of equal length, in time order. `step` counts from 0 within a phase and rank, over all epochs."""
 
     step: list[int]
     epoch: list[int | None]
@@ -75,30 +74,28 @@ class Overview:
 def overview(selection: Selection) -> Overview:
     phases = []
     for phase in [selection.phase] if selection.phase else selection.run.phases:
-        own = selected_steps(
-            replace(selection, phase=phase), *_COLUMNS, *(f"{part}_ns" for part in COMPUTE_PARTS)
-        )
+        own = selected_steps(replace(selection, phase=phase), StepTimes)
         if length(own):
             epochs = [EpochStatistics(epoch, **vars(step_statistics(rows))) for epoch, rows in by_epoch(own)]
             phases.append(PhaseOverview(phase, epochs, _series(own), **vars(step_statistics(own))))
     return Overview(elapsed_s(selection), phases)
 
 
-def by_epoch(steps: Columns) -> list[tuple[int | None, Columns]]:
+def by_epoch(steps: StepTimes) -> list[tuple[int | None, StepTimes]]:
     """Steps outside any epoch come last."""
     epochs, index = np.unique(steps["epoch"], return_inverse=True)
     rows = np.split(np.argsort(index, kind="stable"), np.cumsum(Groups(index).sizes)[:-1])
     return [(epoch, take(steps, own)) for epoch, own in zip(_whole_numbers(epochs), rows, strict=True)]
 
 
-def step_statistics(steps: Columns) -> StepStatistics:
+def step_statistics(steps: StepTimes) -> StepStatistics:
     result = StepStatistics(
         steps=length(steps), steps_with_ops=int(steps["has_ops"].sum()), parts=dict.fromkeys(PARTS)
     )
     timed = take(steps, steps["timed"])
     if not length(timed):
         return result
-    total_s = timed["total_ns"] / 1e9
+    total_s = timed["total_s"]
     result.mean_s = float(total_s.mean())
     result.p10_s, result.median_s, result.p90_s = np.percentile(total_s, [10, 50, 90]).tolist()
     result.parts = _mean_parts(timed)
@@ -106,50 +103,48 @@ def step_statistics(steps: Columns) -> StepStatistics:
     result.slowest = _span(timed, int(total_s.argmax()))
     # A typical step is there to be looked into, so it has ops if any has.
     detailed = take(timed, timed["has_ops"]) if timed["has_ops"].any() else timed
-    result.typical = _span(detailed, int(np.argsort(detailed["total_ns"])[(length(detailed) - 1) // 2]))
+    result.typical = _span(detailed, int(np.argsort(detailed["total_s"])[(length(detailed) - 1) // 2]))
     return result
 
 
-def _mean_parts(steps: Columns) -> dict[Part, float | None]:
+def _mean_parts(steps: StepTimes) -> dict[Part, float | None]:
     """The wait is known for all steps. The rest is split as it was in the steps with op detail."""
-    wait_ns = np.nan_to_num(steps["wait_ns"])
-    compute_ns, detailed = steps["total_ns"] - wait_ns, steps["has_ops"]
-    parts: dict[Part, float | None] = dict.fromkeys(PARTS)
-    if not np.isnan(steps["wait_ns"]).all():
-        parts["wait"] = float(wait_ns.mean()) / 1e9
-    compute_s, split_s = float(compute_ns.mean()) / 1e9, 0.0
-    if compute_ns[detailed].sum():
-        for part in COMPUTE_PARTS:
-            parts[part] = part_s = compute_s * float(
-                steps[f"{part}_ns"][detailed].sum() / compute_ns[detailed].sum()
-            )
-            split_s += part_s
-    parts["other"] = max(compute_s - split_s, 0)
+    wait_s = np.nan_to_num(steps["wait_s"])
+    compute_s, detailed = steps["total_s"] - wait_s, steps["has_ops"]
+    split: dict[Part, float] = {}
+    if detailed_s := compute_s[detailed].sum():
+        scale = compute_s.mean() / detailed_s
+        split = {part: float(scale * column(steps, f"{part}_s")[detailed].sum()) for part in COMPUTE_PARTS}
+    parts: dict[Part, float | None] = dict.fromkeys(PARTS) | split
+    parts["wait"] = None if np.isnan(steps["wait_s"]).all() else float(wait_s.mean())
+    parts["other"] = max(float(compute_s.mean()) - sum(split.values()), 0)
     return parts
 
 
-def parts_s(steps: Columns) -> dict[Part, Array]:
+def parts_s(steps: StepTimes) -> dict[Part, Array]:
     """Of each step. Without op detail, all but the wait is "other"."""
-    parts: dict[Part, Array] = {"wait": steps["wait_ns"] / 1e9}
-    parts |= {part: np.where(steps["has_ops"], steps[f"{part}_ns"] / 1e9, np.nan) for part in COMPUTE_PARTS}
-    parts["other"] = np.maximum(steps["total_ns"] / 1e9 - np.nansum(list(parts.values()), axis=0), 0)
+    parts: dict[Part, Array] = {"wait": steps["wait_s"]}
+    parts |= {part: np.where(steps["has_ops"], column(steps, f"{part}_s"), np.nan) for part in COMPUTE_PARTS}
+    parts["other"] = np.maximum(steps["total_s"] - np.nansum(list(parts.values()), axis=0), 0)
     return parts
 
 
-def _series(steps: Columns) -> StepSeries:
+def _series(steps: StepTimes) -> StepSeries:
     stride = -(-length(steps) // _MAX_POINTS)
-    steps = take(steps, first_maximum(steps["total_ns"], np.arange(0, length(steps), stride)))
+    steps = take(steps, first_maximum(steps["total_s"], np.arange(0, length(steps), stride)))
     return StepSeries(
         step=steps["number"].tolist(),
         epoch=_whole_numbers(steps["epoch"]),
-        **{name: steps[name].tolist() for name in ("rank", "start_ns", "end_ns", "has_ops")},
-        total_s=(steps["total_ns"] / 1e9).tolist(),
+        **{
+            name: column(steps, name).tolist()
+            for name in ("rank", "start_ns", "end_ns", "total_s", "has_ops")
+        },
         parts={part: time_s.tolist() for part, time_s in parts_s(steps).items()},
         stride=stride,
     )
 
 
-def _span(steps: Columns, row: int) -> Span:
+def _span(steps: StepTimes, row: int) -> Span:
     return Span(int(steps["start_ns"][row]), int(steps["end_ns"][row]))
 
 

@@ -8,7 +8,7 @@ from tb_itt_plugin.analysis.compare import compare
 from tb_itt_plugin.analysis.compare.result import plain
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.step_calls import step_times
+from tb_itt_plugin.runs.steps import StepTimes, selected_steps
 
 _LEAST_LATENESS = 0.1  # Of a step.
 _LEAST_SHARE_OF_STEPS = 0.7
@@ -48,7 +48,7 @@ def rank_balance(selection: Selection) -> Balance:
     if phase is None or len(selection.run.ranks) < 2:
         return Balance()
     selection = replace(selection, phase=phase, rank=None)
-    steps = step_times(selection)
+    steps = selected_steps(selection, StepTimes)
     ranks, column = np.unique(steps["rank"], return_inverse=True)
     numbers, row = np.unique(steps["number"], return_inverse=True)
     times_s = np.full((3, len(numbers), len(ranks)), np.nan)

@@ -10,7 +10,7 @@ from tb_itt_plugin.analysis.changepoint import Change, find_changes
 from tb_itt_plugin.analysis.steps.overview import parts_s, step_statistics
 from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.analysis.tables.sampled import SampleMetrics
-from tb_itt_plugin.model.columns import Array, Columns, evenly_spread, length, take
+from tb_itt_plugin.model.columns import Array, column, evenly_spread, length, take
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, Unit, describe
 from tb_itt_plugin.model.spans import Span
@@ -18,7 +18,7 @@ from tb_itt_plugin.model.tables import COMPUTE_PARTS
 from tb_itt_plugin.runs.calls import costliest_names, times_in_steps
 from tb_itt_plugin.runs.samples import sampled_epochs
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.steps import selected_steps
+from tb_itt_plugin.runs.steps import Steps, selected_steps
 
 MOST_EPOCHS = 100
 MOST_NAMES = 400
@@ -63,7 +63,7 @@ def trends(selection: Selection) -> list[PhaseTrends]:
 
 
 def _phase_trends(selection: Selection) -> PhaseTrends | None:
-    steps = selected_steps(selection)
+    steps = selected_steps(selection, Steps, *STEP_READINGS)
     known = np.unique(steps["epoch"][np.isfinite(steps["epoch"])])
     if not len(known):
         return None
@@ -71,7 +71,7 @@ def _phase_trends(selection: Selection) -> PhaseTrends | None:
     steps = take(steps, np.isin(steps["epoch"], epochs))
     statistics = [step_statistics(take(steps, steps["epoch"] == epoch)) for epoch in epochs]
     timed = take(steps, steps["timed"])
-    least_s = _LEAST_SHARE * float(np.median(timed["total_ns"])) / 1e9 if length(timed) else 0
+    least_s = _LEAST_SHARE * float(np.median(timed["total_s"])) if length(timed) else 0
     calls, names_left_out = _call_series(selection, timed, epochs, least_s)
     return PhaseTrends(
         selection.phase or "",
@@ -102,20 +102,15 @@ def _changes(step_epochs: Array, values: Array, medians: Array, least: float) ->
     ]
 
 
-def _step_series(steps: Columns, epochs: Array, least_s: float) -> list[TrendSeries]:
-    parts, total_s = parts_s(steps), steps["total_ns"] / 1e9
+def _step_series(steps: Steps, epochs: Array, least_s: float) -> list[TrendSeries]:
+    parts, total_s = parts_s(steps), steps["total_s"]
     columns: list[tuple[SeriesKind, str, Unit, Array]] = [
         ("step", "Step time", "s", total_s),
         ("step", "Data wait", "s", parts["wait"]),
         *(("step", part.capitalize(), "s", parts[part]) for part in COMPUTE_PARTS if np.nansum(parts[part])),
         ("step", "Other", "s", np.where(steps["has_ops"], parts["other"], np.nan)),
-        (
-            "hardware",
-            "Cores used",
-            "cores",
-            (steps["user_s"] + steps["kernel_s"]) / np.maximum(total_s, 1e-9),
-        ),
-        *(("hardware", METRICS[key].label, METRICS[key].unit, steps[key]) for key in STEP_READINGS),
+        ("hardware", "Cores used", "cores", steps["cpu_s"] / np.maximum(total_s, 1e-9)),
+        *(("hardware", METRICS[key].label, METRICS[key].unit, column(steps, key)) for key in STEP_READINGS),
     ]
     found = []
     for kind, name, unit, values in columns:
@@ -137,14 +132,12 @@ def _sampled_series(selection: Selection, epochs: Array) -> list[TrendSeries]:
         for key, value in row.metrics.items():
             if isinstance(value, int | float) and key != "samples":
                 values[key][index] = value
-    columns = [describe(key, selection.run.metric_source) for key in values]
-    return [
-        TrendSeries("hardware", column.label, column.unit, values[column.key].tolist()) for column in columns
-    ]
+    described = [describe(key, selection.run.metric_source) for key in values]
+    return [TrendSeries("hardware", own.label, own.unit, values[own.key].tolist()) for own in described]
 
 
 def _call_series(
-    selection: Selection, steps: Columns, epochs: Array, least_s: float
+    selection: Selection, steps: Steps, epochs: Array, least_s: float
 ) -> tuple[list[TrendSeries], int]:
     """An op's self time, or a module's total, in each step that has op detail."""
     steps = take(steps, steps["has_ops"] & steps["has_calls"])
@@ -153,8 +146,8 @@ def _call_series(
     if not (kept and length(steps)):
         return [], 0
     column_of = np.full(len(selection.run.paths["name"]), len(kept))
-    for column, name in enumerate(kept):
-        column_of[name.nodes] = column
+    for index, name in enumerate(kept):
+        column_of[name.nodes] = index
     calls = times_in_steps(selection)
     order = np.argsort(steps["step"])
     calls = take(calls, np.isin(calls["step"], steps["step"]))
@@ -164,11 +157,11 @@ def _call_series(
         row * width + column_of[calls["node"]], calls["time_s"], length(steps) * width
     ).reshape(-1, width)
     series = []
-    for column, (name, median, low, high) in enumerate(
+    for index, (name, median, low, high) in enumerate(
         zip(kept, *_spreads(steps["epoch"], time_s, epochs), strict=False)
     ):
         kind = _KINDS.get(name.role, "op")
-        changes = _changes(steps["epoch"], time_s[:, column], median, least_s)
+        changes = _changes(steps["epoch"], time_s[:, index], median, least_s)
         spread = median.tolist(), low.tolist(), high.tolist()
         series.append(TrendSeries(kind, name.name, "s", *spread, changes, name.domain, name.role))
     return series, len(names) - len(kept)

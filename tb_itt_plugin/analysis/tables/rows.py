@@ -60,7 +60,3 @@ def with_totals(nodes: list[TreeNode]) -> list[TreeNode]:
         if node.parent >= 0:
             nodes[node.parent].total_s += node.total_s
     return nodes
-
-
-def seconds(time_ns: float | None) -> float | None:
-    return None if time_ns is None else time_ns / 1e9

@@ -7,13 +7,12 @@ from dataclasses import replace
 from tb_itt_plugin.analysis.tables import reports
 from tb_itt_plugin.analysis.tables.op_work import add_work
 from tb_itt_plugin.analysis.tables.report_cores import without_aliases
-from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Grouping, Row, Table, seconds
+from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Grouping, Row, Table
 from tb_itt_plugin.analysis.tables.sampled import SampleMetrics
 from tb_itt_plugin.model.machine import most_cores
 from tb_itt_plugin.model.metrics import METRICS, describe
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.shapes import fact_text
-from tb_itt_plugin.model.spans import SliceRef
 from tb_itt_plugin.runs import calls, samples, steps
 from tb_itt_plugin.runs.groupings import RowKey, measured_groupings
 from tb_itt_plugin.runs.run import Run
@@ -60,7 +59,7 @@ def groupings(run: Run) -> list[Grouping]:
 
 def elapsed_s(selection: Selection) -> float | None:
     if selection.epoch is not None or selection.phase is not None:
-        return seconds(steps.elapsed_ns(selection))
+        return steps.elapsed_s(selection)
     whole_s = selection.run.summary["elapsed_s"]
     return None if isinstance(whole_s, str) else whole_s
 
@@ -178,18 +177,14 @@ def _step_rows(selection: Selection) -> list[Row]:
         place += [] if step.epoch is None else [f"epoch {step.epoch}"]
         place += ["unfinished"] if step.unfinished else []
         row = Row(f"{step.phase} step {step.number}", ", ".join(place) or None, count=1)
-        row.total_s = seconds(step.total_ns)
-        row.slowest = SliceRef(step.begin_ns, step.end_ns, step.track, step.depth)
-        row.metrics["wait_s"] = seconds(step.wait_ns)
+        row.total_s, row.slowest, row.metrics["wait_s"] = step.total_s, step.own_slice, step.wait_s
         if step.step in sampled:
             metrics.fill(row, sampled[step.step], row.total_s, cores[step.rank])
-        readings = {key: value for key, value in step.readings.items() if value is not None}
-        row.metrics |= readings
-        if step.compile_ns:
-            row.metrics["compile_s"] = seconds(step.compile_ns)
-        if "user_s" in readings and "kernel_s" in readings and row.total_s:
-            row.cpu_s = readings["user_s"] + readings["kernel_s"]
-            row.metrics["cores_used"] = row.cpu_s / (row.total_s + (step.compile_ns or 0) / 1e9)
+        row.metrics |= {key: value for key, value in step.readings.items() if value is not None}
+        if compile_s := (step.compile_ns or 0) / 1e9:
+            row.metrics["compile_s"] = compile_s
+        if step.cpu_s is not None and step.total_s:
+            row.cpu_s, row.metrics["cores_used"] = step.cpu_s, step.cpu_s / (step.total_s + compile_s)
         rows.append(row)
     return rows
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Columns, length, take
+from tb_itt_plugin.model.columns import length, take
 from tb_itt_plugin.model.recording import Mask
 from tb_itt_plugin.model.spans import SliceRef
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.slices import SliceFilter
+from tb_itt_plugin.runs.slices import SliceFilter, Slices, slice_at
 
 # Matches are in the order of start, track and depth.
 Place = tuple[int, int, int]
@@ -52,10 +52,7 @@ def _neighbour(matches: SliceFilter, place: Place, forwards: bool) -> SliceRef |
         )
         if length(slices):
             row = np.lexsort((slices["depth"], slices["track"], slices["start_ns"]))[0 if forwards else -1]
-            start_ns, duration_ns, track, depth = (
-                int(slices[key][row]) for key in ("start_ns", "duration_ns", "track", "depth")
-            )
-            found = SliceRef(start_ns, start_ns + duration_ns, track, depth)
+            found = slice_at(slices, row)
             best = (min if forwards else max)(found, best or found, key=_place_of)
     return best
 
@@ -70,7 +67,7 @@ def _count_before(matches: SliceFilter, place: Place) -> int:
     return count
 
 
-def _before(slices: Columns, place: Place) -> Mask:
+def _before(slices: Slices, place: Place) -> Mask:
     start_ns, track, depth = place
     above = (slices["track"] < track) | ((slices["track"] == track) & (slices["depth"] < depth))
     before: Mask = (slices["start_ns"] < start_ns) | ((slices["start_ns"] == start_ns) & above)

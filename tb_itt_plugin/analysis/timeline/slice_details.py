@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Columns, concatenate, take
+from tb_itt_plugin.model.columns import concatenate, take
 from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.model.metrics import METRICS
 from tb_itt_plugin.model.notices import InputError
@@ -12,7 +12,7 @@ from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.shapes import fact_text
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.slices import PathLabel, path_labels, slices_touching
+from tb_itt_plugin.runs.slices import PathLabel, Slices, path_labels, slice_at, slices_touching
 from tb_itt_plugin.runs.steps import periods, step_at
 from tb_itt_plugin.runs.tracks import tracks_by_id
 
@@ -81,9 +81,5 @@ def facts_as_text(label: PathLabel) -> list[LabelledText]:
     return [LabelledText(heading, str(value)) for heading, value in (facts | label.notes).items()]
 
 
-def _named_slice(run: Run, slices: Columns, row: int) -> NamedSlice:
-    name, domain, role = (run.paths[key][slices["node"][row]] for key in ("name", "domain", "role"))
-    start_ns, duration_ns, track, depth = (
-        int(slices[key][row]) for key in ("start_ns", "duration_ns", "track", "depth")
-    )
-    return NamedSlice(name, domain or None, role, start_ns, start_ns + duration_ns, track, depth)
+def _named_slice(run: Run, slices: Slices, row: int) -> NamedSlice:
+    return NamedSlice(**vars(run.named(slices["node"][row])), **vars(slice_at(slices, row)))

@@ -1,11 +1,12 @@
 """The timeline's tiles."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import concatenate, length, take
-from tb_itt_plugin.model.labels import Named, Role
+from tb_itt_plugin.model.columns import column, concatenate, length, take
+from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.pyramid import MAX_ZOOM, TILE_BUCKETS, thin
 from tb_itt_plugin.model.spans import Span
@@ -40,17 +41,13 @@ def tile(run: Run, track: int, zoom: int, index: int) -> Tile:
     found = concatenate(list(slices_touching(run, [track], span.start_ns, span.end_ns, zoom)))
     shown = thin(take(found, np.lexsort((found["duration_ns"], found["start_ns"], found["depth"]))), zoom)
 
-    paths = run.paths
     nodes, node_index = np.unique(shown["node"], return_inverse=True)
-    names: dict[tuple[str, str, Role], int] = {}
-    label = [
-        names.setdefault((paths["name"][n], paths["domain"][n], paths["role"][n]), len(names))
-        for n in nodes.tolist()
-    ]
+    names: dict[tuple[Any, ...], int] = {}
+    label = [names.setdefault(tuple(vars(run.named(node)).values()), len(names)) for node in nodes.tolist()]
     return Tile(
-        **{name: shown[name].tolist() for name in ("start_ns", "duration_ns", "depth")},
+        **{name: column(shown, name).tolist() for name in ("start_ns", "duration_ns", "depth")},
         label=np.array(label, np.int32)[node_index].tolist(),
-        labels=[Named(name, domain or None, role) for name, domain, role in names],
+        labels=[Named(*name) for name in names],
         unfinished=np.flatnonzero(shown["unfinished"]).tolist(),
         complete=length(shown) == length(found) and not has_coarse_slices(run, span, zoom),
     )

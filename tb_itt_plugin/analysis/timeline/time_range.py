@@ -1,5 +1,7 @@
 """The table of any stretch of time, with slices clipped to it."""
 
+from typing import cast
+
 import numpy as np
 
 from tb_itt_plugin.analysis.tables.rows import Row, Table
@@ -8,7 +10,7 @@ from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.spans import SliceRef, Span
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.slices import slices_touching
+from tb_itt_plugin.runs.slices import Slices, slices_touching
 from tb_itt_plugin.runs.steps import step_counts
 from tb_itt_plugin.runs.tracks import echoing_tracks, tracks_by_id
 
@@ -35,8 +37,8 @@ def range_table(run: Run, span: Span, tracks: list[int] | None, rank: int | None
     cut["self_ns"] = cut["total_ns"].copy()
 
     summed = []
-    for slices in slices_touching(run, tracks, span.start_ns, span.end_ns):
-        slices = _clipped(slices, span)
+    for piece in slices_touching(run, tracks, span.start_ns, span.end_ns):
+        slices = _clipped(piece, span)
         _take_children_out(cut, slices)
         whole = take(slices, slices["total_ns"] == slices["duration_ns"])
         if length(whole):
@@ -56,12 +58,12 @@ def range_table(run: Run, span: Span, tracks: list[int] | None, rank: int | None
     return Table(ordered, [], {"elapsed_s": (span.end_ns - span.start_ns) / 1e9}, *counts)
 
 
-def _clipped(slices: Columns, span: Span) -> Columns:
+def _clipped(slices: Slices, span: Span) -> Columns:
     """Those inside the range, each with the time that it spends there."""
     end_ns = slices["start_ns"] + slices["duration_ns"]
     inside_ns = np.minimum(end_ns, span.end_ns) - np.maximum(slices["start_ns"], span.start_ns)
     sums = {"count": np.ones(length(slices), np.int64), "total_ns": inside_ns, "max_ns": inside_ns}
-    return take(slices | sums, (inside_ns > 0) | (slices["start_ns"] >= span.start_ns))
+    return take(cast(Columns, slices) | sums, (inside_ns > 0) | (slices["start_ns"] >= span.start_ns))
 
 
 def _take_children_out(cut: Columns, slices: Columns) -> None:
@@ -87,15 +89,13 @@ def _sum_by_path(slices: Columns) -> Columns:
 
 def _add_to_rows(run: Run, rows: dict[tuple[str, str], Row], path: dict[str, int], nests: bool) -> None:
     """Takes the paths with the longest slices first."""
-    name, domain, role, outermost = (
-        run.paths[column][path["node"]] for column in ("name", "domain", "role", "outermost")
-    )
+    name, domain, role = vars(run.named(path["node"])).values()
     if (name, domain) not in rows:
         track, depth, start_ns, duration_ns = (path[column] for column in _PLACE)
         slowest = SliceRef(start_ns, start_ns + duration_ns, track, depth)
-        rows[name, domain] = Row(name, domain or None, role, max_s=path["max_ns"] / 1e9, slowest=slowest)
+        rows[name, domain] = Row(name, domain, role, max_s=path["max_ns"] / 1e9, slowest=slowest)
     row = rows[name, domain]
     row.count = (row.count or 0) + path["count"]
-    row.total_s = (row.total_s or 0) + (path["total_ns"] / 1e9 if outermost else 0)
+    row.total_s = (row.total_s or 0) + (path["total_ns"] / 1e9 if run.paths["outermost"][path["node"]] else 0)
     if nests:
         row.self_s = (row.self_s or 0) + path["self_ns"] / 1e9

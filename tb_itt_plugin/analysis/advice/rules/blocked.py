@@ -7,7 +7,7 @@ from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, rule
 
 @rule
 def check(profile: StepProfile) -> Finding | None:
-    excused_s = profile.wait_s + profile.mean("blocked_ns") / 1e9 + np.nan_to_num(profile.mean("core_wait_s"))
+    excused_s = profile.wait_s + profile.mean("blocked_s") + np.nan_to_num(profile.mean("core_wait_s"))
     idle_s = profile.step_s - excused_s - profile.cpu_s
     is_on_host = all(notice.code != "host-side-times" for notice in profile.selection.run.notices)
     if not (idle_s > 0.3 * profile.step_s and is_on_host):
@@ -18,5 +18,5 @@ def check(profile: StepProfile) -> Finding | None:
         f"For at least {profile.share(idle_s)} no thread runs, and none is waiting for data or for a core.",
         "Look for a scope or module with few cores used: writing logs, saving files, a lock or a network call. Do it "
         "less often, or on another thread.",
-        profile.step_link(profile.steps["total_ns"]),
+        profile.step_link(profile.steps["total_s"]),
     )

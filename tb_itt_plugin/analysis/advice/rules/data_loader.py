@@ -13,5 +13,5 @@ def check(profile: StepProfile) -> Finding | None:
         f"Each step waits {profile.share(profile.wait_s)} for its batch.",
         "Give the DataLoader `num_workers` and `persistent_workers=True`, or make the dataset cheaper: decode and "
         "resize once, and keep the files on a local disk.",
-        profile.step_link(profile.steps["wait_ns"]),
+        profile.step_link(profile.steps["wait_s"]),
     )

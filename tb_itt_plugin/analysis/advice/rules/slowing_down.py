@@ -3,7 +3,7 @@
 import numpy as np
 
 from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, rule
-from tb_itt_plugin.model.columns import length, take
+from tb_itt_plugin.model.columns import column, length, take
 from tb_itt_plugin.model.quantities import quantity
 
 _STRETCHES = 4
@@ -15,12 +15,12 @@ def check(profile: StepProfile) -> Finding | None:
     steps = take(profile.steps, profile.steps["has_ops"] == (profile.steps["has_ops"].mean() > 0.5))
     if length(steps) < _LEAST_STEPS:
         return None
-    own_s = (steps["total_ns"] - np.nan_to_num(steps["wait_ns"])) / 1e9 - np.nan_to_num(steps["core_wait_s"])
+    own_s = steps["total_s"] - np.nan_to_num(steps["wait_s"]) - np.nan_to_num(steps["core_wait_s"])
     # Of the quicker steps, which a busy machine moves least.
     levels_s = np.array([np.quantile(stretch, 0.25) for stretch in np.array_split(own_s, _STRETCHES)])
     if not (levels_s[-1] > 1.4 * levels_s[0] > 0 and (levels_s[1:] > 1.05 * levels_s[:-1]).all()):
         return None
-    grown_bytes = steps["resident_bytes"][-1] - steps["resident_bytes"][0]
+    grown_bytes = column(steps, "resident_bytes")[-1] - column(steps, "resident_bytes")[0]
     memory = f" Resident memory grew by {quantity(grown_bytes, 'bytes')}." if grown_bytes > 2e7 else ""
     return Finding(
         "Steps get slower as training goes on",

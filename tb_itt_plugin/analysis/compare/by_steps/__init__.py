@@ -1,5 +1,7 @@
 """Compares two selections that have steps."""
 
+from typing import cast
+
 import numpy as np
 
 from tb_itt_plugin.analysis.compare.by_steps import machine, strata
@@ -16,6 +18,7 @@ from tb_itt_plugin.analysis.compare.result import MOST_EXACT_CHANGES, Comparison
 from tb_itt_plugin.analysis.compare.steps import Phase
 from tb_itt_plugin.model.columns import length
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.runs.step_calls import Gaps
 
 
 def compare_steps(before: Inputs, after: Inputs, phases: list[Phase], notices: list[Notice]) -> Comparison:
@@ -94,7 +97,7 @@ def _between_steps(
     stratum = strata.between_stratum(before, after, main.count)
     if not stratum:
         return None
-    old, new = (np.median(epochs["steps"]) for epochs in stratum.steps)
+    old, new = (np.median(cast(Gaps, epochs)["steps"]) for epochs in stratum.steps)
     if abs(new - old) > old / 10:
         text = (
             "Time between steps is left out: the epochs differ in length, and there is no telling how much "

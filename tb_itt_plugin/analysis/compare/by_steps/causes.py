@@ -91,7 +91,7 @@ def typical_steps(pair: Pair, times_s: list[Array], first_epoch: int | None = No
         rows = np.arange(len(time_s))
         if first_epoch is not None and (late := steps["epoch"] >= first_epoch).any():
             rows = rows[late]
-        if "has_ops" in steps and steps["has_ops"][rows].any():
+        if steps["has_ops"][rows].any():
             rows = rows[steps["has_ops"][rows]]
         own_s = time_s[rows]
         is_slower = time_s.mean() >= max(each.mean() for each in times_s)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from tb_itt_plugin.analysis.compare.by_steps.strata import StepMatrix, Stratum
-from tb_itt_plugin.model.columns import Array, Columns
+from tb_itt_plugin.model.columns import Array
+from tb_itt_plugin.runs.steps import Steps
 
 _LEAST_CONTROLS = 8
 
@@ -42,7 +43,7 @@ def interpolate_slowness(stratum: Stratum, measured: Stratum) -> None:
         side.slowness = np.interp(side.steps["start_ns"], known.steps["start_ns"], known.slowness)
 
 
-def extra_core_wait_s(before: Columns, after: Columns) -> float:
+def extra_core_wait_s(before: Steps, after: Steps) -> float:
     """How much longer a step's threads were ready to run with no core free. NaN unless both sides measured it."""
     known = [steps["core_wait_s"][np.isfinite(steps["core_wait_s"])] for steps in (before, after)]
     return float(known[1].mean() - known[0].mean()) if all(map(len, known)) else np.nan

@@ -8,8 +8,9 @@ import numpy as np
 from tb_itt_plugin.analysis.compare.inputs import Inputs
 from tb_itt_plugin.analysis.compare.keys import BETWEEN, BLOCKED, STEP, WAIT, Key, Keys
 from tb_itt_plugin.analysis.compare.steps import Pair, Phase
-from tb_itt_plugin.model.columns import Array, Columns, concatenate, length
+from tb_itt_plugin.model.columns import Array, concatenate, length
 from tb_itt_plugin.runs.step_calls import Calls
+from tb_itt_plugin.runs.steps import Steps
 
 # Bounds the matrices, whatever the number of a run's names.
 _MOST_KEYS = 6000
@@ -19,7 +20,7 @@ _MOST_KEYS = 6000
 class StepMatrix:
     """The matrices have a row for each step and a column for each key."""
 
-    steps: Columns
+    steps: Steps
     time_s: Array
     calls: Array
     # How long the unchanged ops took in each step, where 1 is usual for the first selection.
