@@ -53,9 +53,11 @@ def range_table(run: Run, span: Span, tracks: list[int] | None, rank: int | None
             path = {name: int(values[index]) for name, values in paths.items()}
             _add_to_rows(run, rows, path, known[path["track"]].kind != "async")
 
-    counts = step_counts(Selection(run, rank=rank), span) if rank in (None, *run.ranks) else (0, 0)
     ordered = sorted(rows.values(), key=lambda row: (-(row.self_s or 0), row.name))
-    return Table(ordered, [], {"elapsed_s": (span.end_ns - span.start_ns) / 1e9}, *counts)
+    table = Table(ordered, summary={"elapsed_s": (span.end_ns - span.start_ns) / 1e9})
+    if rank in (None, *run.ranks):
+        table.steps, table.steps_with_ops = step_counts(Selection(run, rank=rank), span)
+    return table
 
 
 def _clipped(slices: Slices, span: Span) -> Columns:
