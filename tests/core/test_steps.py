@@ -3,9 +3,11 @@ import pytest
 
 from tb_itt_plugin.analysis.steps.overview import overview
 from tb_itt_plugin.analysis.tables.table import table
+from tb_itt_plugin.analysis.timeline.time_range import range_table
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.recording import CPU_NS, Samples, StepReadings, Track
 from tb_itt_plugin.model.sites import Site
+from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.runs.selection import Selection
 from tests.core.synthetic import frames, recording, training
 
@@ -27,6 +29,14 @@ def test_a_step_splits_into_parts_that_add_up(folder_of):
         "communication": 0,
         "other": 100,
     }
+
+
+def test_a_range_counts_the_steps_that_it_touches(folder_of):
+    tasks = [("train_step", 0, 50), ("aten::mm", 10, 20), ("train_step", 50, 100), ("train_step", 100, 150)]
+
+    found = range_table(folder_of(recording(tasks)).run(), Span(40, 60), None)
+
+    assert (found.steps, found.steps_with_ops) == (2, 1)
 
 
 def test_what_was_not_recorded_is_null(folder_of):

@@ -44,7 +44,7 @@ class EpochStatistics(StepStatistics):
 
 @dataclass
 class StepSeries:
-    """StepTimes of equal length, in time order. `step` counts from 0 within a phase and rank, over all epochs."""
+    """Columns of equal length, in time order. `step` counts from 0 within a phase and rank, over all epochs."""
 
     step: list[int]
     epoch: list[int | None]
