@@ -14,7 +14,7 @@ from tb_itt_plugin.analysis.steps.overview import Part
 from tb_itt_plugin.analysis.tables.rows import Grouping
 from tb_itt_plugin.api.queries import QUERIES
 from tb_itt_plugin.model.labels import Role
-from tb_itt_plugin.model.metrics import Unit
+from tb_itt_plugin.model.metrics.metric import Unit
 from tb_itt_plugin.model.pyramid import TILE_BUCKETS
 from tb_itt_plugin.server import bodies
 

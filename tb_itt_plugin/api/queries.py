@@ -1,21 +1,32 @@
 """The named queries about runs. The frontend's types are generated from their return annotations."""
 
 from collections.abc import Callable
+from functools import wraps
 
-from tb_itt_plugin.api import compare, hardware, runs, timeline
+from tb_itt_plugin.analysis.hardware.figures import hardware
+from tb_itt_plugin.analysis.hardware.trend import trend
+from tb_itt_plugin.analysis.steps.overview import overview
+from tb_itt_plugin.analysis.steps.ranks import rank_balance
+from tb_itt_plugin.api import compare, runs, timeline
 from tb_itt_plugin.api.request import Request
+
+
+def _of_selection(analysis: Callable[..., object], *keys: str) -> Callable[[Request], object]:
+    """For one that takes a selection, then the parameters of these keys, and gives the answer as it is."""
+    return wraps(analysis)(lambda request: analysis(request.selection(), *map(request.text, keys)))
+
 
 QUERIES: dict[str, Callable[[Request], object]] = {
     "run": runs.run,
-    "overview": runs.overview,
+    "overview": _of_selection(overview),
     "table": runs.table,
     "tree": runs.tree,
     "advice": runs.findings,
-    "ranks": runs.ranks,
+    "ranks": _of_selection(rank_balance),
     "trends": runs.by_epoch,
-    "functions": hardware.functions,
-    "hardware": hardware.figures,
-    "hardware_trend": hardware.figures_by_epoch,
+    "functions": runs.functions,
+    "hardware": _of_selection(hardware, "by"),
+    "hardware_trend": _of_selection(trend, "by"),
     "compare": compare.comparison,
     "compare_flame": compare.flame,
     "tracks": timeline.tracks,

@@ -5,15 +5,15 @@ from typing import TypedDict
 
 from tb_itt_plugin.analysis.advice import advice
 from tb_itt_plugin.analysis.advice.profile import Finding
-from tb_itt_plugin.analysis.steps import overview as step_times
-from tb_itt_plugin.analysis.steps.ranks import Balance, rank_balance
 from tb_itt_plugin.analysis.steps.trends import PhaseTrends, trends
 from tb_itt_plugin.analysis.tables import table as tables
-from tb_itt_plugin.analysis.tables.rows import Grouping, Table, TreeNode
+from tb_itt_plugin.analysis.tables.rows import Grouping, Row, Table, TreeNode
 from tb_itt_plugin.analysis.tables.tree import call_tree
 from tb_itt_plugin.analysis.timeline.slice_details import LabelledText
 from tb_itt_plugin.api.request import Request
 from tb_itt_plugin.model.notices import Notice
+
+_HOTTEST = 10
 
 
 @dataclass
@@ -46,6 +46,14 @@ class RunInfo:
 
 class Tree(TypedDict):
     nodes: list[TreeNode]
+
+
+class Advice(TypedDict):
+    findings: list[Finding]
+
+
+class Functions(TypedDict):
+    rows: list[Row]
 
 
 class Trends(TypedDict):
@@ -82,10 +90,6 @@ def run(request: Request) -> RunInfo:
     )
 
 
-def overview(request: Request) -> step_times.Overview:
-    return step_times.overview(request.selection())
-
-
 def table(request: Request) -> Table:
     return tables.table(request.selection(), request.parameters.get("by", "task"))
 
@@ -94,16 +98,13 @@ def tree(request: Request) -> Tree:
     return {"nodes": call_tree(request.selection())}
 
 
-class Advice(TypedDict):
-    findings: list[Finding]
+def functions(request: Request) -> Functions:
+    """The hottest, in the tasks of one name or in all."""
+    return {"rows": tables.function_rows(request.selection(), request.parameters.get("task"))[:_HOTTEST]}
 
 
 def findings(request: Request) -> Advice:
     return {"findings": advice(request.selection())}
-
-
-def ranks(request: Request) -> Balance:
-    return rank_balance(request.selection())
 
 
 def by_epoch(request: Request) -> Trends:

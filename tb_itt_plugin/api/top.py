@@ -22,11 +22,9 @@ def public_rows(table: Table) -> list[dict[str, Any]]:
 
 def flat_rows(table: Table) -> tuple[list[str], list[list[Any]]]:
     """Headings and cells, with a column for each metric."""
-    keys = list(dict.fromkeys(key for row in public_rows(table) for key in row["metrics"]))
-    cells = [
-        [*(getattr(row, field) for field in ROW_FIELDS), *map(row.metrics.get, keys)] for row in table.rows
-    ]
-    return [*ROW_FIELDS, *keys], cells
+    rows = public_rows(table)
+    keys = list(dict.fromkeys(key for row in rows for key in row["metrics"]))
+    return [*ROW_FIELDS, *keys], [[*map(row.get, ROW_FIELDS), *map(row["metrics"].get, keys)] for row in rows]
 
 
 def all_notices(selection: Selection, table: Table) -> list[Notice]:

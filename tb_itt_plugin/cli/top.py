@@ -119,7 +119,7 @@ def _inert(cell: Any) -> Any:
 
 
 def _print_rows(top: "Table", found: int) -> None:
-    from tb_itt_plugin.model.metrics import METRICS
+    from tb_itt_plugin.model.metrics.catalogue import METRICS
 
     def rank(key: str) -> int:
         return _TELLING.index(key) if key in _TELLING else len(_TELLING) + (key not in METRICS)

@@ -15,7 +15,8 @@ from tb_itt_plugin.ingest.captures import Capture, open_capture
 from tb_itt_plugin.model.columns import Array, Typed
 from tb_itt_plugin.model.labels import Fact, Named
 from tb_itt_plugin.model.machine import Machine
-from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, TOP_DOWN_KEYS, MetricSource
+from tb_itt_plugin.model.metrics.catalogue import METRICS, STEP_READINGS, TOP_DOWN_KEYS
+from tb_itt_plugin.model.metrics.metric import MetricSource
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Ids, Mask, Report
 from tb_itt_plugin.model.sources import Progress, Source

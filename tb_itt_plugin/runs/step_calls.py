@@ -3,7 +3,7 @@
 from typing import NamedTuple, TypedDict
 
 from tb_itt_plugin.model.columns import Array, length
-from tb_itt_plugin.model.metrics import STEP_READINGS
+from tb_itt_plugin.model.metrics.catalogue import STEP_READINGS
 from tb_itt_plugin.model.recording import CPU_NS, Floats, Ids, Ints
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import SELECTED, Selection

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from tb_itt_plugin.model.columns import Array, Typed
-from tb_itt_plugin.model.metrics import STEP_READINGS
+from tb_itt_plugin.model.metrics.catalogue import STEP_READINGS
 from tb_itt_plugin.model.recording import Floats, Ids, Ints, Mask
 from tb_itt_plugin.model.spans import SliceRef, Span
 from tb_itt_plugin.runs.run import Run

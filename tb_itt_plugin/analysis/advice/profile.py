@@ -9,7 +9,7 @@ import numpy as np
 
 from tb_itt_plugin.analysis.tables.op_work import bound_of
 from tb_itt_plugin.model.columns import Array, column, take
-from tb_itt_plugin.model.metrics import STEP_READINGS
+from tb_itt_plugin.model.metrics.catalogue import STEP_READINGS
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.runs.op_calls import Call, calls_a_step, loader_workers
 from tb_itt_plugin.runs.selection import Selection

@@ -6,7 +6,7 @@ from tb_itt_plugin.analysis.compare.by_steps import compare_steps
 from tb_itt_plugin.analysis.compare.by_totals import compare_totals
 from tb_itt_plugin.analysis.compare.context import hardware_figures, names_of, setup_differences
 from tb_itt_plugin.analysis.compare.headline import cause_text, headline
-from tb_itt_plugin.analysis.compare.inputs import fetch
+from tb_itt_plugin.analysis.compare.inputs import Inputs
 from tb_itt_plugin.analysis.compare.keys import matching_keys
 from tb_itt_plugin.analysis.compare.result import Comparison
 from tb_itt_plugin.analysis.compare.steps import detail_notices, pair_phases
@@ -25,7 +25,7 @@ def compare(before: Selection, after: Selection) -> Comparison:
     notices: list[Notice] = []
     if phases := pair_phases(before, after, notices):
         old_keys, new_keys = matching_keys(before.run, after.run, notices)
-        old, new = fetch(before, 0, old_keys, phases), fetch(after, 1, new_keys, phases)
+        old, new = Inputs(before, 0, old_keys, phases), Inputs(after, 1, new_keys, phases)
         result = compare_steps(old, new, phases, notices + detail_notices(phases))
     else:
         result = compare_totals(before, after, notices)

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from tb_itt_plugin.analysis.compare.result import Difference
 from tb_itt_plugin.analysis.tables import table as tables
-from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, describe
+from tb_itt_plugin.model.metrics.catalogue import METRICS, STEP_READINGS
+from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.model.shapes import tensors
 from tb_itt_plugin.runs.op_calls import input_shapes
 from tb_itt_plugin.runs.selection import Selection

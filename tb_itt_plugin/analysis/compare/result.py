@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tb_itt_plugin.model.labels import Role
-from tb_itt_plugin.model.metrics import Unit
+from tb_itt_plugin.model.metrics.metric import Unit
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.spans import Span
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tb_itt_plugin.analysis.tables.rows import Row
-from tb_itt_plugin.model.metrics import FASTEST_CLOCK_GHZ, METRICS, TOP_DOWN_KEYS, WIDTH_KEYS, Ratio
+from tb_itt_plugin.model.metrics.catalogue import FASTEST_CLOCK_GHZ, METRICS, TOP_DOWN_KEYS, WIDTH_KEYS
+from tb_itt_plugin.model.metrics.metric import Ratio
 
 Figures = Mapping[str, float]
 

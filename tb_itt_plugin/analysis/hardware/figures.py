@@ -20,7 +20,9 @@ from tb_itt_plugin.analysis.tables.op_work import Bound
 from tb_itt_plugin.analysis.tables.report_cores import by_core_kind, without_aliases
 from tb_itt_plugin.analysis.tables.rows import CallerRow, Row, Table
 from tb_itt_plugin.model.labels import Named
-from tb_itt_plugin.model.metrics import METRICS, Column, Section, describe, with_ratios
+from tb_itt_plugin.model.metrics.catalogue import METRICS, with_ratios
+from tb_itt_plugin.model.metrics.descriptions import describe
+from tb_itt_plugin.model.metrics.metric import Column, Metric, Section
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Roofs
 from tb_itt_plugin.runs.selection import Selection
@@ -219,11 +221,7 @@ def _hardware_row(
 
 
 def _hardware_metric(column: Column) -> HardwareMetric:
-    metric = METRICS.get(column.key)
+    own = METRICS.get(column.key) or Metric(column.key, column.label, column.unit, column.help)
     return HardwareMetric(
-        **vars(column),
-        section=metric.section if metric else None,
-        threshold=metric.threshold if metric else None,
-        parent=metric.parent if metric else None,
-        advice=metric.advice if metric else "",
+        **vars(column), section=own.section, threshold=own.threshold, parent=own.parent, advice=own.advice
     )

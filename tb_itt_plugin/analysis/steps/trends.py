@@ -12,7 +12,9 @@ from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.analysis.tables.sampled import SampleMetrics
 from tb_itt_plugin.model.columns import Array, column, evenly_spread, length, take
 from tb_itt_plugin.model.labels import Role
-from tb_itt_plugin.model.metrics import METRICS, STEP_READINGS, Unit, describe
+from tb_itt_plugin.model.metrics.catalogue import METRICS, STEP_READINGS
+from tb_itt_plugin.model.metrics.descriptions import describe
+from tb_itt_plugin.model.metrics.metric import Unit
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.tables import COMPUTE_PARTS
 from tb_itt_plugin.runs.calls import costliest_names, times_in_steps

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from tb_itt_plugin.importers.vtune.report.headings import key_of, keys_for
-from tb_itt_plugin.model.metrics import METRICS
+from tb_itt_plugin.model.metrics.catalogue import METRICS
 from tb_itt_plugin.model.metrics.core_kinds import MAIN_CORES, core_kind, without_core_kind
 
 Figures = Mapping[str, float | str | None]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tb_itt_plugin.analysis.tables.rows import Row
-from tb_itt_plugin.model.metrics import METRICS, TOP_DOWN_KEYS
+from tb_itt_plugin.model.metrics.catalogue import METRICS, TOP_DOWN_KEYS
 from tb_itt_plugin.model.notices import Notice
 
 Part = tuple[list[Row], dict[str, str]]  # A report's rows, and the heading of each metric.

@@ -7,8 +7,10 @@ from tb_itt_plugin.analysis.tables.report_join import disagreement, join, paired
 from tb_itt_plugin.analysis.tables.rows import CallerRow, RemainderRow, Row, Table
 from tb_itt_plugin.ingest.roles import role_of
 from tb_itt_plugin.model.labels import TORCH_DOMAIN, Role
-from tb_itt_plugin.model.metrics import FASTEST_CLOCK_GHZ, METRICS, Column, describe
+from tb_itt_plugin.model.metrics.catalogue import FASTEST_CLOCK_GHZ, METRICS
 from tb_itt_plugin.model.metrics.core_kinds import core_kind
+from tb_itt_plugin.model.metrics.descriptions import describe
+from tb_itt_plugin.model.metrics.metric import Column
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Report, ReportRow
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from tb_itt_plugin.model.labels import Named
-from tb_itt_plugin.model.metrics import Column
+from tb_itt_plugin.model.metrics.metric import Column
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.spans import SliceRef
 from tb_itt_plugin.runs.calls import CallTimes

@@ -3,7 +3,8 @@
 import math
 
 from tb_itt_plugin.analysis.tables.rows import Row
-from tb_itt_plugin.model.metrics import OPERATION_KEYS, WIDTH_KEYS, metrics_from_events
+from tb_itt_plugin.model.metrics.catalogue import OPERATION_KEYS, WIDTH_KEYS
+from tb_itt_plugin.model.metrics.events import metrics_from_events
 from tb_itt_plugin.model.recording import CPU_NS
 from tb_itt_plugin.runs.samples import SampleTotals, sample_totals
 from tb_itt_plugin.runs.selection import Selection

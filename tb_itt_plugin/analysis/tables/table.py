@@ -10,7 +10,8 @@ from tb_itt_plugin.analysis.tables.report_cores import without_aliases
 from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Grouping, Row, Table
 from tb_itt_plugin.analysis.tables.sampled import SampleMetrics
 from tb_itt_plugin.model.machine import most_cores
-from tb_itt_plugin.model.metrics import METRICS, describe
+from tb_itt_plugin.model.metrics.catalogue import METRICS
+from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.shapes import fact_text
 from tb_itt_plugin.runs import calls, samples, steps

@@ -6,7 +6,7 @@ import numpy as np
 
 from tb_itt_plugin.model.columns import concatenate, take
 from tb_itt_plugin.model.labels import Named
-from tb_itt_plugin.model.metrics import METRICS
+from tb_itt_plugin.model.metrics.catalogue import METRICS
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.shapes import fact_text

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from tb_itt_plugin.importers.vtune.report import headings
 from tb_itt_plugin.importers.vtune.report.values import Value
-from tb_itt_plugin.model.metrics import METRICS, metrics_from_events, with_ratios
+from tb_itt_plugin.model.metrics.catalogue import METRICS, with_ratios
+from tb_itt_plugin.model.metrics.events import metrics_from_events
 
 # In HPC Performance reports, each precision is a share of all operations and each width a share of that.
 _WIDTHS = {

@@ -9,7 +9,7 @@ from tb_itt_plugin.importers.vtune.report import headings
 from tb_itt_plugin.importers.vtune.report.grid import Grid
 from tb_itt_plugin.importers.vtune.report.values import Series, read_columns
 from tb_itt_plugin.model.labels import Label
-from tb_itt_plugin.model.metrics import describe
+from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Counter, Intervals, Recording, Report, ReportRow, Track
 

@@ -13,7 +13,7 @@ from tb_itt_plugin.importers.vtune.result.remarks import Remark, how_to_export, 
 from tb_itt_plugin.importers.vtune.result.samples import SampleReader
 from tb_itt_plugin.importers.vtune.result.tasks import read_tasks
 from tb_itt_plugin.importers.vtune.result.threads import Threads, link_workers
-from tb_itt_plugin.model.metrics import metrics_from_events
+from tb_itt_plugin.model.metrics.events import metrics_from_events
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import CPU_NS, Recording
 from tb_itt_plugin.model.sources import Progress
