@@ -12,7 +12,7 @@ from tb_itt_plugin.model.columns import column
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.slices import selected_slices
-from tb_itt_plugin.runs.steps import StepTimes, selected_steps
+from tb_itt_plugin.runs.steps import Steps, selected_steps
 from tb_itt_plugin.runs.tracks import tracks_by_id
 from tb_itt_plugin.store.cache import CacheDamagedError
 
@@ -36,7 +36,7 @@ class LoadedRun:
 
     def steps(self) -> pd.DataFrame:
         """In time order. `step` counts from 0 within a phase and rank; `total_s` includes `wait_s`."""
-        steps = selected_steps(self._selection, StepTimes)
+        steps = selected_steps(self._selection, Steps)
         columns = {
             **{name: column(steps, name) for name in ("rank", "epoch", "phase")},
             "step": steps["number"],

@@ -81,7 +81,7 @@ class ExportedTimeline:
             }
             for own in path_labels(run, nodes.tolist())
         ]
-        steps = selected_steps(Selection(run), StepPlaces)
+        steps = selected_steps(Selection(run), StepPlaces, "phase")
         if length(steps) > _MOST_STEPS:
             inside = [
                 (steps["start_ns"] < span.end_ns) & (steps["end_ns"] > span.start_ns)

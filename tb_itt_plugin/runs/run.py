@@ -126,9 +126,9 @@ class Run:
     def named(self, node: int) -> Named:
         return Named(self.paths["name"][node], self.paths["domain"][node], self.paths["role"][node])
 
-    def columns(self, table: type[Typed], source: str, /, *metrics: str, **parameters: Any) -> Typed:
-        """Selects the columns that a TypedDict names, and those of some metrics. `source` follows FROM."""
-        names = ", ".join(dict.fromkeys([*table.__annotations__, *metrics]))
+    def columns(self, table: type[Typed], source: str, /, *others: str, **parameters: Any) -> Typed:
+        """Selects the columns that a TypedDict names, and others, such as metrics'. `source` follows FROM."""
+        names = ", ".join(dict.fromkeys([*table.__annotations__, *others]))
         return cast(Typed, self.database.columns(f"SELECT {names} FROM {source}", parameters))
 
     def query(self, record: type[Record], sql: str, /, **parameters: Any) -> list[Record]:

@@ -60,8 +60,8 @@ class Selection:
     def records(self, sql: str, **parameters: Any) -> list[dict[str, Any]]:
         return self.run.database.records(sql, self._with(parameters))
 
-    def columns(self, table: type[Typed], source: str, /, *metrics: str, **parameters: Any) -> Typed:
-        return self.run.columns(table, source, *metrics, **self._with(parameters))
+    def columns(self, table: type[Typed], source: str, /, *others: str, **parameters: Any) -> Typed:
+        return self.run.columns(table, source, *others, **self._with(parameters))
 
     def _with(self, parameters: dict[str, Any]) -> dict[str, Any]:
         return {"epoch": self.epoch, "phase": self.phase, "rank": self.rank, **parameters}

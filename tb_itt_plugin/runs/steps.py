@@ -19,7 +19,6 @@ _EPOCHS = """(
 
 class StepPlaces(TypedDict):
     rank: Ids
-    phase: Array
     number: Ints  # From 0 within a phase and rank, over all epochs.
     start_ns: Ints  # A step starts with its wait.
     end_ns: Ints
@@ -42,6 +41,7 @@ class StepTimes(StepPlaces):
 class Steps(StepTimes):
     step: Ids
     track: Ids
+    phase: Array
     has_calls: Mask  # Whether its calls were kept.
     blocked_s: Floats  # The communication in which no op was running.
     cpu_s: Floats
@@ -84,9 +84,9 @@ class DescribedSteps:
     all_ns: int  # In all steps with op detail.
 
 
-def selected_steps(selection: Selection, table: type[Typed], *readings: str) -> Typed:
+def selected_steps(selection: Selection, table: type[Typed], *others: str) -> Typed:
     """In time order. A long run has many, so ask for the narrowest of the three tables that serves."""
-    return selection.columns(table, f"step_times WHERE {SELECTED} ORDER BY start_ns, rank", *readings)
+    return selection.columns(table, f"step_times WHERE {SELECTED} ORDER BY start_ns, rank", *others)
 
 
 def slowest_steps(selection: Selection) -> list[Step]:
