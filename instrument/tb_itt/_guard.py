@@ -3,6 +3,7 @@
 import functools
 import logging
 import signal
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,10 +29,10 @@ def is_the_programs(error: BaseException) -> bool:
 
 
 def _was_given(frame: FrameType, interrupted: FrameType) -> bool:
-    """Finds a handler that has been replaced, or is no plain function, by the frame that Python passes it."""
+    """Finds a handler that has been replaced, or is no plain function, by the number and frame that it gets."""
     values = list(frame.f_locals.values())
     values += [item for value in values if type(value) is tuple for item in value]
-    return any(value is interrupted for value in values)
+    return any(value is interrupted for value in values) and any(type(value) is int for value in values)
 
 
 @contextmanager
@@ -42,6 +43,26 @@ def tolerating(*kinds: type[Exception]) -> Iterator[None]:
     except kinds as error:
         if is_the_programs(error):
             raise
+
+
+def as_finalizer(action: Callable[[], object]) -> Callable[[object], None]:
+    """Python drops what a weak reference's callback raises. If that is the program's, its next call raises it."""
+
+    def finalize(reference: object) -> None:
+        try:
+            action()
+        except BaseException as error:
+            if sys.getprofile() is not None:
+                raise
+            sys.setprofile(functools.partial(_raise_at_call, error))
+
+    return finalize
+
+
+def _raise_at_call(error: BaseException, frame: FrameType, event: str, argument: object) -> None:
+    """Python removes a profile function that raises."""
+    if event in ("call", "c_call"):
+        raise error
 
 
 def _log_only(code: str, text: str) -> None:

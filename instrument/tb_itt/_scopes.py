@@ -4,6 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from tb_itt._backends.tasks import MARK_DOMAIN, SCOPE_DOMAIN, Task
@@ -51,18 +52,20 @@ class scope:
 
     def __call__(self, function: Function) -> Function:
         # Each call has a scope of its own, because coroutines end in any order.
-        name = self._name
+        name, kind = self._name, scope
 
         async def timed_coroutine(*args: Any, **kwargs: Any) -> Any:
-            with scope(name):
+            with kind(name):
                 return await function(*args, **kwargs)
 
         def timed(*args: Any, **kwargs: Any) -> Any:
-            with scope(name):
+            with kind(name):
                 return function(*args, **kwargs)
 
-        wrapper = timed_coroutine if inspect.iscoroutinefunction(function) else timed
-        vars(wrapper)["__prepare_scriptable__"] = lambda: function
+        chosen = timed_coroutine if inspect.iscoroutinefunction(function) else timed
+        # TorchScript compiles the wrapped source, and looks its names up in the wrapper's globals.
+        names = getattr(function, "__globals__", globals())
+        wrapper = FunctionType(chosen.__code__, names, closure=chosen.__closure__)
         return cast(Function, functools.wraps(function)(wrapper))
 
 

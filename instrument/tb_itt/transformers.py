@@ -2,7 +2,6 @@
 
 import os
 import socket
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +27,11 @@ class IttCallback(TrainerCallback):  # type: ignore[misc]
     def on_train_begin(self, args: Any, state: Any, control: Any, model: Any = None, **kwargs: Any) -> None:
         self._steps.open(lambda: _tensorboard_folder(args, fellow_callbacks(self)), model)
         if modules.active and self._steps.session:
-            modules.active.on_call.insert(0, partial(self._steps.guard.call, self._model_called))
+            modules.active.on_call.insert(
+                0, lambda module, _: self._steps.guard.call(self._model_called, module)
+            )
 
-    def _model_called(self, module: Any, inputs: object) -> None:
+    def _model_called(self, module: Any) -> None:
         """The trainer announces only the end of an evaluation step, so the model's call begins it."""
         if modules.active and modules.active.knows(module) and not (self._steps.step or module.training):
             self._steps.begin_step("eval")

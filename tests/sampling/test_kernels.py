@@ -20,10 +20,7 @@ KERNELS = """
     convolution = torch.nn.Conv2d(32, 32, 3)
     convolution(images)
     if os.getuid() == 0:
-        # Another user may be unable to read this Python's own files, so all is loaded and measured first.
-        torch.set_num_threads(1)
-        with tb_itt.profile("warm") as prof, prof.step():
-            square.neg()
+        # Sampling must need no root. Closing starts this Python again, which another user may be unable to read.
         os.seteuid(65534)
     clocks = {}
     def timed(name, work, cpu_s=0.04, threads=1):
@@ -47,6 +44,7 @@ KERNELS = """
             timed("convolution", lambda: convolution(images))
             timed("tiny", lambda: [square[0, :2].neg() for _ in range(2)], cpu_s=0)
         after = resource.getrusage(resource.RUSAGE_SELF)
+        os.seteuid(os.getuid())
     report({"clocks": clocks, "user_s": after.ru_utime - before.ru_utime, "kernel_s": after.ru_stime - before.ru_stime,
             "page_faults": after.ru_minflt - before.ru_minflt})
 """

@@ -34,6 +34,8 @@ def collector_obstacle() -> str | None:
     try:
         library.load()
     except OSError as error:
+        if is_the_programs(error):
+            raise
         return f"The ITT collector could not be loaded ({error}). Reinstall tb-itt on this machine."
     return None
 

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tb_itt._backends.backend import ModuleCalls, TaskWriter
@@ -38,7 +39,8 @@ class Window(NamedTuple):
     spans: Sequence[OpSpan] = ()
 
 
-class _Call(NamedTuple):
+@dataclass(slots=True)
+class _Call:
     action: Callable[..., object]
     arguments: tuple[Any, ...]
     time_ns: int
@@ -88,8 +90,10 @@ class HeldTasks(TaskWriter):
         if calls is None:
             action(*arguments)
         else:
-            with self._marker(f"{MARKER}{len(calls)}"):
-                calls.append(_Call(action, arguments, time.monotonic_ns()))
+            # A signal handler or a finalizer may come here too, so the call takes its place first.
+            calls.append(call := _Call(action, arguments, time.monotonic_ns()))
+            with self._marker(f"{MARKER}{len(calls) - 1}"):
+                call.time_ns = time.monotonic_ns()
 
     def begin_op(self, handle: Hashable, name: str) -> None:
         self._backend.begin(self.thread.ops.setdefault(handle, Task(TORCH_DOMAIN, name)))
@@ -104,7 +108,9 @@ class HeldTasks(TaskWriter):
         """The profiler has just started."""
         self._backend.hold()
         self.thread.calls, self.thread.since_ns = [], time.monotonic_ns()
-        self.in_turn(lambda: None)
+        # The first marker is slow, and so ties the clocks only roughly.
+        for _ in range(2):
+            self.in_turn(lambda: None)
 
     def write(self, window: Window, stopped_ns: int) -> None:
         """Leaves the backend's clock at `stopped_ns`, for the caller to release."""
@@ -114,9 +120,9 @@ class HeldTasks(TaskWriter):
             if name and name.startswith(MARKER):
                 place = int(name.removeprefix(MARKER))
                 self._make(calls[done : place + 1])
-                done = min(place + 1, len(calls))
+                done = max(done, place + 1)
                 middle_ns = (time_ns + window.edges[index + 1].time_ns) // 2
-                offset_ns = calls[done - 1].time_ns - middle_ns
+                offset_ns = calls[place].time_ns - middle_ns
             elif done:
                 # torch reads the system clock, which can be set forward.
                 limit_ns = calls[done].time_ns if done < len(calls) else stopped_ns
@@ -132,6 +138,6 @@ class HeldTasks(TaskWriter):
         self.thread = _Thread()
 
     def _make(self, calls: list[_Call]) -> None:
-        for action, arguments, time_ns in calls:
-            self._backend.write_until(time_ns)
-            action(*arguments)
+        for call in calls:
+            self._backend.write_until(call.time_ns)
+            call.action(*call.arguments)

@@ -38,6 +38,8 @@ class _Thread(threading.local):
 
 
 class PortableBackend(CaptureBackend):
+    _folder: Folder | None  # A worker makes its own when it first writes.
+
     def __init__(self, journal: Journal | None, capture: Path, options: Options) -> None:
         super().__init__(journal, capture, options)
         self._max_bytes = options.max_bytes - RESERVED_BYTES
@@ -49,7 +51,7 @@ class PortableBackend(CaptureBackend):
             self._folder = Folder(capture, self._control, is_worker=False)
 
     def _forget_streams(self) -> None:
-        self._folder: Folder | None = None
+        self._folder = None
         self._thread, self._lock = _Thread(), threading.RLock()
         self._lanes: set[Lane] = set()  # Those that have something to save.
 

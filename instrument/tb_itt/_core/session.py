@@ -176,8 +176,7 @@ class Session:
     @guarded
     def end(self, task: Task | None) -> None:
         """An epoch or a step takes the steps inside it along. Scopes inside it go on."""
-        stack = task and task.stack
-        if task is None or stack is None:
+        if task is None or (stack := task.stack) is None:
             return
         if stack is not self.thread.stack:
             stack.ended_elsewhere.append(task)
@@ -267,7 +266,7 @@ class Session:
             (task for task in reversed(stack.tasks) if isinstance(task, Batch) and task is not step), None
         )
         self.backend.stop_clocks(step, outer)
-        self.writer.in_turn(self._account_for, step, self.ops.interruptions)
+        self.writer.in_turn(self._account_for, step)
         for listener in self.listeners.step_ending:
             listener(step)
         self._remove(step)
@@ -283,10 +282,10 @@ class Session:
                 "the capture filled. Raise it, or raise `every`, for an even spread.",
             )
 
-    def _account_for(self, step: Batch, interruptions: int) -> None:
+    def _account_for(self, step: Batch) -> None:
         """Once its ops have been written."""
         usage = self._usage = self.backend.usage()
-        step.has_ops = step.has_ops and usage.gaps + interruptions == step.gaps
+        step.has_ops = step.has_ops and usage.gaps + self.ops.interruptions == step.gaps
         self.backend.keep_clocks(step)
         self._schedule.end_step(step.phase, step.wants_ops, usage.written_bytes - step.written_bytes)
 

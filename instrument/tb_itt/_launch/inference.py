@@ -12,7 +12,7 @@ from typing import Any
 from tb_itt._backends.tasks import SCOPE_DOMAIN, Batch, Task
 from tb_itt._core.patches import hook
 from tb_itt._core.session import Session
-from tb_itt._guard import Guard, guarded, tolerating
+from tb_itt._guard import Guard, as_finalizer, guarded, tolerating
 from tb_itt._torch import modules
 from tb_itt._torch.compiling import compiling_test
 from tb_itt._torch.loaders import watch_loaders
@@ -99,7 +99,7 @@ class InferredSteps:
         self._dataset = self._datasets.remember(iterator._dataset)
         step = self._begin_step(wait.phase, wait, batch)
         # `break` drops the iterator, and that is the only sign of it.
-        self._watcher = weakref.ref(iterator, lambda _: self._loop_left(step))
+        self._watcher = weakref.ref(iterator, as_finalizer(lambda: self._loop_left(step)))
 
     def loader_stopped(self) -> None:
         if self._wait is not None:

@@ -61,6 +61,7 @@ class Kineto:
 
     def __init__(self, guard: Guard, stop_ours: Callable[[], None]) -> None:
         self._stop_ours = stop_ours
+        self.handovers = 0
         profiler = sys.modules["torch"].autograd.profiler
         # By the program, from its warm-up on. It makes this entry with its first `torch.profiler.profile`.
         self.is_taken = "ProfilerStep" in profiler.KinetoStepTracker._step_dict and any(
@@ -71,8 +72,8 @@ class Kineto:
         hook(guard, profiler.profile, "__exit__", lambda *args: True, self._take_back)
 
     def _hand_over(self, *args: object, **kwargs: object) -> None:
-        self.is_taken = True
         self._stop_ours()
+        self.is_taken, self.handovers = True, self.handovers + 1
 
     def _take_back(self, *done: object) -> None:
         self.is_taken = False
@@ -81,7 +82,8 @@ class Kineto:
 class ShapeTrace:
     """Ranges are left out, such as `record_function`'s and gloo's, since they may outlive any step."""
 
-    def __init__(self) -> None:
+    def __init__(self, kineto: Kineto) -> None:
+        self._kineto, self._handovers = kineto, kineto.handovers
         self._torch: Any = sys.modules["torch"]
         self._hidden_state = _SharedPointer()
         self._log_level: tuple[ctypes.c_int, int] | None = None
@@ -93,8 +95,7 @@ class ShapeTrace:
 
     def start(self, beside_itt: bool) -> None:
         autograd, profiler = self._torch._C._autograd, self._torch._C._profiler
-        config, activities = profiler_config("KINETO", with_shapes=True), {profiler.ProfilerActivity.CPU}
-        self._prepare(config, activities)
+        self._prepare()
         # torch warns when memory from before the trace is freed.
         if c10 := _library("libc10.so") or _library("libc10.dylib"):
             with tolerating(ValueError):
@@ -107,14 +108,17 @@ class ShapeTrace:
             getattr(c10, _GET_THREAD_STATE)(self._hidden_state)
             getattr(c10, _SET_THREAD_STATE)(_SharedPointer())
         scopes = {scope for name, scope in profiler.RecordScope.__members__.items() if name != "USER_SCOPE"}
-        autograd._enable_profiler(config, activities, scopes)
+        autograd._enable_profiler(*self._request(), scopes)
 
-    def _prepare(self, config: Any, activities: set[Any]) -> None:
+    def _request(self) -> tuple[Any, set[Any]]:
+        return profiler_config("KINETO", with_shapes=True), {self._torch._C._profiler.ProfilerActivity.CPU}
+
+    def _prepare(self) -> None:
         name, level = _SILENT
         is_unset = name not in os.environ
         try:
             os.environ.setdefault(name, level)
-            self._torch._C._autograd._prepare_profiler(config, activities)
+            self._torch._C._autograd._prepare_profiler(*self._request())
         finally:
             if is_unset:
                 os.environ.pop(name, None)
@@ -130,7 +134,12 @@ class ShapeTrace:
         autograd = self._torch._C._autograd
         try:
             if autograd._profiler_type() == self._torch._C._profiler.ActiveProfilerType.KINETO:
+                # Stopping crashes if Kineto has no trace. Another thread's may have used ours up, or we may theirs.
+                if self._kineto.handovers != self._handovers:
+                    self._prepare()
                 self.result = autograd._disable_profiler()
+                if self._kineto.is_taken:
+                    self._prepare()
         finally:
             if self._hidden_state[0]:
                 state, self._hidden_state = self._hidden_state, _SharedPointer()

@@ -84,7 +84,7 @@ class TorchOps(OpSource, ABC):
         if not thread.is_on or thread.shapes or self._kineto.is_taken or is_inside_op():
             return None
         self._stop()
-        thread.shapes = ShapeTrace()
+        thread.shapes = ShapeTrace(self._kineto)
         self._start()
         return thread.shapes
 

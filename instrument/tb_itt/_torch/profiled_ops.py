@@ -105,6 +105,9 @@ class ProfiledOps(TorchOps):
     def _write(self, window: Window, stopped_ns: int) -> None:
         overhead = None if self._session.is_worker else Task(OVERHEAD_DOMAIN, "tb-itt: writing ops")
         try:
+            if not window.edges:  # Not even our markers: torch drops a trace that a newer one has overtaken.
+                self.interruptions += 1
+                self._hears_other_profiler()
             self._held.write(window, stopped_ns)
             # Their ends will not be heard.
             for handle in [handle for handle in self._held.thread.ops if isinstance(handle, int)][::-1]:

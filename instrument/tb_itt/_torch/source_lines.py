@@ -30,16 +30,24 @@ def _shown_path(file: str) -> str | None:
     return None if file.startswith("<frozen") or any(map(path.is_relative_to, libraries)) else path.name
 
 
+def _is_the_programs(frame: FrameType) -> bool:
+    """Generated code, such as a dataclass's, has no file. Nor has the program of `python -c`."""
+    file = frame.f_code.co_filename
+    return _shown_path(file) is not None and (
+        file != "<string>" or frame.f_globals.get("__name__") == "__main__"
+    )
+
+
 def _is_traced(frame: FrameType) -> bool:
     """Before Python 3.13, tracing a function would change the dictionary that its `locals()` gave."""
     code = frame.f_code
     is_safe = "locals" not in code.co_names or not code.co_flags & inspect.CO_OPTIMIZED
-    return is_safe and _shown_path(code.co_filename) is not None
+    return is_safe and _is_the_programs(frame)
 
 
 def _program_frames(frame: FrameType | None) -> Iterator[FrameType]:
     while frame:
-        if _shown_path(frame.f_code.co_filename):
+        if _is_the_programs(frame):
             yield frame
         frame = frame.f_back
 
@@ -56,7 +64,7 @@ class SourceLines:
         self._is_on = False
 
     def start(self) -> None:
-        if sys.gettrace() is None:
+        if self.guard.is_on and sys.gettrace() is None:
             self._is_on = True
             self._note(sys._getframe().f_back)
             for frame in filter(_is_traced, _program_frames(sys._getframe().f_back)):
@@ -91,7 +99,7 @@ class SourceLines:
             self._note(frame.f_back)
         if self._is_on and _is_traced(frame):
             return self._on_line
-        if self._is_on and _shown_path(frame.f_code.co_filename):
+        if self._is_on and _is_the_programs(frame):
             self._reached(None)
         return None
 

@@ -95,7 +95,7 @@ class SampleRecords:
         rows = np.flatnonzero((own_kinds >= _Kind.USER) & (own_kinds <= _Kind.UNSEEN))
         if not len(rows):
             return
-        place = (kinds[rows] - np.int32(_Kind.KERNEL)).astype(np.int32)
+        place = kinds[rows].astype(np.int32) - int(_Kind.KERNEL)
         distinct, first, which = np.unique(
             records[rows[place < 0], 1], return_index=True, return_inverse=True
         )

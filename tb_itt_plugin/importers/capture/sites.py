@@ -43,8 +43,9 @@ def sites_at(capture: Path, labels: ProcessLabels, places: list[int]) -> tuple[l
         home, (function, work) = homes.get(place >> 32), known.get(place, (None, None))
         sites.append(Site(function or f"[{home[0]}]", *home, *(work or "").split()[:2]) if home else _NOWHERE)
     text = (
-        f"The profile was not closed, and this machine lacks the builds of {', '.join(sorted(absent)[:5])} that it "
-        "ran, so their functions and vector widths are unknown. Open the run where it was recorded."
+        f"The capture does not name its functions, and this machine lacks the builds of "
+        f"{', '.join(sorted(absent)[:5])} that it ran, so their functions and vector widths are unknown. "
+        "Open the run where it was recorded."
     )
     return sites, [Notice("libraries-missing", text)] if absent else []
 

@@ -40,8 +40,8 @@ def is_counted(label: Label) -> bool:
     return label.domain in (TORCH_DOMAIN, MODULE_DOMAIN)
 
 
-def labels_with_facts(description: Description, edges: list[Label | None]) -> list[Label]:
-    """One for each counted task. Takes the described step's records, with None for an end."""
+def labels_with_facts(description: Description, edges: dict[int, Label | None]) -> list[Label]:
+    """One for each counted task. Takes the described step's records by position, with None for an end."""
     tasks = _tasks(description, edges)
     _place_backward_nodes(tasks)
     costs = {id(call): cost_of(call) for call in description.calls}
@@ -50,14 +50,14 @@ def labels_with_facts(description: Description, edges: list[Label | None]) -> li
     return [replace(task.label, facts=tuple(sorted(task.facts.items()))) for task in tasks]
 
 
-def _tasks(description: Description, edges: list[Label | None]) -> list[_Task]:
+def _tasks(description: Description, edges: dict[int, Label | None]) -> list[_Task]:
     tasks: list[_Task] = []
     stack: list[_Task | None] = [None]
     positions = [position for position, _ in description.lines]
     ops = [(description.calls[call], number) for call, _, number in reversed(description.ops)]
-    recorded = {label.name for label in edges if label}
+    recorded = {label.name for label in edges.values() if label}
     known: dict[tuple[int, str | None], dict[str, Fact | Shapes]] = {}
-    for position, label in enumerate(edges, description.first_record):
+    for position, label in edges.items():
         if label is None:
             del stack[max(len(stack) - 1, 1) :]
             continue

@@ -16,7 +16,7 @@ from tb_itt_plugin.importers.capture.edges import TaskEdges
 from tb_itt_plugin.importers.capture.journal import read_lines
 from tb_itt_plugin.model.labels import BACKWARD_NODE, Label
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.recording import Edges, Floats, Ids, Mask
+from tb_itt_plugin.model.recording import CUT, Edges, Floats, Ids, Mask
 
 # Readings that the recorder leaves for each step with ops.
 MARKS = ("first_record", "end_record", "signature", "backward_signature")
@@ -106,9 +106,12 @@ def _templates(
         if not 0 <= description.first_record < description.end_record <= len(edges):
             continue
         (_, label), kept = edges.positions(description.first_record, description.end_record)
-        if not kept.all():
+        if (label == CUT).any():
             continue
-        found = labels_with_facts(description, [labels[own] if own >= 0 else None for own in label.tolist()])
+        # A range that reaches out of the step has left void records.
+        positions = (np.flatnonzero(kept) + description.first_record).tolist()
+        own_labels = [labels[own] if own >= 0 else None for own in label[kept].tolist()]
+        found = labels_with_facts(description, dict(zip(positions, own_labels, strict=True)))
         whole[description.signature] = _Template(counted, label[counted[label]], numbered(found))
         nodes = [
             replace(own, facts=tuple(fact for fact in own.facts if fact[0] == "module"))
