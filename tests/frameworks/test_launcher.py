@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -21,7 +22,7 @@ def test_arguments_stdin_and_status_pass_through(tmp_path):
     assert result.reported == [["-o", "--", "a b"], "typed", True]
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGALRM])
 def test_signals_reach_the_program(tmp_path, number):
     program = f"signal.signal({int(number)}, lambda *_: sys.exit(9)); print(flush=True); time.sleep(200)"
     command = [*TB_ITT, "run", "-o", "run", "--", *write_program(tmp_path, program)]
@@ -103,3 +104,44 @@ def test_a_shell_script_leaves_one_capture_or_says_that_it_left_none(tmp_path):
     assert "Nothing was recorded" in launch(tmp_path, "", command=["sh", "-c", "true"]).stderr
     result = launch(tmp_path, MODEL + PLAIN_LOOP, command=["sh", "-c", f"{sys.executable} program.py"])
     assert len(sources_of(result.run)) == 1 and len(result.steps) == 12
+
+
+def test_inherited_descriptors_reach_the_program(tmp_path):
+    ours, theirs = os.pipe()
+    command = [*TB_ITT, "run", "-o", "run", "--", *write_program(tmp_path, f"os.write({theirs}, b'heard')")]
+    subprocess.run(command, cwd=tmp_path, env=environment(), pass_fds=[theirs], check=True)
+    os.close(theirs)
+    with os.fdopen(ours) as pipe:
+        assert pipe.read() == "heard"
+
+
+@pytest.mark.parametrize("sender", ["the terminal", "kill"])
+def test_at_a_terminal_an_interrupt_arrives_exactly_once(tmp_path, sender):
+    # The launcher takes its signals in order of number, so a second SIGINT would come before the SIGUSR1.
+    program = """
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGUSR1})
+        report("ready")
+        while (sent := signal.sigwaitinfo({signal.SIGINT, signal.SIGUSR1})).si_signo == signal.SIGINT:
+            report("from the launcher" if sent.si_pid else "from the terminal")
+    """
+    keyboard, terminal = os.openpty()
+    command = ["setsid", "--ctty", *TB_ITT, "run", "-o", "run", "--", *write_program(tmp_path, program)]
+    pipes = {"stdin": terminal, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, env=environment(), **pipes) as launcher:
+        launcher.stdout.readline()
+        launcher.send_signal(signal.SIGINT) if sender == "kill" else os.write(keyboard, b"\x03")
+        first = launcher.stdout.readline()
+        launcher.send_signal(signal.SIGUSR1)
+        assert first + launcher.stdout.read() == f'"from {"the launcher" if sender == "kill" else sender}"\n'
+    os.close(keyboard), os.close(terminal)
+
+
+def test_a_url_is_refused_as_a_runs_folder(tmp_path, fresh):
+    command = [*TB_ITT, "run", "-o", "s3://bucket/run", "--", "true"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and "s3://bucket/run is a URL" in done.stderr
+    result = fresh(
+        "import tb_itt\nwith tb_itt.profile('s3://bucket/run') as prof: report(list(prof.steps([1])))"
+    )
+    assert result.reported == [1] and "s3://bucket/run is a URL" in result.warnings[0]
+    assert [path.name for path in tmp_path.iterdir()] == ["program.py"]

@@ -21,6 +21,7 @@ LIGHTNING = """
             return optimizer
     quiet = dict(enable_progress_bar=False, enable_model_summary=False, num_sanity_val_steps=0)
 """
+OLDER_LIGHTNING = LIGHTNING.replace("import lightning", "import pytorch_lightning as lightning")
 FIT = """
     trainer = lightning.Trainer(max_epochs=2, callbacks=[IttCallback("run")], **quiet)
     trainer.fit(Task(), train_loader, test_loader)
@@ -62,6 +63,11 @@ def test_each_route_gives_the_same_profile(tmp_path, unprofiled_losses, route):
     }
     assert [result.count(op) for op in OPS] == [12, 8, 12, 16]
     assert result.count(f"{prefix}0.0") == 12
+    convolutions, layers = result.named("aten::conv2d"), result.named(f"{prefix}0.0")
+    for op, layer in zip(convolutions.itertuples(), layers.itertuples(), strict=True):
+        assert op.depth == layer.depth + 1 and layer.start_ns <= op.start_ns < op.end_ns <= layer.end_ns
+    assert result.top("shape").shapes["aten::conv2d"].startswith("[8, 3, 12, 12]")
+    assert result.top("module").backward_s[f"{prefix}0.0"] > 0
     assert result.steps.has_ops.all() and result.steps.wait_s.notna().all()
     assert result.codes == ({CODES[route]} if route in CODES else set())
 
@@ -150,3 +156,31 @@ def test_keras_gives_steps_with_onednns_primitives_inside(fresh):
 def test_keras_says_how_to_turn_onednn_on(fresh):
     [warning] = fresh(KERAS, TF_ENABLE_ONEDNN_OPTS="0", **ON_TENSORFLOW).warnings
     assert "TF_ENABLE_ONEDNN_OPTS=1" in warning
+
+
+def test_the_lightning_callback_suits_the_package_that_is_imported_after_it(fresh):
+    result = fresh(IMPORT + MODEL + "    import tb_itt.lightning" + OLDER_LIGHTNING + FIT)
+    assert step_counts(result.run)[1, "train"] == 4
+
+
+def test_the_trainers_ranks_agree_on_a_folder_and_a_stream_keeps_its_detail(fresh):
+    """With what version 4 gives its callbacks: a default folder of each rank's own, and endless epochs."""
+    result = fresh(f"""{IMPORT}
+    import socket, torch
+    from types import SimpleNamespace
+    from tb_itt.transformers import IttCallback
+    for second in (1, 2):
+        folder = f"out/runs/Dec01_12-00-0{{second}}_{{socket.gethostname()}}"
+        arguments = SimpleNamespace(output_dir="out", logging_dir=folder, world_size=2)
+        state, control = SimpleNamespace(epoch=0, num_train_epochs=sys.maxsize), SimpleNamespace(should_evaluate=0)
+        callback = IttCallback(max_bytes=300_000, sample_hz=0)
+        callback.on_train_begin(arguments, state, control)
+        callback.on_epoch_begin(arguments, state, control)
+        for _ in range(300):
+            callback.on_step_begin(arguments, state, control)
+            [torch.ones(1) for _ in range(20)]
+            callback.on_step_end(arguments, state, control)
+        callback.on_train_end(arguments, state, control)
+    """)
+    [folder] = result.folder.glob("out/runs/*")
+    assert tb_itt_plugin.load(folder).steps().has_ops[150:].any()

@@ -5,6 +5,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
+from tests.frameworks.model import launch
+
 PROGRAM = "import tb_itt\nwith tb_itt.profile('run') as prof: report(list(prof.steps([1, 2])))"
 
 
@@ -118,3 +122,33 @@ def test_importing_torch_first_is_told_at_once_with_the_remedy(fresh):
     assert "import tb_itt" in warning and "tb-itt run" in warning
     assert len(result.warnings) == len(result.steps) == 1
     assert "late-import" in result.codes
+
+
+@pytest.mark.parametrize(
+    ("variables", "calls"),
+    [({}, ["resume", "pause"]), ({"RANK": "1", "WORLD_SIZE": "2"}, ["resume"])],
+    ids=["alone", "a rank"],
+)
+def test_another_collector_is_paused_only_by_a_process_that_trains_alone(fresh, variables, calls):
+    program = """
+        import ittapi, tb_itt
+        calls = []
+        ittapi.pause, ittapi.resume = lambda: calls.append("pause"), lambda: calls.append("resume")
+        with tb_itt.profile("run"):
+            if not (pid := os.fork()):
+                tb_itt._core.session.current.close()
+                os._exit(len(calls))
+        report([calls, os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])])
+    """
+    assert fresh(program, INTEL_LIBITTNOTIFY64="libother.so", **variables).reported == [calls, 1]
+
+
+def test_the_launcher_resumes_another_collector_for_a_program_without_torch(tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "ittapi.py").write_text(
+        "Domain = StringHandle = str\ndef resume(): print('resumed')"
+    )
+    result = launch(
+        tmp_path, "print('ran')", INTEL_LIBITTNOTIFY64="libother.so", PYTHONPATH=str(tmp_path / "site")
+    )
+    assert result.stdout.split() == ["resumed", "ran"]

@@ -3,6 +3,9 @@ import os
 import pytest
 
 from tb_itt._backends.sampling import event_kind
+from tb_itt._capture.journal import checked_line
+from tb_itt_plugin.importers.capture.journal import read_journal
+from tb_itt_plugin.model.metrics.events import metrics_from_events
 
 SPIN = """
     import tb_itt
@@ -106,3 +109,67 @@ def test_spinning_is_told_from_work(fresh):
 )
 def test_perf_names_have_the_kernels_numbers(name, kind):
     assert event_kind(name) == kind
+
+
+@pytest.mark.parametrize("is_pinned", [False, True])
+def test_on_a_hybrid_cpu_counters_need_the_program_kept_to_p_cores(fresh, tmp_path, is_pinned):
+    """The kernel's list of PMUs is a stand-in, in which CPU 4000 is the only E-core or the only P-core."""
+    for name in ("cpu_atom", "cpu_core"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "cpu_core" / "cpus").write_text("0-3999\n" if is_pinned else "4000\n")
+    result = fresh(f"""{SPIN}
+    import pathlib
+    tb_itt._backends.sampling._PMUS = pathlib.Path()
+    options = {{"events": "cycles,page-faults"}}{STEPS}""")
+    assert ("taskset -c 4000" in sampled(result).stderr) != is_pinned
+    assert "page-faults" in result.recording.sampled_events
+    assert is_pinned or "cycles" not in result.recording.sampled_events
+
+
+@pytest.mark.parametrize(("cpu", "event"), [("AMD EPYC", "L2-cache-misses"), ("Intel Xeon", "cache-misses")])
+def test_amds_generic_cache_misses_are_not_the_last_levels(tmp_path, cpu, event):
+    entries = {"type": "setup", "facts": {"CPU": cpu}}, {"type": "sampling", "events": ["cache-misses"]}
+    (tmp_path / "journal").write_bytes(b"".join(map(checked_line, entries)))
+    [name] = read_journal(tmp_path).sampling.events
+    assert name == event
+    assert ("llc_misses" in metrics_from_events({name: 5.0})) == (cpu == "Intel Xeon")
+
+
+def test_idle_threads_leave_the_locked_memory_to_a_busy_one(fresh):
+    result = fresh(f"""{SPIN}
+    import resource
+    allowed_kb = int(open("/proc/sys/kernel/perf_event_mlock_kb").read()) * os.cpu_count()
+    stop = threading.Event()
+    for _ in range(allowed_kb // 68 + 8):
+        threading.Thread(target=stop.wait).start()
+    resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
+    # Root may lock any amount. A user of its own shares the allowance with no other test.
+    os.mkdir("run"), os.chmod("run", 0o777), os.chmod(".", 0o755)
+    tb_itt._backends.library.load()
+    folder = os.open("run", os.O_RDONLY)
+    if os.getuid() == 0:
+        os.setresuid(60_000 + os.getpid() % 5000, 60_000, 0)
+    with tb_itt.profile(f"/proc/self/fd/{{folder}}"):
+        thread = threading.Thread(target=spin, args=(1,), name="busy")
+        thread.start(), thread.join()
+    stop.set()
+    """)
+    assert "threads-not-sampled" not in sampled(result).codes
+    assert result.top("thread").cpu_s["busy"] == pytest.approx(1, rel=0.2)
+    assert result.top("thread").samples["busy"] > 100
+
+
+def test_a_ring_is_sized_for_its_rate(fresh):
+    result = fresh("""
+        import tb_itt
+        sizes = []
+        for rate in (1000, 20_000):
+            with tb_itt.profile("run", sample_hz=rate, events="page-faults,minor-faults"):
+                ranges = [line.split()[0].split("-") for line in open("/proc/self/maps") if "perf_event" in line]
+                sizes.append(max((int(end, 16) - int(start, 16) for start, end in ranges), default=0))
+        report(sizes)
+    """)
+    if not any(result.reported):
+        pytest.skip("this kernel refuses perf_event_open")
+    # With the header's page. At 20 kHz the smaller would fill in 45 ms, about as long as a round.
+    assert result.reported == [17 * 4096, 65 * 4096]
