@@ -12,10 +12,10 @@ START_LIMIT_S = 180
 class TensorBoard:
     """A real TensorBoard on a free port of 127.0.0.1. `url` ends in a slash and includes any path prefix."""
 
-    def __init__(self, logdir: Path, flags, log: Path, environment):
+    def __init__(self, logdir: Path, flags, log: Path, environment, python=sys.executable):
         self.logdir, self.log = logdir, log
         # Its fast loader is a child that listens on localhost, and ends with it.
-        command = [sys.executable, "-m", "tensorboard.main", "--logdir", logdir]
+        command = [python, "-m", "tensorboard.main", "--logdir", logdir]
         command += ["--host", "127.0.0.1", "--port", "0", *flags]
         with log.open("w") as output:
             self._process = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
