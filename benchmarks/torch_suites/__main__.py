@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 _LIMIT_S = 600
+_REPEATS = 30
 
 
 def _compare(samples: Any, kinds: list[str], most: int, folder: Path, parent: Connection) -> None:
@@ -33,10 +34,14 @@ def _compare(samples: Any, kinds: list[str], most: int, folder: Path, parent: Co
             return outcomes(samples, kind, most, watch)
 
     for kind in kinds:
-        plain, again = (outcomes(samples, kind, most, lambda module: None) for _ in range(2))
+        alone = [outcomes(samples, kind, most, lambda module: None)]
         parent.send(None)
-        found = zip(plain, again, record(kind, describe=True), record(kind, describe=False), strict=True)
-        verdicts, trouble = [_verdict(*each) for each in found], _trouble_in(folder / kind)
+        recorded = [record(kind, describe=True), record(kind, describe=False)]
+        if recorded != alone * 2:
+            # Some ops read memory that nothing has set, and differ from run to run by themselves.
+            alone += [outcomes(samples, kind, most, lambda module: None) for _ in range(_REPEATS)]
+        verdicts = list(map(_verdict, zip(*alone, strict=True), zip(*recorded, strict=True)))
+        trouble = _trouble_in(folder / kind)
         parent.send([f"HARMED: {trouble}"] if trouble else verdicts)
 
 
@@ -66,12 +71,12 @@ def _verdicts(samples: Any, kinds: list[str], most: int) -> Iterator[list[str]]:
             yield ["HARMED: crashed" if is_recording else "fails without recording"]
 
 
-def _verdict(plain: str, again: str, described: str, ordinary: str) -> str:
-    if plain != again:
+def _verdict(alone: tuple[str, ...], recorded: tuple[str, ...]) -> str:
+    if len(set(alone)) > 1:
         return "differs from run to run"
-    if {described, ordinary} != {plain}:
+    if set(recorded) != set(alone):
         return "HARMED: another result"
-    return "same error" if plain.startswith("raised") else "same result"
+    return "same error" if alone[0].startswith("raised") else "same result"
 
 
 def _trouble_in(run: Path) -> str | None:
