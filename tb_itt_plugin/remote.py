@@ -3,7 +3,6 @@
 import functools
 import os
 import secrets
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -11,26 +10,21 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tb_itt_plugin import importers, logdir
+from tb_itt_plugin.importers import archive, names
+from tb_itt_plugin.importers.packing import GZIP_MAGIC
+from tb_itt_plugin.importers.vtune.report.content import END_BYTES, MAX_WORKBOOK_BYTES, is_workbook
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.store.cache import MAX_CACHE_BYTES, cache_folder
 
-# As much of each end of a file as any importer looks at to recognise it.
-_END_BYTES = 128 * 1024
 _TRANSFERS = 8
-# Looking into a file costs a request, and a logdir can hold thousands of these.
-_NEVER_PROFILES = {
-    *(".bin", ".ckpt", ".distcp", ".h5", ".keras", ".npy", ".npz", ".onnx", ".parquet"),
-    *(".pkl", ".pt", ".pth"),
-    *(".safetensors", ".jpeg", ".jpg", ".mp4", ".png", ".wav", ".py", ".tar", ".yaml", ".yml", ".zip"),
-}
 
 
 def find_runs(url: str) -> list[tuple[str, str]]:
     """Each run's name and URL."""
     with _store(url) as store:
         runs = {run for run in store.owners().values() if run.is_relative_to(store.root)}
-    names = sorted(run.relative_to(store.root).as_posix() for run in runs)
-    return [(name, url if name == "." else f"{url.rstrip('/')}/{name}") for name in names]
+    paths = sorted(run.relative_to(store.root).as_posix() for run in runs)
+    return [(name, url if name == "." else f"{url.rstrip('/')}/{name}") for name in paths]
 
 
 def fetch_run(url: str) -> Path:
@@ -105,10 +99,17 @@ class _Store:
                 return folder.parents[1]
         if source := importers.source_holding(key):
             return source.parent
-        if key.suffix.lower() in _NEVER_PROFILES or "tfevents" in key.name:
+        # Looking into a file costs a request, and a logdir can hold thousands of these.
+        if names.is_never_a_profile(key):
             return None
         info = self.files[key]
-        return key.parent if _is_profile(self._file_system, key, info["size"], _stamp(info)) else None
+        try:
+            return key.parent if _is_profile(self._file_system, key, info["size"], _stamp(info)) else None
+        except FileNotFoundError:  # It was deleted after it was listed.
+            return None
+        except OSError:
+            # Locked or archived, say. If it was meant as a profile, opening its run tells why.
+            return key.parent if names.names_a_profile(key.name) else None
 
     def _copy_of(self, key: PurePosixPath) -> Path:
         return self._copies / key.relative_to(key.anchor)
@@ -123,6 +124,10 @@ class _Store:
             self._file_system.get_file(str(key), str(part))
             os.utime(part, (stamp, stamp))
             part.replace(copy)
+        except FileNotFoundError:  # It was deleted after it was listed.
+            copy.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"{key} could not be fetched: {error}") from error
         finally:
             part.unlink(missing_ok=True)
         return True
@@ -133,20 +138,26 @@ def _copies_folder() -> Path:
 
 
 def _stamp(info: dict[str, Any]) -> int:
-    """Stores share no field for a file's date, so a copy's date is a hash of all that they tell of it."""
+    """Stores share no field for a file's date, so a copy's date is a hash of all that they tell of it.
+
+    It lies before 2001, so that no copy seems to have been saved after a launch.
+    """
     from fsspec.utils import tokenize
 
-    return int(tokenize(info), 16) % 2**31
+    return int(tokenize(info), 16) % 10**9
 
 
 @functools.lru_cache(100_000)
 def _is_profile(file_system: Any, key: PurePosixPath, size: int, stamp: int) -> bool:
-    ends = file_system.cat_file(str(key), start=0, end=min(size, _END_BYTES)) if size else b""
-    if size > _END_BYTES:
-        ends += file_system.cat_file(str(key), start=max(_END_BYTES, (size - _END_BYTES) // 4 * 4), end=size)
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, key.name).write_bytes(ends)
-        return importers.recognise(Path(folder, key.name)) is not None
+    if archive.is_archive(key):
+        with file_system.open(str(key), block_size=END_BYTES) as file:
+            return archive.may_hold_profiles(key, file, size)
+    # No part of a workbook can be read without the rest.
+    head_bytes = MAX_WORKBOOK_BYTES if is_workbook(key) and size <= MAX_WORKBOOK_BYTES else END_BYTES
+    ends = file_system.cat_file(str(key), start=0, end=min(size, head_bytes)) if size else b""
+    if size > head_bytes and not ends.startswith(GZIP_MAGIC):
+        ends += file_system.cat_file(str(key), start=max(END_BYTES, (size - END_BYTES) // 4 * 4), end=size)
+    return importers.recognises_excerpt(key.name, ends)
 
 
 def _trim(newest: Path) -> None:

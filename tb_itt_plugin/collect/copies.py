@@ -118,11 +118,12 @@ def _open(path: Path, remove_on_failure: bool) -> None:
         source = importers.recognise(path)
         if source is None:
             raise InputError(f"{path.name} is in no format that tb-itt reads.")
-        notices = open_capture(source, lambda fraction: None).entry.info.notices
+        captures = [open_capture(each, lambda fraction: None) for each in importers.unpacked(source)]
     except InputError:
         if remove_on_failure:
             (shutil.rmtree if path.is_dir() else os.unlink)(path)
         raise
-    for notice in notices:
-        if notice.severity != "info":
-            _say(f"{path.name}: {notice.text}")
+    for capture in captures:
+        for notice in capture.entry.info.notices:
+            if notice.severity != "info":
+                _say(f"{capture.source.name}: {notice.text}")

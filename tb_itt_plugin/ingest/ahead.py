@@ -29,22 +29,33 @@ class Filled(NamedTuple):
 
 
 def fill_cache(location: str, workers: int | None, scheduler: str | None, progress: Progress) -> Filled:
-    sources = _sources_in(location)
+    sources, notices = [], []
+    for found in _sources_in(location):
+        try:
+            sources += importers.unpacked(found)
+        except InputError as error:
+            notices.append(_failure(found, str(error)))
+    unopened = len(notices)
     waiting = [source for source in sources if cache.find(source) is None]
-    notices = []
     if waiting:
         outcomes = _on_cluster(waiting, scheduler) if scheduler else _on_processes(waiting, workers)
         for done, (source, failure) in enumerate(outcomes, 1):
             progress(done / len(waiting))
             if failure:
-                notices.append(Notice("unreadable-file", f"{source.path}: {failure}", "error"))
-    failed = len(notices)
+                notices.append(_failure(source, failure))
+    failed = len(notices) - unopened
     if evicted := sum(cache.find(source) is None for source in sources) - failed:
         text = (
             f"{evicted:,} captures do not fit into the cache beside the others, and will be read when opened."
         )
         notices.append(Notice("cache-full", text))
-    return Filled(len(waiting) - failed, len(sources) - len(waiting), failed, notices)
+    return Filled(len(waiting) - failed, len(sources) - len(waiting), failed + unopened, notices)
+
+
+def _failure(source: Source, cause: str) -> Notice:
+    return Notice(
+        "unreadable-file", f"{(source.archive or source.path).parent / source.name}: {cause}", "error"
+    )
 
 
 def _sources_in(location: str) -> list[Source]:

@@ -105,11 +105,11 @@ def _with_steps(
             label = label_ids.setdefault(f"{phase}_{kind}", len(labels) + len(label_ids))
             added += [(*span, label) for span in spans]
     labels += [Label(name, INFERRED_DOMAIN) for name in label_ids]
-    start_ns, end_ns, label_id = np.array(added, np.int64).reshape(-1, 3).T
+    starts_ns, ends_ns, label_id = np.array(added, np.int64).reshape(-1, 3).T
     # First, so that a wait is the parent of the loader's range, whose times it has.
     return Intervals(
-        np.concatenate([start_ns, slices.start_ns]),
-        np.concatenate([end_ns, slices.end_ns]),
+        np.concatenate([starts_ns, slices.start_ns]),
+        np.concatenate([ends_ns, slices.end_ns]),
         np.concatenate([label_id.astype(np.int32), slices.label]),
         None
         if slices.unfinished is None

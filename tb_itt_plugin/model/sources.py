@@ -24,6 +24,12 @@ class Source:
     identity: str | None = None
     # Files of one series, such as one worker's traces, follow one another in time.
     series: str | None = None
+    # What it was unpacked from, if `path` is in the cache.
+    archive: Path | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.path.name} in {self.archive.name}" if self.archive else self.path.name
 
 
 def is_url(location: str) -> bool:

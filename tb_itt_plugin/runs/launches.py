@@ -1,11 +1,13 @@
 """Sorts a run's captures into launches. Separate trainings in one folder are never merged silently."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 
 from tb_itt_plugin.ingest.captures import Capture
 from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.sources import Source
 from tb_itt_plugin.model.tables import CaptureInfo
 from tb_itt_plugin.store.placement import Placement
 
@@ -34,6 +36,10 @@ class Launch:
     @property
     def epochs(self) -> list[int]:
         return sorted({epoch for info in self.infos for epoch in info.epochs})
+
+    @property
+    def is_cut_short(self) -> bool:
+        return {info.cut_short for info in self.infos if info.has_timeline} == {True}
 
     def placements(self) -> list[Placement]:
         origin_ns = self.start_unix_ns or 0
@@ -66,7 +72,9 @@ def find_launches(captures: list[Capture]) -> list[Launch]:
 
     groups = [*recorded.values(), *_at_the_same_time(list(series.values()))]
     launches = _join_continued(sorted(map(_launch, groups), key=lambda launch: launch.start_unix_ns or 0))
-    return _add_reports(launches, sorted(reports, key=lambda capture: capture.source.path))
+    launches = _add_reports(launches, sorted(reports, key=lambda capture: capture.source.path))
+    _tell_of_cuts(launches)
+    return launches
 
 
 def _epochs_by_file(series: list[Capture]) -> bool:
@@ -134,17 +142,62 @@ def _continues(earlier: Launch, later: Launch) -> bool:
 
 
 def _add_reports(launches: list[Launch], reports: list[Capture]) -> list[Launch]:
-    """A report goes with the VTune result that its name starts with, or with the only one."""
-    results = [launch for launch in launches if launch.captures[0].source.importer == "vtune.result"]
+    """Those that belong to no launch make one of their own, the first."""
     loose = Launch([], [])
-    for report in reports:
-        named = [
-            launch
-            for launch in results
-            if report.source.path.name.startswith(launch.captures[0].source.path.name)
-        ]
-        owners = sorted(named, key=lambda launch: len(launch.captures[0].source.path.name))[-1:] or results
-        owner = owners[0] if len(owners) == 1 else loose
+    owners = [(report, _owner(report, launches) or loose) for report in reports]
+    for report, owner in owners:
         owner.processes.append([report])
         owner.ranks.append(0)
-    return [loose, *launches] if loose.processes else launches
+    everything = [loose, *launches] if loose.processes else launches
+    for number, launch in enumerate(everything):
+        owned = [report.source.name for report, owner in owners if owner is launch]
+        if owned and len(everything) > 1:
+            _tell_of_reports(owned, number, everything)
+    return everything
+
+
+def _owner(report: Capture, launches: list[Launch]) -> Launch | None:
+    """The launch whose file its name starts with, the only VTune result, or the last begun before it was saved."""
+
+    def first_file(launch: Launch) -> Source:
+        return launch.captures[0].source
+
+    results = [launch for launch in launches if first_file(launch).importer == "vtune.result"]
+    # A timeline report has a clock of its own, and its slices would count twice.
+    possible = results if report.entry.info.has_timeline else launches
+    if named := [each for each in possible if report.source.path.name.startswith(first_file(each).path.name)]:
+        return max(named, key=lambda launch: len(first_file(launch).path.name))
+    if results or not possible:
+        return results[0] if len(results) == 1 else None
+    saved_ns = 0
+    with suppress(OSError):
+        saved_ns = (report.source.archive or report.source.path).stat().st_mtime_ns
+    whole = [launch for launch in possible if not launch.is_cut_short] or possible
+    return ([launch for launch in whole if (launch.start_unix_ns or 0) <= saved_ns] or whole)[-1]
+
+
+def _tell_of_reports(names: list[str], number: int, launches: list[Launch]) -> None:
+    files = f"{', '.join(names)} {'is' if len(names) == 1 else 'are'}"
+    remedy = "To choose for a report, start its name with that of a result, a trace or a capture's folder."
+    for launch in launches:
+        if launch is launches[number]:
+            launch.notices.append(
+                Notice("report-joined", f"{files} shown with this launch. {remedy}", "info")
+            )
+        else:
+            text = f"{files} shown with launch {number}, and not with this one. {remedy}"
+            launch.notices.append(Notice("report-elsewhere", text, "info"))
+
+
+def _tell_of_cuts(launches: list[Launch]) -> None:
+    for number, cut in enumerate(launches):
+        if cut.is_cut_short:
+            name = cut.captures[0].source.name
+            text = f"{name} is cut off. What is left of it is launch {number}. Copy or record it again."
+            for launch in launches[:number] + launches[number + 1 :]:
+                launch.notices.append(Notice("cut-off-file", text))
+
+
+def default_launch(launches: list[Launch]) -> int:
+    """The newest, but a file that is cut off does not displace a whole one."""
+    return max(range(len(launches)), key=lambda number: (not launches[number].is_cut_short, number))

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from tb_itt_plugin import importers, logdir, remote
+from tb_itt_plugin.importers.strays import closest_source
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.sources import Progress, Source, file_fingerprint, is_url
+from tb_itt_plugin.model.sources import Progress, Source, is_url
 from tb_itt_plugin.runs.run import Run, RunFolder
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.store.cache import CacheDamagedError
@@ -38,9 +39,7 @@ def open_sources(
 
 def sources_at(path: Path) -> list[Source]:
     """Takes a run, or a single file or folder that an importer reads."""
-    sources = recognised_sources(path)
-    # The user meant this file, and the reader of reports says best why it is none.
-    return sources or [Source(path, "vtune.report", file_fingerprint(path))]
+    return recognised_sources(path) or [closest_source(path)]
 
 
 def recognised_sources(path: Path) -> list[Source]:

@@ -2,7 +2,8 @@
 
 import hashlib
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.resources import files
@@ -11,6 +12,7 @@ from typing import Any, TypedDict, TypeVar, cast
 
 import msgspec
 
+from tb_itt_plugin import importers
 from tb_itt_plugin.ingest.captures import Capture, open_capture
 from tb_itt_plugin.model.columns import Array, Typed
 from tb_itt_plugin.model.labels import Fact, Named
@@ -21,7 +23,8 @@ from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Ids, Mask, Report
 from tb_itt_plugin.model.sources import Progress, Source
 from tb_itt_plugin.runs.clock_skew import aligned
-from tb_itt_plugin.runs.launches import Launch, find_launches
+from tb_itt_plugin.runs.copies import without_copies
+from tb_itt_plugin.runs.launches import Launch, default_launch, find_launches
 from tb_itt_plugin.store.database import Database
 
 Record = TypeVar("Record")
@@ -79,7 +82,8 @@ class Run:
         # A memory summary must not replace one branch of a whole top-down tree.
         tree = next((info.summary for info in self.shown.infos if "retiring_pct" in info.summary), {})
         merged |= {key: tree[key] for key in TOP_DOWN_KEYS if tree.get(key) is not None}
-        if merged.get("elapsed_s") is None:
+        # A report beside a recording is of another execution.
+        if merged.get("elapsed_s") is None or self.metric_source != "vtune":
             merged["elapsed_s"] = self.duration_ns / 1e9 if self.duration_ns else None
         return merged
 
@@ -155,18 +159,28 @@ class RunFolder:
         self._captures: dict[Path, Capture] = {}
         self._runs: dict[int, Run] = {}
         self._lock = threading.Lock()
-        for index, source in enumerate(sources):
-            try:
+        readable: list[Source] = []
+        for source in sources:
+            with self._noting_failure(source):
+                readable += importers.unpacked(source)
+        for index, source in enumerate(readable):
+            with self._noting_failure(source):
                 self._captures[source.path] = open_capture(
                     source,
-                    lambda fraction, done=index: progress((done + fraction) / len(sources)),  # type: ignore[misc]
+                    lambda fraction, done=index: progress((done + fraction) / len(readable)),  # type: ignore[misc]
                     earlier._captures.get(source.path) if earlier else None,
                 )
-            except InputError as error:
-                self.failures.append(Notice("unreadable-file", _about(source, str(error)), "error"))
         if not self._captures:
             raise InputError("\n".join(failure.text for failure in self.failures))
-        self.launches = find_launches(list(self._captures.values()))
+        originals, self._copy_notices = without_copies(list(self._captures.values()))
+        self.launches = find_launches(originals)
+
+    @contextmanager
+    def _noting_failure(self, source: Source) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.failures.append(Notice("unreadable-file", _about(source, str(error)), "error"))
 
     @cached_property
     def version(self) -> str:
@@ -186,7 +200,7 @@ class RunFolder:
 
     def run(self, launch: int | None = None) -> Run:
         newest = len(self.launches) - 1
-        launch = newest if launch is None else launch
+        launch = default_launch(self.launches) if launch is None else launch
         if not 0 <= launch <= newest:
             raise InputError(f"{self.name} has no launch {launch}. Its launches are numbered 0 to {newest}.")
         with self._lock:
@@ -202,7 +216,7 @@ class RunFolder:
 
     def _notices(self, launch: int) -> list[Notice]:
         shown = self.launches[launch]
-        notices = [*self.failures, *shown.notices]
+        notices = [*self.failures, *self._copy_notices, *shown.notices]
         if len(self.launches) > 1:
             text = (
                 f"This folder holds {len(self.launches)} separate launches, numbered from 0, and this is launch "
@@ -215,7 +229,13 @@ class RunFolder:
             for notice in capture.entry.info.notices:
                 senders.setdefault(notice, []).append(capture.source)
         for notice, sources in senders.items():
-            from_one_of_many = len(sources) == 1 < len(shown.captures)
+            # A capture's folder has no name that the user knows, so it is given only to tell ranks apart.
+            others = [
+                own
+                for own in self._captures.values()
+                if not sources[0].launch or own.source.launch == sources[0].launch
+            ]
+            from_one_of_many = len(sources) == 1 < len(others)
             notices.append(
                 replace(notice, text=_about(sources[0], notice.text)) if from_one_of_many else notice
             )
@@ -241,4 +261,4 @@ def _merged(setups: Sequence[Mapping[str, Fact]]) -> dict[str, str]:
 
 
 def _about(source: Source, text: str) -> str:
-    return text if source.path.name in text else f"{source.path.name}: {text}"
+    return text if source.name in text else f"{source.name}: {text}"

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -122,6 +122,20 @@ def publish(source: Source, scratch: Path, info: CaptureInfo, files: dict[str, S
     return Entry(folder, info, files, len(text))
 
 
+def unpacked(source: Source, fill: Callable[[Path], None]) -> Path:
+    """An entry that holds an archive's files in place of tables. `fill` writes them, if it is not there."""
+    folder = _entry_folder(source)
+    if not folder.is_dir():
+        with building(source) as scratch:
+            fill(scratch)
+            with suppress(OSError):  # Another viewer finished first, or is trimming too.
+                scratch.rename(folder)
+                _trim(folder)
+    with suppress(OSError):
+        os.utime(folder)
+    return folder
+
+
 def _entry_folder(source: Source) -> Path:
     fingerprint = f"{SCHEMA_VERSION} {version('tb-itt')} {source.importer} {source.fingerprint}"
     return cache_folder() / _digest(str(source.path.resolve())) / _digest(fingerprint)
@@ -146,7 +160,7 @@ def _trim(newest: Path) -> None:
             touched_s = max(path.stat().st_mtime for path in [folder, *folder.iterdir()])
             unwanted = time.time() - touched_s > _ABANDONED_AFTER_S
         else:
-            used_bytes += sum(file.stat().st_size for file in folder.iterdir())
+            used_bytes += sum(file.stat().st_size for file in folder.rglob("*"))
             unwanted = folder in superseded or used_bytes > MAX_CACHE_BYTES
         if unwanted and folder != newest:
             shutil.rmtree(folder, ignore_errors=True)

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import random
 
 import fsspec
 import pytest
@@ -10,6 +11,8 @@ from moto.server import ThreadedMotoServer
 import tb_itt_plugin
 from tests.core.server import Server
 from tests.core.synthetic import training, write_trace
+from tests.files.synthetic import ORDINARY, REPORT, UNREADABLE, workbook, zipped
+from tests.reports.synthetic import TASKS
 
 BUCKETS = (f"bucket-{number}" for number in itertools.count())
 
@@ -57,6 +60,59 @@ def test_the_tab_lists_runs_and_follows_their_changes(s3, logdir, tmp_path):
     s3.rm(f"{logdir}/old/traced/any name")
     s3.put(str(write_trace(tmp_path / "trace.json", training([7]))), f"{logdir}/old/traced/new.json")
     assert [name for name in server.names("old/traced") if "epoch" in name] == ["epoch_7"]
+
+
+@pytest.fixture
+def vanishing(s3, monkeypatch):
+    """Takes a URL, and puts an object there that is deleted as soon as it has been listed."""
+    urls, url_to_fs = [], fsspec.url_to_fs
+
+    class Store:
+        def __init__(self, real):
+            self._real = real
+
+        def __getattr__(self, name):
+            return getattr(self._real, name)
+
+        def find(self, path, **options):
+            s3.pipe(dict.fromkeys(urls, b"partial"))
+            listed = self._real.find(path, **options)
+            s3.rm(urls)
+            return listed
+
+    def open_store(url, **options):
+        real, path = url_to_fs(url, **options)
+        return Store(real), path
+
+    monkeypatch.setattr(fsspec, "url_to_fs", open_store)
+    return urls.append
+
+
+def test_an_object_that_vanishes_after_it_was_listed_hides_no_run(logdir, vanishing):
+    vanishing(f"{logdir}/other/upload.tmp")
+    vanishing(f"{logdir}/other/tasks.zip")
+    assert Server(logdir).runs() == ["old/traced", "recorded"]
+
+
+def test_a_file_that_vanishes_before_it_is_fetched_leaves_its_run_open(logdir, vanishing):
+    vanishing(f"{logdir}/recorded/plugins/itt/draft.tmp")
+    assert len(tb_itt_plugin.load(f"{logdir}/recorded").steps()) == 60
+
+
+def test_files_are_read_named_or_unremarked_as_on_a_disk(s3, logdir):
+    noise = random.Random(0).randbytes(300_000)
+    files = {f"other/{name}": content for name, content in ORDINARY.items()} | {
+        "zipped/a.zip": zipped({"a.png": noise, "tasks.csv": REPORT, "b.png": noise}),
+        "book/a.xlsx": workbook(
+            Sheet=TASKS, Noise=[[noise[at : at + 99].hex()] for at in range(0, 300_000, 99)]
+        ),
+        "page/page.html": UNREADABLE["page.html"][0],
+    }
+    s3.pipe({f"{logdir}/{name}": content for name, content in files.items()})
+    server = Server(logdir)
+    assert server.runs() == ["book", "old/traced", "page", "recorded", "zipped"]
+    assert server.names("zipped") == server.names("book") == [row[0] for row in TASKS[1:]]
+    assert "page.html: HTML" in server.ask("run", run="page").json["error"]
 
 
 def test_dashboards_are_read_but_never_saved(s3, logdir):

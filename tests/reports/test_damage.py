@@ -10,6 +10,7 @@ from tb_itt_plugin.analysis.tables.report_tree import report_tree
 from tb_itt_plugin.analysis.tables.reports import report_table
 from tb_itt_plugin.analysis.tables.rows import GROUPINGS
 from tb_itt_plugin.importers.vtune import report
+from tb_itt_plugin.importers.vtune.report.content import MAX_BYTES
 from tb_itt_plugin.importers.vtune.report.lines import MAX_LINE_LENGTH
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.sources import Source
@@ -171,7 +172,7 @@ def test_what_vtune_itself_leaves_open_needs_no_notice(top):
 
 def test_a_file_past_the_size_limit_is_refused(save, refusal):
     path = save(MEMORY + "aten::x,1.0,1.0,1.0,1,1.0,1\n" * 6000)
-    os.truncate(path, report.MAX_BYTES + 1)
+    os.truncate(path, MAX_BYTES + 1)
     assert "larger than the 64 MiB" in refusal(path)
 
 

@@ -44,6 +44,7 @@ FORMS = {
     "shortest numbers": delimited(with_cells(lambda cell: f"{float(cell):.10g}")),
     "units": delimited([TASKS[0], *map(with_units, TASKS[1:])], "\t"),
     "full-width digits": delimited(with_cells(lambda cell: cell.translate(FULL_WIDTH))),
+    "full-width brackets": CLEAN.replace("(%)", "\uff08%\uff09"),
     "moved columns": delimited([[*row[1:], row[0]] for row in TASKS]),
 }
 
@@ -99,6 +100,12 @@ def test_a_summary_whose_levels_became_decimals_or_were_lost(top):
     answer = top("Hierarchy Level,Metric Name,Metric Value\n0.0,Elapsed Time,4.5\n,CPU Time,2.5\n")
     assert answer["summary"] == {"elapsed_s": 4.5}
     assert "line 3" in answer["notices"]["skipped-lines"]
+
+
+def test_a_summary_without_figures_or_without_their_names_says_so(top):
+    answer = top("Hierarchy Level,Metric Name,Metric Value\n0,,4.5\n")
+    assert answer["summary"] == {"elapsed_s": None}
+    assert {"empty-report", "skipped-lines"} <= answer["notices"].keys()
 
 
 def test_a_call_tree_keeps_its_depths_when_its_column_is_moved(save):

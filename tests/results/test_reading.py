@@ -1,6 +1,7 @@
 """What the real results lack, and each of their forms, from made-up ones."""
 
 import random
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -150,6 +151,20 @@ def test_tasks_kept_in_an_unknown_form_are_not_called_absent(folder):
     notices = Top(folder).notices
     assert "vtune -report" in notices["vtune-unreadable-table"]
     assert "vtune-no-tasks" not in notices
+
+
+def test_a_result_that_was_copied_without_its_samples_says_so(folder):
+    shutil.rmtree(training().write(folder) / "sqlite-db/pmu_data")
+    top = Top(folder)
+    assert top["aten::addmm"]["count"] == 2
+    assert "sqlite-db/pmu_data is not there" in top.notices["vtune-unreadable-table"]
+    assert "vtune-no-samples" not in top.notices
+
+
+def test_a_result_that_has_nothing_but_the_missing_samples_says_so(folder):
+    shutil.rmtree(Result().event_sample(5, REFERENCE, 100).write(folder) / "sqlite-db/pmu_data")
+    assert "sqlite-db/pmu_data is not there" in error_of(folder)
+    assert "unknown schema" not in error_of(folder)
 
 
 def test_a_cut_sample_file_keeps_its_whole_records(folder):

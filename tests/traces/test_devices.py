@@ -62,6 +62,16 @@ def test_every_kernel_of_a_graph_belongs_to_the_one_launch(write):
     assert Top(write(events), "op")["replay"]["metrics"]["device_s"] == 11e-6
 
 
+@pytest.mark.parametrize("correlation", [7.0, "7"])
+def test_a_correlation_that_another_program_wrote_again(write, correlation):
+    events = [
+        op("aten::mm", 0, 10, pid=500, tid=500),
+        launch(2, correlation),
+        kernel("gemm", 20, 5, correlation),
+    ]
+    assert Top(write(events), "op")["gemm"]["metrics"]["launched_by"] == "aten::mm"
+
+
 def test_a_correlation_is_not_taken_for_autograds_number(write):
     def module(name, ts):
         return complete(f"nn.Module: {name}", ts, 15, cat="python_function", pid=500, tid=500)

@@ -23,6 +23,8 @@ _ROLES = {
 # What a table of "the reports' own rows" shows first. A summary's tables ("top ...") hold only a few rows.
 _PREFERRED = ("function", "call stack", "call tree", "module", "thread")
 _REACHABLE = {"task", "computing task", "function", "call stack", "call tree", "module", "thread", "time bin"}
+# Beside a timeline, whose own threads, modules and tree are shown.
+_JOINABLE = {"task", "function", "call stack", "time bin"}
 # Rows in an order that means something, which cannot be matched with another report's.
 _ORDERED = ("call tree", "call stack", "time bin")
 # Each sample is in exactly one of their rows. Coarsest first, as a long report is likelier to be cut.
@@ -58,29 +60,68 @@ def report_table(reports: Sequence[Report], by: str) -> Table | None:
     return _table(reports, by) if by in ("module", "thread") else None
 
 
-def with_report_metrics(table: Table, reports: Sequence[Report]) -> Table:
-    """Adds a task report's metrics to a whole run's measured rows. What was measured stays as it is."""
-    tasks = _table(reports, "task")
-    if tasks is None:
-        return table
+def with_report_metrics(table: Table, reports: Sequence[Report], by: str) -> Table:
+    """Adds reports' metrics to a whole run's measured rows. What was measured stays as it is."""
+    of_functions = all(row.role is None for row in table.rows)
+    reported = _table(reports, "function", _functions(reports)) if of_functions else _table(reports, "task")
+    # Every kind of task is among these rows, so here it shows what has no place.
+    is_complete = by in ("task", "function")
+    notices = table.notices + (_unshown(reports, _JOINABLE) if by == "task" else [])
+    if reported is None:
+        return replace(table, notices=notices)
     rows = [replace(row, metrics=dict(row.metrics)) for row in table.rows]
-    pairs = paired([row for row in rows if row.role is not None], tasks.rows)
+    pairs = paired([row for row in rows if of_functions or row.role is not None], reported.rows)
+    if is_complete or (by == "op" and not pairs):
+        notices += _unpaired(reported.rows, pairs)
     if not pairs:
-        return table
-    for row, reported in pairs:
-        row.cpu_s = reported.cpu_s if row.cpu_s is None else row.cpu_s
-        row.metrics |= {key: value for key, value in reported.metrics.items() if row.metrics.get(key) is None}
-    notices = [*table.notices, *(notice for notice in tasks.notices if notice.code != "inclusive-metrics")]
+        return replace(table, notices=notices)
+    notices += [notice for notice in reported.notices if notice.code != "inclusive-metrics"]
     if example := disagreement(pairs, ("count", "total_s"), tolerance=0.05):
         text = (
             f"The VTune report's tasks differ from those on the timeline ({example}), so it is probably of "
-            "another result or of a part of this one. Its metrics are shown all the same; to keep them "
+            "another execution or of a part of this one. Its metrics are shown all the same; to keep them "
             "apart, move it to a run folder of its own."
         )
         notices.append(Notice("different-results", text))
-    known = {column.key for column in table.columns}
-    added = _in_use([column for column in tasks.columns if column.key not in known], rows)
-    return replace(table, rows=rows, columns=[*table.columns, *added], notices=notices)
+    columns = {column.key: column for column in table.columns}
+    columns |= {
+        own.key: own for own in _add_metrics(pairs, table, reported.columns) if own.key not in columns
+    }
+    return replace(table, rows=rows, columns=_in_use(list(columns.values()), rows), notices=notices)
+
+
+def _add_metrics(pairs: list[tuple[Row, Row]], table: Table, reported: list[Column]) -> list[Column]:
+    """What the recorder measured too, in its own way, gets a second column. Gives the columns that were filled."""
+    recorded = {column.key for column in table.columns if column.source != "vtune"}
+    # Samples are what gives a recording's rows their CPU time.
+    cpu_apart = "samples" in recorded
+    columns = {own.key: _set_apart(own) if own.key in recorded else own for own in reported}
+    cpu = replace(describe("cpu_s", "vtune"), key="CPU Time (VTune)", label="CPU time (VTune)")
+    for row, other in pairs:
+        added = {own.key: other.metrics.get(key) for key, own in columns.items()}
+        row.metrics |= {key: value for key, value in added.items() if row.metrics.get(key) is None}
+        if cpu_apart:
+            row.metrics[cpu.key] = other.cpu_s
+        elif row.cpu_s is None:
+            row.cpu_s = other.cpu_s
+    return [*columns.values(), cpu]
+
+
+def _set_apart(column: Column) -> Column:
+    heading = column.label + ("(%)" if column.unit == "%" else "")
+    return replace(column, key=f"{heading} (VTune)", label=f"{column.label} (VTune)")
+
+
+def _unpaired(reported: list[Row], pairs: list[tuple[Row, Row]]) -> list[Notice]:
+    matched = {id(row) for _, row in pairs}
+    names = [row.name for row in reported if id(row) not in matched and not row.name.startswith("[")]
+    if not names:
+        return []
+    text = (
+        f"{len(names):,} row(s) of the VTune report have no namesake here and are not shown, first "
+        f"“{names[0][:60]}”. To see them, put the report in a run folder of its own."
+    )
+    return [Notice("report-rows-not-shown", text, "info")]
 
 
 def disjoint_rows(reports: Sequence[Report]) -> tuple[str, list[Row]] | None:
@@ -110,7 +151,7 @@ def _task_table(reports: Sequence[Report]) -> Table | None:
         notices = list(dict.fromkeys(host.notices + device.notices))
         table = Table(sorted(host.rows + device.rows, key=_cost), list(columns.values()), notices=notices)
     if table:
-        table.notices += _unshown(reports, None)
+        table.notices += _unshown(reports, _REACHABLE)
     return table
 
 
@@ -122,13 +163,13 @@ def _own_table(reports: Sequence[Report]) -> Table | None:
     grouping = min((report.grouping for report in reports), key=rank, default="")
     table = _table(reports, grouping)
     if table:
-        table.notices += _unshown(reports, grouping)
+        table.notices += _unshown(reports, _REACHABLE | {grouping})
     return table
 
 
-def _unshown(reports: Sequence[Report], shown: str | None) -> list[Notice]:
+def _unshown(reports: Sequence[Report], shown: set[str]) -> list[Notice]:
     others = sorted(
-        {r.grouping for r in reports if r.grouping.removeprefix("top ") not in _REACHABLE} - {shown}
+        {r.grouping for r in reports if shown.isdisjoint({r.grouping, r.grouping.removeprefix("top ")})}
     )
     text = f"The report grouped by {' and by '.join(others)} is not shown. Put it in a run folder of its own."
     return [Notice("report-not-shown", text, "info")] if others else []

@@ -40,8 +40,8 @@ def table(selection: Selection, by: str = "task") -> Table:
     if run.reports and selection.is_whole_run:
         if not result.rows:
             result = reports.report_table(run.reports, by) or result
-        elif by in ("task", "op", "scope", "module"):
-            result = reports.with_report_metrics(result, run.reports)
+        elif by in ("task", "op", "scope", "module", "function"):
+            result = reports.with_report_metrics(result, run.reports, by)
     if not (result.rows or result.notices):
         result.notices.append(Notice("no-rows", _HOW_TO_GET[by], "info"))
     result.steps, result.steps_with_ops = steps.step_counts(selection)
@@ -73,7 +73,9 @@ def summary(selection: Selection) -> dict[str, float | str | None]:
     if metrics.whole.samples:
         metrics.fill(row, metrics.whole, elapsed_s(selection), most_cores(selection.machines))
         measured |= {"cpu_s": row.cpu_s, **row.metrics}
-    # An importer's own figures come first: it may know, say, that part of the time was paused.
+    # VTune's own figures come first, since it knows what was paused. Beside a recording, they only add to it.
+    if selection.run.metric_source != "vtune":
+        figures = {key: value for key, value in figures.items() if measured.get(key) is None}
     return measured | figures
 
 

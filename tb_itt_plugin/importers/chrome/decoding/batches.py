@@ -102,7 +102,7 @@ def phases_of(events: Sequence[Event]) -> NDArray[np.uint8]:
 def _sequences(args: bytes, length: int) -> Ints:
     if b'"Sequence number"' in args or b'"correlation"' in args:
         with suppress(msgspec.ValidationError):  # Some other tool's use of the key.
-            links = msgspec.json.decode(b"[%b]" % args.replace(b"\0", b","), type=list[_Link])
+            links = msgspec.json.decode(b"[%b]" % args.replace(b"\0", b","), type=list[_Link], strict=False)
             codes = [
                 link.number * 2 + (link.forward_thread > 0)
                 if link.correlation is None

@@ -1,12 +1,11 @@
 """Reports written by `vtune -report` or copied from VTune's GUI, told by their content.
 
-bytes -> lines -> sections (grids of text, or a summary) -> reports, counters, slices and summary figures
+file -> bytes -> lines -> sections (grids of text, or a summary) -> reports, counters, slices and summary figures
 """
 
-import re
 from pathlib import Path
 
-from tb_itt_plugin.importers.vtune.report import layout, lines
+from tb_itt_plugin.importers.vtune.report import causes, content, layout, lines
 from tb_itt_plugin.importers.vtune.report.grid import Grid
 from tb_itt_plugin.importers.vtune.report.summary import add_summary
 from tb_itt_plugin.importers.vtune.report.timeline import add_bins, add_intervals
@@ -15,67 +14,49 @@ from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Recording
 from tb_itt_plugin.model.sources import Progress, Source, file_fingerprint
 
-# `vtune -collect` prints its summary after the program's own output, so both ends of a file are looked at.
-_END_BYTES = 128 * 1024
-MAX_BYTES = 64 * 1024**2
 # One of these is in every report, in any letter case. Files without one are not even decoded.
 _MARKS = (
     *(b"cpu time", b"task time", b"task type", b"task count", b"elapsed time", b"wait time", b"clockticks"),
     *(b"event count", b"cpi rate", b"bound", b"computing task", b"timebin", b"duplicatecount", b"function"),
     *(b"platform info", b"hierarchy level", b"vtune: ", b"amplxe: "),
 )
-_REPORT_NAME = re.compile(
-    r"vtune|amplxe|hotspots|uarch|top-?down|hw-events|callstacks|\br\d{3}[a-z]{2}", re.I
-)
-_TRAINING_LOG_NAME = re.compile(
-    r"metric|progress|result|history|log|loss|train|val|test|pred|score|label|data|param|monitor|submission",
-    re.I,
-)
-_EXPORT = "vtune -report hotspots -r RESULT -group-by task-domain,task -format csv > tasks.csv"
-_UNKNOWN_KIND = (
-    "this is not a profile of a known kind: a VTune report with its header row, a VTune result directory, "
-    f"a Chrome or torch.profiler trace, or a tb-itt capture. To get a report, run `{_EXPORT}`."
-)
 
 
 def recognise(path: Path) -> Source | None:
-    try:
-        if not path.is_file() or not _is_report(path):
-            return None
-        return Source(path, "vtune.report", file_fingerprint(path))
-    except OSError:
-        # Nothing but its name can tell what a file is when it cannot be opened.
-        return Source(path, "vtune.report", "unreadable") if _named_like_a_report(path) else None
+    return (
+        Source(path, "vtune.report", file_fingerprint(path)) if path.is_file() and _is_report(path) else None
+    )
 
 
 def _is_report(path: Path) -> bool:
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        ends = file.read(_END_BYTES)
-        if size < 8 and not ends.strip(b"\0\r\n \xef\xbb\xbf\xfe\xff"):
-            return _named_like_a_report(path)
-        # Even offsets keep the code units of UTF-16 whole.
-        file.seek(max(_END_BYTES, (size - _END_BYTES) // 4 * 4))
-        ends += file.read(_END_BYTES)
-    letters = ends.replace(b"\0", b"").replace(b"\xc2\xa0", b" ").lower()
+    try:
+        excerpt = content.excerpt_of(path)
+    except (InputError, OSError):
+        return False
+    letters = excerpt.replace(b"\0", b"").replace(b"\xc2\xa0", b" ").lower()
     if not any(mark in letters for mark in _MARKS):
         return False
-    output = lines.split(ends)
+    output = lines.split(excerpt)
     return output is not None and (bool(output.errors) or layout.holds_report(output.lines))
 
 
-def _named_like_a_report(path: Path) -> bool:
-    if path.suffix.lower() in (".csv", ".tsv") and not _TRAINING_LOG_NAME.search(path.stem):
-        return True
-    return path.suffix.lower() in (".csv", ".tsv", ".txt", ".report") and bool(_REPORT_NAME.search(path.stem))
-
-
 def read(source: Source, progress: Progress) -> Recording:
-    output = _output_of(source.path)
+    outputs = _outputs_of(source.path)
+    reports = {title: output for title, output in outputs.items() if layout.holds_report(output.lines)}
+    if not reports:
+        raise InputError(causes.why_no_report(next(iter(outputs.values()), lines.Output())))
     recording = Recording("VTune report", metric_source="vtune")
+    for output in reports.values():
+        _add_output(recording, output, progress)
+    if others := [f"“{title}”" for title in outputs if title not in reports]:
+        text = f"These sheets hold no report with its header row, and were left out: {', '.join(others)}."
+        recording.notices.append(Notice("skipped-sheets", text, "info"))
+    recording.notices = list(dict.fromkeys(recording.notices))
+    return recording
+
+
+def _add_output(recording: Recording, output: lines.Output, progress: Progress) -> None:
     sections = list(layout.sections(output.lines))
-    if not sections:
-        raise InputError(_why_no_report(output))
     if output.overlong:
         raise InputError(
             f"line {output.overlong[0]} is longer than the {lines.MAX_LINE_LENGTH:,} characters that can be "
@@ -98,8 +79,6 @@ def read(source: Source, progress: Progress) -> Recording:
             "last figure is wrong and rows are missing: export it again."
         )
         recording.notices.append(Notice("unended-line", text, "info"))
-    recording.notices = list(dict.fromkeys(recording.notices))
-    return recording
 
 
 def _skipped(skipped: list[lines.Line]) -> Notice:
@@ -128,41 +107,18 @@ def _add_grid(recording: Recording, grid: Grid) -> None:
     {"bins": add_bins, "intervals": add_intervals}.get(kind or "", add_totals)(recording, grid)
 
 
-def _output_of(path: Path) -> lines.Output:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(_too_large(path))
-    output = lines.split(path.read_bytes())
-    if output is None:
-        raise InputError(
-            "this is a binary file, and not a profile of a known kind. If it is a workbook or an archive "
-            "that holds a VTune report, save the sheet as CSV or unpack it."
-        )
-    return output
-
-
-def _too_large(path: Path) -> str:
-    if not _is_report(path):
-        return _UNKNOWN_KIND
-    return (
-        f"the report is larger than the {MAX_BYTES // 1024**2} MiB that can be read. Export less of it, "
-        "with `-limit`, `-column` or `-time-filter`, or open the result directory instead."
-    )
-
-
-def _why_no_report(output: lines.Output) -> str:
-    if output.errors:
-        return f"the file holds VTune's error instead of a report: “{output.errors[0]}”"
-    if output.from_vtune:
-        return (
-            "the file holds VTune's progress messages but no report. Those go to stderr, and the report to "
-            f"stdout: `{_EXPORT}`."
-        )
-    text = "\n".join(line.text for line in output.lines[:50]).strip()
-    if not text:
-        return (
-            "the file is empty. Some VTune versions leave it so with `-report-output`; redirect the output "
-            f"instead: `{_EXPORT}`."
-        )
-    if text.lower().startswith(("<!doctype html", "<html")):
-        return "HTML reports are not supported. Export with `-format csv` or `-format text` instead."
-    return _UNKNOWN_KIND
+def _outputs_of(path: Path) -> dict[str, lines.Output]:
+    """By the title of each sheet that is not empty."""
+    try:
+        parts = content.parts_of(path)
+    except content.TooLargeError:
+        if _is_report(path):
+            raise
+        raise InputError(causes.UNKNOWN_KIND) from None
+    outputs = {}
+    for title, part in parts.items():
+        if (output := lines.split(part)) is None:
+            raise InputError(causes.BINARY)
+        if output.lines or output.from_vtune:
+            outputs[title] = output
+    return outputs

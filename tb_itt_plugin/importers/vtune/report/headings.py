@@ -7,6 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from tb_itt_plugin.importers.vtune.report.numbers import narrowed
+
 # Finest first: of several grouping columns, the finest names the row.
 _GROUPINGS = {
     "address": ("address", "code location"),
@@ -99,12 +101,13 @@ _TIME_UNIT = re.compile(r" ?[(\[](s|sec|seconds|ms|us|ns)[)\]]$")
 
 def plain(heading: str) -> str:
     """Without letter case, unit and the mark of a call tree's own column."""
-    path = _TIME_UNIT.sub("", " ".join(heading.lower().split()))
+    path = _TIME_UNIT.sub("", " ".join(narrowed(heading).lower().split()))
     return path.replace("(%)", "").strip().removesuffix(":self")
 
 
 def unit_of(heading: str) -> str:
-    time_unit = _TIME_UNIT.search(heading.lower())
+    heading = narrowed(heading).lower()
+    time_unit = _TIME_UNIT.search(heading)
     return "%" if "(%)" in heading else time_unit[1] if time_unit else ""
 
 

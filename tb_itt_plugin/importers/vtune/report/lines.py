@@ -31,10 +31,17 @@ class Output:
     from_vtune: bool = False
 
 
+def is_blank(content: bytes) -> bool:
+    """Nothing but white space and a byte order mark."""
+    return not content.strip(b"\0\t\r\n \xef\xbb\xbf\xfe\xff")
+
+
 def split(content: bytes) -> Output | None:
     """None if the content is not text."""
     from bs4 import UnicodeDammit
 
+    if is_blank(content):
+        return Output()
     # The first that fits. Statistics would let a report's other rows decide how a name is spelt.
     encodings = [json.detect_encoding(content), "cp1252", "latin-1"]
     decoded = UnicodeDammit(content, user_encodings=encodings).unicode_markup

@@ -116,7 +116,7 @@ def read_delimited(
         while cells and not cells[-1]:
             cells.pop()
         numbered = _LEVEL.fullmatch(numbers.narrowed(first))
-        if not (numbered and cells):
+        if not (numbered and cells and (cells[0] or table)):
             if ends(position):
                 return outline, position
             if first or cells:

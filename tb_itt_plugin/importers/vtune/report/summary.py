@@ -40,6 +40,10 @@ _BUSY_CORES = re.compile(r"\(([\d.,]+) out of")
 
 
 def add_summary(recording: Recording, outline: Outline) -> None:
+    if not (outline.entries or outline.tables):
+        recording.notices.append(
+            Notice("empty-report", "The summary has a header but no figures. Export it again.")
+        )
     # An entry without a value is a heading if it has children, and otherwise a figure that was not measured.
     parents = {entry.path[:-1] for entry in outline.entries}
     measured = [
@@ -104,9 +108,9 @@ def _figures(entries: list[Entry], notices: list[Notice]) -> tuple[dict[str, Val
         shares = [key for key, path in heading_of.items() if headings.is_share(path)]
         figures |= {key: as_percentage(figures[key]) for key in shares}
         notices.append(FRACTIONS)
-    cores = CoreKinds(heading_of)
-    notices += unreadable_notices(unreadable) + cores.notices([figures])
-    return cores.without_idle(figures), heading_of
+    kinds = CoreKinds(heading_of)
+    notices += unreadable_notices(unreadable) + kinds.notices([figures])
+    return kinds.without_idle(figures), heading_of
 
 
 def _cells(title: str, grid: Grid, notices: list[Notice]) -> dict[str, Value]:

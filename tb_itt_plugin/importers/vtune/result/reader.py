@@ -66,7 +66,9 @@ def _read(folder: Path, database: Database, progress: Progress) -> Recording:
                 "Collection was paused throughout, so the VTune result is empty. Check that the program "
                 "enters `tb_itt.profile`, or collect without -start-paused."
             )
-        raise _unknown_schema(folder, " ".join(faults) or "it holds no tasks or samples that tb-itt knows")
+        if faults:
+            raise InputError(" ".join([*faults, how_to_finalize(folder)]))
+        raise _unknown_schema(folder, "it holds no tasks or samples that tb-itt knows")
     if not faults:
         remarks[Remark.NO_TASKS] = not any(track.slices for track in recording.tracks)
         remarks[Remark.NO_SAMPLES] = not any(track.samples for track in recording.tracks)

@@ -59,6 +59,13 @@ class SampleReader:
     def read_event_samples(self) -> None:
         type_of_sample = self._database.link("dd_sample", "event_type")
         event_of_type, counting_types = self._event_types()
+        # The result names the events that were sampled even where it has lost the samples.
+        is_stored = self._database.has_rows("pmu_data") or (self._database.folder / "pmu_data").is_dir()
+        if self._sampled_events and not is_stored:
+            self._faults.append(
+                "Hardware events were sampled, but sqlite-db/pmu_data is not there. Copy that folder too, or the "
+                "whole result."
+            )
         counted: defaultdict[int, float] = defaultdict(float)
         for end, count, sample, thread in self._batches("pmu_data", "count"):
             event_type = type_of_sample(sample)
