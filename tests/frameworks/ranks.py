@@ -31,10 +31,11 @@ def program(late_rank, loop):
     return f"{MODEL}\n    LATE_RANK = {late_rank}{DDP}{loop}{END}"
 
 
-def train_ranks(folder, text):
+def train_ranks(folder, text, **variables):
     """As torchrun starts them."""
     command = write_program(folder, IMPORT + text)
     shared = {"WORLD_SIZE": "2", "TORCHELASTIC_RUN_ID": "one", "MASTER_ADDR": "127.0.0.1", **LOOPBACK}
+    shared |= variables
     ranks = [subprocess.Popen(command, cwd=folder, env=environment(RANK=rank, **shared)) for rank in "01"]
     assert [rank.wait() for rank in ranks] == [0, 0]
     return folder / "run"

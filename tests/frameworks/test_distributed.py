@@ -72,6 +72,28 @@ def test_a_host_whose_clock_is_wrong_is_aligned(delayed, tmp_path):
     assert "clocks-aligned" in [notice.code for notice in open_selection(skewed).run.notices]
 
 
+def test_ranks_on_two_hosts_with_disks_and_clocks_of_their_own_make_one_run(tmp_path):
+    """The second process stands in for a host: it has another name, boot and folder, and its clock is 90 s ahead."""
+    second_host = """
+    if rank == 1:
+        import platform, tb_itt._capture.machine
+        platform.node, tb_itt._capture.machine.process_space = lambda: "second", lambda: "another boot:1"
+        time.time_ns = lambda true_ns=time.time_ns: true_ns() + 90 * 10**9
+        os.mkdir("second")
+        os.chdir("second")
+    """.rstrip()
+    run = train_ranks(tmp_path, program(1, second_host + MARKED_LOOP), LOCAL_WORLD_SIZE="1")
+    shutil.copytree(tmp_path / "second/run", run, dirs_exist_ok=True)
+
+    opened = open_selection(run).run
+    assert (len(opened.launches), len({machine.host for machine in opened.machines})) == (1, 2)
+    assert [step_counts(f"{run}@rank={rank}") for rank in (0, 1)] == [STEPS] * 2
+    expect_the_sleep_and_the_collectives(run, 1)
+    # The ranks meet in every training step, so on one clock each pair of steps overlaps.
+    steps = tb_itt_plugin.load(f"{run}@phase=train").steps().eval("end_s = start_s + total_s").groupby("step")
+    assert (steps.start_s.max() < steps.end_s.min()).mean() > 0.5
+
+
 def test_the_launcher_records_each_rank_of_torchrun(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
