@@ -6,6 +6,7 @@ import { DASHBOARD_NAME, Report } from "./report/answers";
 import { readContents } from "./report/contents";
 import { App } from "./shell/App";
 import { injectStyles } from "./shell/styles";
+import { keepDrafts } from "./state/draft";
 import { adjust, connectLink, link } from "./state/link";
 import { reload } from "./state/polling";
 
@@ -15,6 +16,7 @@ export function render(): void {
   injectStyles();
   connectTheme();
   connectLink();
+  keepDrafts();
   onReload(reload);
   mount(<App />, document.body.appendChild(Object.assign(document.createElement("div"), { id: "app" })));
 }

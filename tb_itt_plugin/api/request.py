@@ -3,10 +3,19 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.runs.run import Run, RunFolder
+from tb_itt_plugin.runs.launches import LAUNCH_ID
+from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
+
+
+class Folder(Protocol):
+    @property
+    def version(self) -> str: ...
+
+    def run(self, launch: int | str | None = None) -> Run: ...
 
 
 @dataclass(frozen=True)
@@ -14,7 +23,7 @@ class Request:
     """Where a query is about two selections, the keys of one of them carry a prefix."""
 
     parameters: Mapping[str, str]
-    open_folder: Callable[[str], RunFolder]
+    open_folder: Callable[[str], Folder]
 
     def text(self, key: str) -> str:
         if key not in self.parameters:
@@ -35,11 +44,16 @@ class Request:
             return None
         return [_id(key, part) for part in self.text(key).split(",") if part]
 
-    def folder(self, prefix: str = "") -> RunFolder:
+    def folder(self, prefix: str = "") -> Folder:
         return self.open_folder(self.text(f"{prefix}run"))
 
     def run(self, prefix: str = "") -> Run:
-        return self.folder(prefix).run(self.optional_integer(f"{prefix}launch"))
+        return self.folder(prefix).run(self.launch(prefix))
+
+    def launch(self, prefix: str = "") -> int | str | None:
+        """Its ID or its number."""
+        text = self.parameters.get(f"{prefix}launch", "")
+        return text if LAUNCH_ID.fullmatch(text) else self.optional_integer(f"{prefix}launch")
 
     def selection(self, prefix: str = "") -> Selection:
         return Selection(

@@ -22,6 +22,8 @@ class LaunchInfo:
     start_unix_s: float | None
     epochs: list[int]
     formats: list[str]
+    id: str
+    """Stands for it wherever its number does, and stays the same when other launches come and go."""
 
 
 @dataclass
@@ -31,6 +33,8 @@ class RunInfo:
     """Changes when the data does; every other answer about the run is then out of date."""
     growing: bool
     launch: int
+    launch_id: str
+    """None of those in `launches` if this is a launch as it was before it was resumed."""
     launches: list[LaunchInfo]
     epochs: list[int]
     phases: list[str]
@@ -62,21 +66,23 @@ class Trends(TypedDict):
 
 def run(request: Request) -> RunInfo:
     folder = request.folder()
-    opened = folder.run(request.optional_integer("launch"))
+    opened = folder.run(request.launch())
     launches = [
         LaunchInfo(
             number,
             None if own.start_unix_ns is None else own.start_unix_ns / 1e9,
             own.epochs,
             sorted({info.format for info in own.infos}),
+            own.id,
         )
         for number, own in enumerate(opened.launches)
     ]
     return RunInfo(
         name=opened.name,
         version=folder.version,
-        growing=folder.growing,
+        growing=any(info.growing for info in opened.shown.infos),
         launch=opened.launch,
+        launch_id=opened.shown.id,
         launches=launches,
         epochs=opened.epochs,
         phases=opened.phases,

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
             each for own in export.selections for each in own.run.notices if each.severity != "info"
         )
         if is_trace:
-            export.write_trace(args.max_size)
+            print_notices(export.write_trace(args.max_size))
         else:
             max_bytes = DEFAULT_BYTES if args.max_size is None else args.max_size
             print_notices(export.write_report(max_bytes, args.dashboard, loss_curves_in))

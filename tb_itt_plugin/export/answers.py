@@ -1,6 +1,7 @@
 """The runs of a report, and what the server would answer about them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,54 +10,100 @@ import msgspec
 from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.api.queries import QUERIES
 from tb_itt_plugin.api.request import Request
-from tb_itt_plugin.export.questions import Keys, Question
+from tb_itt_plugin.export.links import Keys, runs_of, with_runs
+from tb_itt_plugin.export.privacy import Privacy
+from tb_itt_plugin.export.questions import Question
 from tb_itt_plugin.export.timeline import ExportedTimeline
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.runs.run import Run, RunFolder
 
 
 @dataclass
+class _ExportedFolder:
+    """A report's questions always name a launch by its ID."""
+
+    launches: dict[object, Run] = field(default_factory=dict)
+    version: str = ""
+
+    def run(self, launch: int | str | None = None) -> Run:
+        return self.launches[launch]
+
+
+def keys_of(run: Run) -> Keys:
+    return {"run": run.name, "launch": run.shown.id}
+
+
 class ExportedRuns:
-    open_folder: Callable[[str], RunFolder]
-    loss: Callable[[Run], object]
-    keep_private: bool
-    timelines: dict[tuple[str, int], ExportedTimeline] = field(default_factory=dict)
-    # The launch that a run's name stands for when none is given.
-    launches: dict[str, int] = field(default_factory=dict)
+    """The `chosen` runs, and those that the links name and that can be opened."""
 
-    def open(self, keys: Keys) -> ExportedTimeline:
-        """Takes `run`, and perhaps `launch`. The run then belongs to the report."""
-        run = self._request(keys).run()
-        self.launches.setdefault(run.name, run.launch)
-        if (run.name, run.launch) not in self.timelines:
-            self.timelines[run.name, run.launch] = ExportedTimeline(run)
-        return self.timelines[run.name, run.launch]
+    def __init__(
+        self,
+        chosen: Sequence[Run],
+        links: Sequence[Keys],
+        open_folder: Callable[[str], RunFolder],
+        loss: Callable[[Run], Any],
+        keep_private: bool,
+    ) -> None:
+        self._open_folder = open_folder
+        originals = list(chosen)
+        for keys in (keys for link in links for keys in runs_of(link)):
+            with suppress(InputError):
+                originals.append(self._original(keys))
+        self.privacy = None if keep_private else Privacy(originals)
+        self.missing: set[str] = set()
+        self.timelines: dict[tuple[str, str], ExportedTimeline] = {}
+        self._folders: dict[str, _ExportedFolder] = {}
+        self._losses: dict[tuple[str, str], Any] = {}
+        for original in originals:
+            if (key := (self._name(original.name), original.shown.id)) not in self.timelines:
+                run = self.privacy.shared(original) if self.privacy else original
+                self.timelines[key] = ExportedTimeline(run)
+                self._folders.setdefault(run.name, _ExportedFolder()).launches[run.shown.id] = run
+                self._losses[key] = [own | {"tag": self._name(own["tag"])} for own in loss(original)]
 
-    def as_the_page_asks(self, keys: Keys) -> Keys:
-        return {key: value for key, value in keys.items() if self._usual_launches(keys).get(key) != value}
+    def pinned(self, link: Keys) -> Keys:
+        """With the report's names for its runs, and the IDs of their launches."""
+
+        def exported(keys: Keys) -> Keys:
+            name = self._name(keys["run"])
+            try:
+                return {"run": name, "launch": self._original(keys).shown.id}
+            except InputError:
+                self.missing.add(name)
+                return keys | {"run": name}
+
+        keys = with_runs(link, exported).items()
+        return {key: text for key, text in keys if not (self.privacy and self.privacy.holds_own_path(text))}
+
+    def timeline(self, keys: Keys) -> ExportedTimeline:
+        return self.timelines[keys["run"], keys["launch"]]
+
+    def has_runs_of(self, keys: Keys) -> bool:
+        return all((own["run"], own.get("launch")) in self.timelines for own in runs_of(keys))
 
     def answer(self, question: Question) -> Any:
         """None where there is none, as for runs with nothing to compare."""
-        request = self._request(dict(question.keys))
+        keys = dict(question.keys)
+        if not self.has_runs_of(keys):
+            return None
+        if question.name == "loss":
+            return {"curves": self._losses[keys["run"], keys["launch"]]}
         try:
-            if question.name == "loss":
-                return {"curves": self.loss(request.run())}
-            answer = msgspec.json.decode(to_json(QUERIES[question.name](request)))
+            answer = msgspec.json.decode(
+                to_json(QUERIES[question.name](Request(keys, self._folders.__getitem__)))
+            )
         except InputError:
             return None
         if question.name == "run":
-            run = request.run()
-            private = () if self.keep_private else run.private
-            answer["setup"] = [fact for fact in answer["setup"] if fact["label"] not in private]
-            answer["launches"] = [
-                own for own in answer["launches"] if (run.name, own["launch"]) in self.timelines
-            ]
+            exported = sorted(
+                (own.launch, own.shown.id) for own in self._folders[keys["run"]].launches.values()
+            )
+            answer["launches"] = [answer["launches"][number] | {"id": id} for number, id in exported]
             answer["growing"] = False
         return answer
 
-    def _request(self, keys: Keys) -> Request:
-        return Request(self._usual_launches(keys) | keys, self.open_folder)
+    def _name(self, run: str) -> str:
+        return self.privacy.run_name(run) if self.privacy else run
 
-    def _usual_launches(self, keys: Keys) -> Keys:
-        runs = {f"{prefix}launch": keys.get(f"{prefix}run") for prefix in ("", "base_")}
-        return {key: str(self.launches[run]) for key, run in runs.items() if run in self.launches}
+    def _original(self, keys: Keys) -> Run:
+        return Request(keys, self._open_folder).run()

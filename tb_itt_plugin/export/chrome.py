@@ -6,7 +6,6 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from tb_itt_plugin.export.privacy import Scrubber
 from tb_itt_plugin.model.columns import column, take
 from tb_itt_plugin.model.labels import TORCH_DOMAIN
 from tb_itt_plugin.model.notices import InputError
@@ -19,7 +18,7 @@ _PIECE = 20_000
 _KINDS = ("thread", "device", "async")
 
 
-def write_trace(selections: Sequence[Selection], scrubber: Scrubber, file: BinaryIO) -> None:
+def write_trace(selections: Sequence[Selection], file: BinaryIO) -> None:
     filters = [SliceFilter(selection) for selection in selections]
     for selection, chosen in zip(selections, filters, strict=True):
         if not chosen.count:
@@ -31,7 +30,7 @@ def write_trace(selections: Sequence[Selection], scrubber: Scrubber, file: Binar
     separator = ""
     for index, (selection, chosen) in enumerate(zip(selections, filters, strict=True)):
         prefix = f"{selection.run.name}: " if len(selections) > 1 else ""
-        trace = _Trace(selection, scrubber)
+        trace = _Trace(selection)
         for events in trace.events(chosen, index, prefix, processes):
             if events:
                 file.write((separator + ",\n".join(events)).encode())
@@ -45,8 +44,8 @@ def _us(time_ns: int) -> str:
 
 
 class _Trace:
-    def __init__(self, selection: Selection, scrubber: Scrubber) -> None:
-        self._selection, self._scrub = selection, scrubber.text
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
         self._heads = list(map(self._head, path_labels(selection.run)))
         self._places: dict[int, str] = {}
         self._overlapping: set[int] = set()
@@ -73,9 +72,7 @@ class _Trace:
             rank = f"rank {track.rank}: " if len(selection.run.ranks) > 1 else ""
             names = {"process_name": prefix + rank + track.process, "thread_name": track.name}
             yield [
-                json.dumps(
-                    {"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": {"name": self._scrub(name)}}
-                )
+                json.dumps({"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": {"name": name}})
                 for kind, name in names.items()
             ]
         # Long slices first, so that a parent comes before a child with the same times.
@@ -91,7 +88,7 @@ class _Trace:
 
     def _head(self, label: PathLabel) -> str:
         """In the categories of torch's own traces, where they say more than a domain does."""
-        head: dict[str, Any] = {"name": self._scrub(label.name), "cat": self._scrub(label.domain or "")}
+        head: dict[str, Any] = {"name": label.name, "cat": label.domain or ""}
         if label.domain == TORCH_DOMAIN and label.role == "module":
             head = {"name": f"nn.Module: {head['name']}", "cat": "python_function"}
         elif label.domain == TORCH_DOMAIN:
@@ -111,12 +108,4 @@ class _Trace:
 
     def _count(self, row: CounterValue, pid: int) -> str:
         values = {row.unit or "value": row.value}
-        return json.dumps(
-            {
-                "ph": "C",
-                "name": self._scrub(row.name),
-                "pid": pid,
-                "ts": row.time_ns / 1000,
-                "args": values,
-            }
-        )
+        return json.dumps({"ph": "C", "name": row.name, "pid": pid, "ts": row.time_ns / 1000, "args": values})

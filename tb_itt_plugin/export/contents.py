@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.export import page
 from tb_itt_plugin.export.answers import ExportedRuns
-from tb_itt_plugin.export.questions import Question, ask
+from tb_itt_plugin.export.questions import Question
 from tb_itt_plugin.export.timeline import ExportedTimeline, packed
 from tb_itt_plugin.model.spans import Span
 
@@ -35,8 +35,7 @@ class Contents:
         self.left_out: Counter[str] = Counter()
 
     def add_answers(self, kind: str, questions: Iterable[Question]) -> None:
-        asked = {ask(each.name, self._runs.as_the_page_asks(dict(each.keys))) for each in questions}
-        if (new := sorted(asked - self.answers.keys())) and self._has_room(kind):
+        if (new := sorted(set(questions) - self.answers.keys())) and self._has_room(kind):
             with ThreadPoolExecutor(_THREADS) as pool:
                 answers = list(zip(new, pool.map(self._runs.answer, new), strict=True))
             self.answers.update(answers)

@@ -30,7 +30,7 @@ def proof_link(texts: tuple[str, str], selections: list[Selection]) -> ProofLink
     keys: dict[str, object] = {"v": 1, "view": "compare"}
     for prefix, folder, selection in zip(("base_", ""), folders, selections, strict=True):
         keys[f"{prefix}run"] = folder.relative_to(root).as_posix()
-        keys[f"{prefix}launch"] = selection.run.launch if len(selection.run.launches) > 1 else None
+        keys[f"{prefix}launch"] = selection.run.shown.id
         keys |= {prefix + key: getattr(selection, key) for key in ("epoch", "phase", "rank")}
     pairs = {f"p.itt.{key}": value for key, value in keys.items() if value is not None}
     shown = root.relative_to(Path.cwd()) if root.is_relative_to(Path.cwd()) else root

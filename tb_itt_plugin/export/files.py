@@ -4,13 +4,15 @@ import gzip
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
-from tb_itt_plugin.export.answers import ExportedRuns
+from tb_itt_plugin.export.answers import ExportedRuns, keys_of
 from tb_itt_plugin.export.chrome import write_trace
-from tb_itt_plugin.export.privacy import Scrubber
-from tb_itt_plugin.export.report import Report
+from tb_itt_plugin.export.links import Keys, only, with_runs
+from tb_itt_plugin.export.privacy import Privacy
+from tb_itt_plugin.export.report import Report, links_of
 from tb_itt_plugin.model.dashboards import Dashboard, parse_dashboard
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.quantities import quantity
@@ -53,36 +55,43 @@ class FileExport:
         self.selections = [own.selection for own in self._opened.values()]
         output.parent.mkdir(parents=True, exist_ok=True)
 
-    def write_trace(self, max_bytes: int | None) -> None:
-        scrubber = Scrubber(None if self._keep_private else [own.run for own in self.selections])
+    def write_trace(self, max_bytes: int | None) -> list[Notice]:
+        privacy = None if self._keep_private else Privacy([own.run for own in self.selections])
+        selections = [
+            replace(own, run=privacy.shared(own.run)) if privacy else own for own in self.selections
+        ]
         with replacing(self._output) as file:
             if self._output.suffix == ".gz":
                 with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
-                    write_trace(self.selections, scrubber, cast(BinaryIO, packed))
+                    write_trace(selections, cast(BinaryIO, packed))
             else:
-                write_trace(self.selections, scrubber, file)
+                write_trace(selections, file)
             if max_bytes is not None and file.tell() > max_bytes:
                 raise InputError(
                     f"The trace takes {quantity(file.tell(), 'bytes')}, and a trace is never cut. Narrow it, as in "
                     "RUN@epoch=2, or name it .json.gz."
                 )
+        return privacy.notices() if privacy else []
 
     def write_report(
         self, max_bytes: int, dashboard_file: Path | None, loss_in: Callable[[Path, Run], object]
     ) -> list[Notice]:
-        runs = ExportedRuns(
-            self._folder, lambda run: loss_in(self._opened[run.name].path, run), self._keep_private
-        )
-        for selection in self.selections:
-            runs.open({"run": selection.run.name, "launch": str(selection.run.launch)})
         first, dashboard = self.selections[0], self._dashboard(dashboard_file) if dashboard_file else None
-        keys = {"run": first.run.name, "epoch": first.epoch, "phase": first.phase, "rank": first.rank}
+        keys = {**keys_of(first.run), "epoch": first.epoch, "phase": first.phase, "rank": first.rank}
         link = {key: str(value) for key, value in keys.items() if value is not None}
-        report = Report(runs, link | ({"view": "dashboard"} if dashboard else {}), dashboard, max_bytes)
+        link |= {"view": "dashboard"} if dashboard else {}
+        runs = ExportedRuns(
+            [own.run for own in self.selections],
+            links_of(link, dashboard),
+            self._folder,
+            lambda run: loss_in(self._opened[run.name].path, run),
+            self._keep_private,
+        )
+        report = Report(runs, link, dashboard, max_bytes)
         with replacing(self._output) as file, self._progress_bar("Writing the report") as progress:
             html, notices = report.build(progress)
             file.write(html)
-        return notices
+        return notices + (runs.privacy.notices() if runs.privacy else [])
 
     def _folder(self, name: str) -> RunFolder:
         if name not in self._opened:
@@ -94,13 +103,13 @@ class FileExport:
             dashboard = parse_dashboard(file.read_bytes())
         except (OSError, InputError) as error:
             raise InputError(f"{file}: {getattr(error, 'strerror', error)}") from error
-        # A dashboard names runs from its logdir, which may lie above the folder that holds these.
-        for link in (panel.link for panel in dashboard.panels):
-            for key in {"run", "base_run"} & link.keys():
-                names = [
-                    name
-                    for name, own in self._opened.items()
-                    if own.path.as_posix().endswith(f"/{link[key]}")
-                ]
-                link[key] = names[0] if len(names) == 1 else link[key]
-        return dashboard
+        return dashboard.with_links(lambda link: with_runs(link, self._as_named_here))
+
+    def _as_named_here(self, keys: Keys) -> Keys:
+        """A dashboard names runs from its logdir, which may lie above the folder that holds these."""
+        names = [
+            name for name, own in self._opened.items() if own.path.as_posix().endswith(f"/{keys['run']}")
+        ]
+        opened = self._opened.get(names[0] if len(names) == 1 else keys["run"])
+        # Without a launch of its own, a panel shows the one that is being exported.
+        return keys_of(opened.selection.run) | only(keys, "launch") if opened else keys

@@ -1,68 +1,165 @@
-"""Takes host names, user names, paths and command lines out of what is shared."""
+"""Runs without their host names, user names, paths and command lines.
 
-import functools
+Each field is kept, cut down to a file's name, or withheld as a whole, before any answer is computed from it.
+Nothing is replaced inside a text, so names that differ stay different.
+"""
+
 import getpass
+import itertools
+import json
 import platform
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import TypeVar
 
-from tb_itt_plugin.analysis.tables.rows import GROUPINGS
-from tb_itt_plugin.model.labels import Role
+import pyarrow as pa
+
+from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.recording import Report
+from tb_itt_plugin.model.tables import CaptureInfo
 from tb_itt_plugin.runs.run import Run
 
-_SEGMENT = r"""[^\s/\\"'`,;:()<>|]+"""
-_HOME = re.compile(rf"(?:/home/|/Users/|[A-Za-z]:\\Users\\){_SEGMENT}|/root\b")
-# Only a path's last name stays. That of a URL, or of a fraction, is none.
-_FOLDERS = re.compile(
-    rf"(?:(?<![\w:.~…])(?<!:/)|(?<=~))(?:/{_SEGMENT})+(?=/)|(?:\b[A-Za-z]:|(?<=~))(?:\\{_SEGMENT})+(?=\\)"
+Value = TypeVar("Value")
+
+_WITHHELD = "[private]"
+_NAMES_LISTED = 3
+_HOME = r"/home/|/Users/|\b[A-Za-z]:\\+Users\\"
+_HOLDS_PATH = re.compile(rf"{_HOME}|(?<![\w:/.])(?:~|/[^\s/]+)/[^\s/]|\b[A-Za-z]:\\")
+_IS_PATH = re.compile(r"~?/|[A-Za-z]:[\\/]")
+_ABOUT_FILE = re.compile(r"(\S+): (.*)", re.DOTALL)
+# As torch and VizTracer name a call: `/code/train.py(12): main` and `main (/code/train.py:12)`.
+_PYTHON_CALLS = (
+    re.compile(r"()((?:/|[A-Za-z]:[\\/]).*)(\(\d+\): .*)"),
+    re.compile(r"(\S+ \()((?:/|[A-Za-z]:[\\/]).*)(:\d+\))"),
 )
-# The page goes by these words, and alone they give nobody away.
-_OUR_WORDS = {
-    *Role,
-    *GROUPINGS,
-    "train",
-    "test",
-    "val",
-    "eval",
-    "info",
-    "code",
-    "rest",
-    "machine",
-    "text",
-    "count",
-}
 
 
-class Scrubber:
-    """Without runs, it keeps everything."""
+def _file_name(text: str) -> str:
+    """Windows's paths take both kinds of slash."""
+    return PureWindowsPath(text).name if _IS_PATH.match(text) else text
 
-    def __init__(self, runs: Iterable[Run] | None) -> None:
-        self.is_on = runs is not None
-        facts = [fact for run in runs or () for info in run.shown.infos for fact in info.private.items()]
+
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(re.escape(text) for text in texts if len(text) > 1) or "(?!)"
+
+
+def _listed(names: Iterable[str]) -> str:
+    shown = [name[:100] for name in names]
+    more = f" and {len(shown) - _NAMES_LISTED:,} more" if len(shown) > _NAMES_LISTED else ""
+    return ", ".join(shown[:_NAMES_LISTED]) + more
+
+
+class Privacy:
+    """Knows the private facts of some runs and of this machine. A name gets one stand-in for all of the runs."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        facts = [fact for run in runs for info in run.shown.infos for fact in info.private.items()]
         facts += [("Host", platform.node()), ("Folder", str(Path.home()))]
         with suppress(OSError, KeyError):
             facts.append(("User", getpass.getuser()))
         facts += [(label, value.partition(".")[0]) for label, value in facts if label == "Host"]
-        self._stand_ins = {value: f"[{label.lower()}]" for label, value in facts if len(value) > 1}
-        known = "|".join(map(re.escape, sorted(self._stand_ins.keys() - _OUR_WORDS, key=len, reverse=True)))
-        self._known = re.compile(rf"(?<![^\W_])(?:{known or '(?!)'})(?![^\W_])")
-        self.text = functools.cache(self._scrubbed) if self.is_on else str
+        words = _any_of(value for label, value in facts if label != "Folder")
+        folders = _any_of(value for label, value in facts if label == "Folder")
+        self._words = re.compile(rf"(?<![^\W_])(?:{words})(?![^\W_])")
+        self._own_path = re.compile(rf"(?:{_HOME}|(?<![\w/])(?:{folders})(?![\w.-]))\S*")
+        taken = {part for run in runs for part in run.name.split("/")}
+        free = (name for number in itertools.count(1) if (name := f"run-{number}") not in taken)
+        self._run_names: dict[str, str] = defaultdict(free.__next__)
+        self._task_numbers: dict[str, int] = defaultdict(itertools.count(1).__next__)
+        self._kept: set[str] = set()
 
-    def _scrubbed(self, text: str) -> str:
-        text = _FOLDERS.sub("…", _HOME.sub("~", text))
-        return self._known.sub(lambda match: self._stand_ins[match[0]], text)
+    def shared(self, run: Run) -> Run:
+        notices = list(map(self._notice, run.notices))
+        return replace(run.edited(self._info, self._table), name=self.run_name(run.name), notices=notices)
 
-    def value(self, value: Any) -> Any:
-        """Takes what JSON holds. Keys that are not plain words may come from a file too."""
-        if isinstance(value, str):
-            return self.text(value)
-        if isinstance(value, dict):
-            return {
-                key if key.isidentifier() else self.text(key): self.value(each) for key, each in value.items()
-            }
-        if isinstance(value, list) and not (value and isinstance(value[0], int | float)):
-            return list(map(self.value, value))
-        return value
+    def run_name(self, name: str) -> str:
+        """Folder by folder. TensorBoard's writers put the host into a folder's name by themselves."""
+        return "/".join(self._run_names[own] if self._words.search(own) else own for own in name.split("/"))
+
+    def holds_own_path(self, text: str) -> bool:
+        """One that leads into a user's home, or into the folder that a run was started in."""
+        return bool(self._own_path.search(text))
+
+    def notices(self) -> list[Notice]:
+        """For whoever exports, once all is written. They must not go into the file."""
+        notices = []
+        if self._run_names:
+            renamed = _listed(f"“{old}” is “{new}”" for old, new in self._run_names.items())
+            text = f"Some folders are named after a host or user, so in the file {renamed}."
+            notices.append(Notice("runs-renamed", text, "info"))
+        if self._kept:
+            kept = _listed(f"“{name}”" for name in sorted(self._kept))
+            text = (
+                f"Names from the program are exported as they are, and these hold a host's or user's: {kept}."
+            )
+            notices.append(Notice("private-names-kept", text))
+        return notices
+
+    def _is_private(self, text: str) -> bool:
+        return bool(self._words.search(text) or _HOLDS_PATH.search(text))
+
+    def _values(self, values: Mapping[str, Value]) -> dict[str, Value | str]:
+        """Of free form, as files bring them."""
+        shown = {key: _file_name(own) if isinstance(own, str) else own for key, own in values.items()}
+        return {
+            key: _WITHHELD if isinstance(own, str) and self._is_private(own) else own
+            for key, own in shown.items()
+            if not _HOLDS_PATH.search(key)
+        }
+
+    def _task_name(self, name: str) -> str:
+        if call := next(filter(None, (form.fullmatch(name) for form in _PYTHON_CALLS)), None):
+            name = call[1] + _file_name(call[2]) + call[3]
+        if path := self._own_path.search(name):
+            file = PureWindowsPath(path[0]).name
+            is_telling = "." in file and not self._is_private(file)
+            return f"[private {self._task_numbers[name]}]" + (f" {file}" if is_telling else "")
+        if self._words.search(name):
+            self._kept.add(name)
+        return name
+
+    def _notice(self, notice: Notice) -> Notice:
+        about = _ABOUT_FILE.fullmatch(notice.text)
+        text = f"One file: {about[2]}" if about and self._is_private(about[1]) else notice.text
+        if self._is_private(text):
+            text = f"The notice `{notice.code}` names a host, user or path. The live tab has its text."
+        return replace(notice, text=text)
+
+    def _info(self, info: CaptureInfo) -> CaptureInfo:
+        setup, summary = self._values(info.setup), self._values(info.summary)
+        reports = list(map(self._report, info.reports))
+        return replace(info, private={}, setup=setup, summary=summary, reports=reports)
+
+    def _report(self, report: Report) -> Report:
+        of_tasks = report.grouping.endswith("task")
+        rows = [
+            replace(
+                row,
+                name=self._task_name(row.name if of_tasks else _file_name(row.name)),
+                domain=row.domain and _file_name(row.domain),
+                metrics=self._values(row.metrics),
+            )
+            for row in report.rows
+        ]
+        return replace(report, rows=rows)
+
+    def _table(self, name: str, table: pa.Table) -> pa.Table:
+        if name not in ("labels", "sites", "tracks", "counters"):
+            return table
+        rows = table.to_pylist()
+        for row in rows:
+            if name == "labels":
+                row["name"], row["domain"] = self._task_name(row["name"]), self._task_name(row["domain"])
+                row["notes"] = json.dumps(self._values(json.loads(row["notes"])))
+            elif name == "sites":
+                row["function"], row["library"] = self._task_name(row["function"]), _file_name(row["library"])
+            elif name == "counters":
+                row["name"] = self._task_name(row["name"])
+            else:
+                for key, plain in ("name", f"Thread {row['tid']}"), ("process", f"Process {row['pid']}"):
+                    row[key] = plain if self._is_private(row[key]) else row[key]
+        return pa.Table.from_pylist(rows, table.schema)

@@ -6,9 +6,8 @@ from itertools import permutations
 from typing import NamedTuple
 
 from tb_itt_plugin.analysis.tables import table as tables
+from tb_itt_plugin.export.links import Keys, only, trend_runs
 from tb_itt_plugin.runs.run import Run
-
-Keys = dict[str, str]
 
 SELECTION_KEYS = ("run", "launch", "epoch", "phase", "rank")
 _MOST_PAIRED_RUNS = 5
@@ -22,10 +21,6 @@ class Question(NamedTuple):
 def ask(name: str, *parts: Mapping[str, object]) -> Question:
     keys = {key: str(value) for part in parts for key, value in part.items() if value is not None}
     return Question(name, tuple(sorted(keys.items())))
-
-
-def only(keys: Mapping[str, str], *wanted: str, prefix: str = "") -> Keys:
-    return {key: keys[prefix + key] for key in wanted if prefix + key in keys}
 
 
 def about_selection(run: Run, selection: Keys) -> Iterator[Question]:
@@ -55,25 +50,15 @@ def about_pair(first: Keys, second: Keys) -> Iterator[Question]:
     yield from (ask(name, only(first, "run", "launch")) for name in ("run", "tracks"))
 
 
-def _trend_runs(link: Keys) -> list[Keys]:
-    return [{"run": name} for name in link.get("trend_runs", "").split("\n") if name]
-
-
-def runs_of(link: Keys) -> list[Keys]:
-    return [
-        keys
-        for keys in (link, only(link, "run", "launch", prefix="base_"), *_trend_runs(link))
-        if "run" in keys
-    ]
-
-
 def about_link(run: Run, link: Keys) -> Iterator[Question]:
     selection, whole = only(link, *SELECTION_KEYS), only(link, "run", "launch")
     yield from about_selection(run, selection)
-    yield from (ask("trends", keys) for keys in _trend_runs(link))
+    yield from (ask("trends", keys) for keys in trend_runs(link))
     if "base_run" in link:
         yield from about_pair(only(link, *SELECTION_KEYS, prefix="base_"), selection)
-    if "hw_row" in link:
+    if versus := only(link, "run", "launch", prefix="versus_"):
+        yield from (ask("compare", pair_keys(*pair)) for pair in permutations((versus, whole)))
+    if link.get("hw_row"):
         yield ask("functions", selection, {"task": link["hw_row"].split("/", 2)[-1]})
     with suppress(KeyError, ValueError):
         start_ns, end_ns, *tracks = link["range"].split(":")

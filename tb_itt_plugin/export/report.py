@@ -5,14 +5,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import msgspec
-
 from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.export import page, questions
-from tb_itt_plugin.export.answers import ExportedRuns
+from tb_itt_plugin.export.answers import ExportedRuns, keys_of
 from tb_itt_plugin.export.contents import Contents
-from tb_itt_plugin.export.privacy import Scrubber
-from tb_itt_plugin.export.questions import Keys, ask, only
+from tb_itt_plugin.export.links import Keys, only
+from tb_itt_plugin.export.questions import ask
 from tb_itt_plugin.model.dashboards import Dashboard
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.quantities import quantity
@@ -24,24 +22,18 @@ _ALL_SLICES_UP_TO = 30_000
 _ROWS_WITH_FUNCTIONS = 12
 
 
+def links_of(link: Keys, dashboard: Dashboard | None) -> list[Keys]:
+    return [link, *(panel.keys for panel in (dashboard.panels if dashboard else []))]
+
+
 class Report:
-    """Of the runs that are open, and those that `link` and the dashboard name. It opens on `link`."""
+    """It opens on `link`."""
 
     def __init__(self, runs: ExportedRuns, link: Keys, dashboard: Dashboard | None, max_bytes: int) -> None:
-        self._runs, self._dashboard, self._max_bytes = runs, dashboard, max_bytes
-        panels = dashboard.panels if dashboard else []
-        self._links = [link, *({key: str(value) for key, value in own.link.items()} for own in panels)]
-        self._missing: set[str] = set()
-        for keys in (keys for link in self._links for keys in questions.runs_of(link)):
-            try:
-                runs.open(keys)
-            except InputError:
-                self._missing.add(keys["run"])
-        self._wholes = [
-            (timeline, runs.as_the_page_asks({"run": name, "launch": str(launch)}))
-            for (name, launch), timeline in runs.timelines.items()
-        ]
-        self._scrubber = Scrubber(None if runs.keep_private else [own.run for own, _ in self._wholes])
+        self._runs, self._max_bytes = runs, max_bytes
+        self._dashboard = dashboard and dashboard.with_links(runs.pinned)
+        self._links = links_of(runs.pinned(link), self._dashboard)
+        self._wholes = [(timeline, keys_of(timeline.run)) for timeline in runs.timelines.values()]
         self._contents = Contents(runs)
 
     def build(self, progress: Progress = lambda _: None) -> tuple[bytes, list[Notice]]:
@@ -85,9 +77,9 @@ class Report:
 
     def _add_links(self) -> None:
         for link in self._links:
-            if "run" not in link or link["run"] in self._missing:
+            if "run" not in link or not self._runs.has_runs_of(only(link, "run", "launch")):
                 continue
-            timeline = self._runs.open(link)
+            timeline = self._runs.timeline(link)
             self._contents.add_answers("pinned views", questions.about_link(timeline.run, link))
             if "base_run" in link:
                 self._add_compared_steps(only(link, *questions.SELECTION_KEYS, prefix="base_"), link)
@@ -107,8 +99,8 @@ class Report:
         keys = questions.pair_keys(first, only(second, *questions.SELECTION_KEYS))
         if comparison := self._answer("compare", keys):
             for steps in filter(None, (own["steps"] for own in [comparison, *comparison["causes"][:3]])):
-                self._contents.add_span(self._runs.open(first), Span(**steps["before"]))
-                self._contents.add_span(self._runs.open(second), Span(**steps["after"]))
+                self._contents.add_span(self._runs.timeline(first), Span(**steps["before"]))
+                self._contents.add_span(self._runs.timeline(second), Span(**steps["after"]))
 
     def _add_steps(self, by_epoch: bool) -> None:
         for timeline, whole in self._wholes:
@@ -137,7 +129,7 @@ class Report:
             self._contents.add_answers("lists of an op's functions", asked)
 
     def _answer(self, name: str, keys: Keys) -> Any:
-        return self._contents.answers.get(ask(name, self._runs.as_the_page_asks(keys))) or {}
+        return self._contents.answers.get(ask(name, keys)) or {}
 
     def _notices(self) -> list[Notice]:
         notices = []
@@ -151,19 +143,19 @@ class Report:
             size = quantity(self._max_bytes, "bytes")
             text = f"To stay within {size}, the report leaves out {'; '.join(lacking)}. `--max-size` allows more."
             notices.append(Notice("report-cut", text))
-        if self._missing:
-            text = f"Some panels are of runs that were not exported: {', '.join(sorted(self._missing))}."
+        if missing := ", ".join(sorted(self._runs.missing)):
+            text = f"Some panels are of runs or launches that were not exported: {missing}."
             notices.append(Notice("report-lacks-runs", text))
         return notices
 
     def _page(self) -> bytes:
         answers = self._contents.answers.items()
         contents = {
-            "runs": [{"name": name, "launch": launch} for name, launch in self._runs.launches.items()],
+            "runs": [{"name": name, "launch": launch} for name, launch in self._runs.timelines],
             "answers": [[asked.name, dict(asked.keys), own] for asked, own in answers if own is not None],
             "timelines": [timeline.answer() for timeline, _ in self._wholes],
             "link": self._links[0],
             "dashboard": self._dashboard,
             "notices": self._notices(),
         }
-        return page.html(to_json(self._scrubber.value(msgspec.json.decode(to_json(contents)))))
+        return page.html(to_json(contents))

@@ -90,7 +90,7 @@ class ExportedTimeline:
             steps = take(steps, np.any([*inside, np.zeros(length(steps), bool)], axis=0))
         return {
             "run": run.name,
-            "launch": run.launch,
+            "launch": run.shown.id,
             "slices": packed({**slices, "node": label}),
             "labels": labels,
             "periods": periods(run),

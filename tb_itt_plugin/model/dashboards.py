@@ -1,5 +1,6 @@
 """A dashboard: panels, each named by its ID and by the link of the view that it was pinned from."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import msgspec
@@ -20,6 +21,11 @@ class Panel(msgspec.Struct):
     title: str = ""
     notes: str = ""
 
+    @property
+    def keys(self) -> dict[str, str]:
+        """The link as an address holds it."""
+        return {key: str(value) for key, value in self.link.items()}
+
 
 class Dashboard(msgspec.Struct, kw_only=True):
     format: str
@@ -27,6 +33,10 @@ class Dashboard(msgspec.Struct, kw_only=True):
     title: str = ""
     notes: str = ""
     panels: Annotated[list[Panel], msgspec.Meta(max_length=200)] = []
+
+    def with_links(self, edit: Callable[[dict[str, str]], dict[str, str]]) -> "Dashboard":
+        panels = [msgspec.structs.replace(panel, link=edit(panel.keys)) for panel in self.panels]
+        return msgspec.structs.replace(self, panels=panels)
 
 
 class _Versioned(msgspec.Struct):

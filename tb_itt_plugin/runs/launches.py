@@ -1,8 +1,13 @@
 """Sorts a run's captures into launches. Separate trainings in one folder are never merged silently."""
 
+import hashlib
+import os
+import re
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 from itertools import chain
 
 from tb_itt_plugin.ingest.captures import Capture
@@ -10,6 +15,10 @@ from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.sources import Source
 from tb_itt_plugin.model.tables import CaptureInfo
 from tb_itt_plugin.store.placement import Placement
+
+# That of its first start and, if training was resumed, of its last. Links hold these, so how they are made is fixed.
+LAUNCH_ID = re.compile(r"L[0-9a-f]{8}(-L[0-9a-f]{8})?")
+_HEAD_BYTES = 1 << 16
 
 
 @dataclass
@@ -19,6 +28,40 @@ class Launch:
     # Joined launches each bring their own rank 0.
     ranks: list[int]
     notices: list[Notice] = field(default_factory=list)
+    # Of a training that was resumed: each start of it, as a launch of its own.
+    joined: list["Launch"] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        """Unlike its number, this stays when other launches come and go, and when the folder is copied."""
+        if self.joined:
+            return f"{self.joined[0].id}-{self.joined[-1].id}"
+        return self._capture_ids[0]
+
+    def as_it_was(self, wanted_id: str) -> "Launch | None":
+        """This launch, or the part of it that had the ID before it was resumed. None if the ID is another's."""
+        starts = self.joined or [self]
+        # Any capture will do, since the files of a launch need not arrive in order.
+        places = {own: place for place, start in enumerate(starts) for own in start._capture_ids}
+        ends = wanted_id.split("-")
+        if not places.keys() >= set(ends):
+            return None
+        wanted = starts[places[ends[0]] : places[ends[-1]] + 1]
+        if len(wanted) == len(starts):
+            return self
+        if not wanted:
+            return None
+        part = reduce(_resumed, wanted)
+        reports = slice(sum(len(start.processes) for start in starts), None)
+        return replace(
+            part, processes=part.processes + self.processes[reports], ranks=part.ranks + self.ranks[reports]
+        )
+
+    @cached_property
+    def _capture_ids(self) -> list[str]:
+        """Reports name only a launch of their own, since they can pass from one launch to another."""
+        timed = [capture for capture in self.captures if capture.source.importer != "vtune.report"]
+        return list(map(_capture_id, timed or self.captures))
 
     @property
     def captures(self) -> list[Capture]:
@@ -40,6 +83,15 @@ class Launch:
     @property
     def is_cut_short(self) -> bool:
         return {info.cut_short for info in self.infos if info.has_timeline} == {True}
+
+    def with_infos(self, edit: Callable[[CaptureInfo], CaptureInfo]) -> "Launch":
+        processes = [
+            [replace(own, entry=replace(own.entry, info=edit(own.entry.info))) for own in series]
+            for series in self.processes
+        ]
+        edited = replace(self, processes=processes)
+        edited._capture_ids = self._capture_ids
+        return edited
 
     def placements(self) -> list[Placement]:
         origin_ns = self.start_unix_ns or 0
@@ -75,6 +127,18 @@ def find_launches(captures: list[Capture]) -> list[Launch]:
     launches = _add_reports(launches, sorted(reports, key=lambda capture: capture.source.path))
     _tell_of_cuts(launches)
     return launches
+
+
+def _capture_id(capture: Capture) -> str:
+    source, head = capture.source, b""
+    if source.launch:
+        mark = source.launch
+    else:
+        # A file that is written again under its old name is another launch.
+        mark = f"{source.path.name}:{(capture.entry.info.start_unix_ns or 0) // 10**9}"
+        with suppress(OSError), source.path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+    return f"L{hashlib.sha256(os.fsencode(mark) + head).hexdigest()[:8]}"
 
 
 def _epochs_by_file(series: list[Capture]) -> bool:
@@ -123,14 +187,21 @@ def _may_join(group: list[list[Capture]], series: list[Capture]) -> bool:
 def _join_continued(launches: list[Launch]) -> list[Launch]:
     joined: list[Launch] = []
     for launch in launches:
-        if not (joined and _continues(joined[-1], launch)):
+        if joined and _continues(joined[-1], launch):
+            joined[-1] = _resumed(joined[-1], launch)
+        else:
             joined.append(launch)
-            continue
-        earlier = joined[-1]
-        text = f"Training was started again at epoch {launch.epochs[0]}; that launch is shown joined to the one before."
-        notices = [*earlier.notices, *launch.notices, Notice("launches-joined", text, "info")]
-        joined[-1] = Launch(earlier.processes + launch.processes, earlier.ranks + launch.ranks, notices)
     return joined
+
+
+def _resumed(earlier: Launch, later: Launch) -> Launch:
+    text = f"Training was started again at epoch {later.epochs[0]}; that launch is shown joined to the one before."
+    return Launch(
+        earlier.processes + later.processes,
+        earlier.ranks + later.ranks,
+        [*earlier.notices, *later.notices, Notice("launches-joined", text, "info")],
+        [*(earlier.joined or [earlier]), later],
+    )
 
 
 def _continues(earlier: Launch, later: Launch) -> bool:

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,10 +22,11 @@ from tb_itt_plugin.model.metrics.metric import MetricSource
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Ids, Mask, Report
 from tb_itt_plugin.model.sources import Progress, Source
+from tb_itt_plugin.model.tables import CaptureInfo
 from tb_itt_plugin.runs.clock_skew import aligned
 from tb_itt_plugin.runs.copies import without_copies
 from tb_itt_plugin.runs.launches import Launch, default_launch, find_launches
-from tb_itt_plugin.store.database import Database
+from tb_itt_plugin.store.database import Database, TableEdit
 
 Record = TypeVar("Record")
 
@@ -57,18 +58,24 @@ class Paths(TypedDict):
     starts_backward: Mask
 
 
+class NoSuchLaunchError(InputError):
+    pass
+
+
 @dataclass
 class Run:
     name: str
     launch: int
     launches: list[Launch]
+    shown: Launch  # That of this number, or its part from before it was resumed.
     database: Database
     duration_ns: int
     notices: list[Notice]
 
-    @property
-    def shown(self) -> Launch:
-        return self.launches[self.launch]
+    def edited(self, edit_info: Callable[[CaptureInfo], CaptureInfo], edit_table: TableEdit) -> "Run":
+        """A copy whose every answer comes from edited facts and tables."""
+        database = Database(aligned(self.shown.placements())[0], _VIEWS, edit_table)
+        return replace(self, shown=self.shown.with_infos(edit_info), database=database)
 
     @cached_property
     def reports(self) -> list[Report]:
@@ -157,7 +164,7 @@ class RunFolder:
         self.sources = list(sources)
         self.failures: list[Notice] = []
         self._captures: dict[Path, Capture] = {}
-        self._runs: dict[int, Run] = {}
+        self._runs: dict[tuple[int, str], Run] = {}
         self._lock = threading.Lock()
         readable: list[Source] = []
         for source in sources:
@@ -194,28 +201,35 @@ class RunFolder:
     def memory_bytes(self) -> int:
         return sum(capture.entry.memory_bytes for capture in self._captures.values())
 
-    @property
-    def growing(self) -> bool:
-        return any(capture.entry.info.growing for capture in self._captures.values())
-
-    def run(self, launch: int | None = None) -> Run:
-        newest = len(self.launches) - 1
-        launch = default_launch(self.launches) if launch is None else launch
-        if not 0 <= launch <= newest:
-            raise InputError(f"{self.name} has no launch {launch}. Its launches are numbered 0 to {newest}.")
+    def run(self, launch: int | str | None = None) -> Run:
+        """Takes a launch's number or its ID. Without either, the default."""
+        number, shown = self._find(default_launch(self.launches) if launch is None else launch)
         with self._lock:
-            if launch not in self._runs:
-                self._runs[launch] = self._assemble(launch)
-            return self._runs[launch]
+            if (number, shown.id) not in self._runs:
+                self._runs[number, shown.id] = self._assemble(number, shown)
+            return self._runs[number, shown.id]
 
-    def _assemble(self, launch: int) -> Run:
-        placements, notices = aligned(self.launches[launch].placements())
+    def _find(self, launch: int | str) -> tuple[int, Launch]:
+        for number, own in enumerate(self.launches):
+            if found := own.as_it_was(launch) if isinstance(launch, str) else number == launch and own:
+                return number, found
+        if isinstance(launch, str):
+            raise NoSuchLaunchError(
+                f"The launch of {self.name} that was shown here is gone. Its files were deleted or written over, "
+                "or are reports that now belong to another launch."
+            )
+        raise NoSuchLaunchError(
+            f"{self.name} has no launch {launch}. Its launches are numbered 0 to {len(self.launches) - 1}."
+        )
+
+    def _assemble(self, launch: int, shown: Launch) -> Run:
+        placements, notices = aligned(shown.placements())
         database = Database(placements, _VIEWS)
         duration_ns = max(placement.offset_ns + placement.entry.info.duration_ns for placement in placements)
-        return Run(self.name, launch, self.launches, database, duration_ns, self._notices(launch) + notices)
+        notices = self._notices(launch, shown) + notices
+        return Run(self.name, launch, self.launches, shown, database, duration_ns, notices)
 
-    def _notices(self, launch: int) -> list[Notice]:
-        shown = self.launches[launch]
+    def _notices(self, launch: int, shown: Launch) -> list[Notice]:
         notices = [*self.failures, *self._copy_notices, *shown.notices]
         if len(self.launches) > 1:
             text = (

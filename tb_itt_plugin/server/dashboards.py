@@ -56,10 +56,13 @@ class Dashboards:
             self._folder.mkdir(exist_ok=True)
             with FileLock(self._folder / ".lock", timeout=10):
                 stored = self._content(name)
-                if stored is not None and _revision(stored) != replaces:
+                # The same again is no conflict: the answer to the first request may have been lost.
+                if stored not in (None, content) and _revision(stored or b"") != replaces:
                     raise ConflictError(
-                        f"“{name}” has been saved by someone else{' since you opened it' if replaces else ''}. "
+                        f"“{name}” has been saved by someone else since you opened it. "
                         "Save yours under another name, or discard your changes to see theirs."
+                        if replaces
+                        else f"A dashboard named “{name}” exists already. Save this one under another name."
                     )
                 if stored is None and len(self._names()) >= MOST_DASHBOARDS:
                     raise InputError(

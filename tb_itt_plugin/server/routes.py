@@ -1,7 +1,9 @@
 """Turns requests under /v1/ into queries, and their answers and failures into responses."""
 
 import functools
+import json
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,10 +17,10 @@ from tb_itt_plugin.api import request as api
 from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.api.queries import QUERIES
 from tb_itt_plugin.export.answers import ExportedRuns
-from tb_itt_plugin.export.report import DEFAULT_BYTES, Report
+from tb_itt_plugin.export.report import DEFAULT_BYTES, Report, links_of
 from tb_itt_plugin.model.dashboards import MAX_BYTES, parse_dashboard
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.runs.run import RunFolder
+from tb_itt_plugin.runs.run import NoSuchLaunchError, RunFolder
 from tb_itt_plugin.server import bodies
 from tb_itt_plugin.server.answers import answer
 from tb_itt_plugin.server.dashboards import FOLDER, ConflictError, Dashboards
@@ -62,8 +64,7 @@ class Routes:
         name = request.path.rpartition("/v1/")[2]
         try:
             if name == "export":
-                report: Response = Respond(request, self._export(request), "application/octet-stream")
-                return report
+                return self._export(request)
             status, body = 200, self._answer(name, request)
         except StillReadingError as reading:
             status, body = (
@@ -84,10 +85,14 @@ class Routes:
         return response
 
     def _answer(self, name: str, request: Request) -> bytes:
-        # The tab asks `run` to learn whether anything changed; all else is answered from what that found.
-        query = api.Request(request.args, self._runs.refresh if name == "run" else self._runs.open)
+        query = api.Request(request.args, self._runs.open)
         if name in QUERIES:
-            return answer(name, query)
+            # The tab asks `run` to learn whether anything changed; all else is answered from what that found,
+            # unless it is about a launch that has come since.
+            if name != "run":
+                with suppress(NoSuchLaunchError):
+                    return answer(name, query)
+            return answer(name, api.Request(request.args, self._runs.refresh))
         if name == "runs":
             names, scanning = self._scanner.runs()
             return to_json(bodies.Runs(runs=[{"name": name} for name in names], scanning=scanning))
@@ -111,7 +116,8 @@ class Routes:
             return to_json(self._dashboards.read(query.text("name")))
         raise NoSuchRunError(f"There is no query named '{name}'.")
 
-    def _export(self, request: Request) -> bytes:
+    def _export(self, request: Request) -> Response:
+        @functools.cache  # A run that grows meanwhile must stay as it was for the first answer.
         def open_folder(name: str) -> RunFolder:
             try:
                 return self._runs.open(name, patience_s=None)
@@ -123,12 +129,18 @@ class Routes:
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise InputError(f"The request is not valid: {error}.") from error
         loss = functools.partial(loss_curves, self._context.data_provider, request)
-        # A run that grows meanwhile must stay as it was for the first answer.
-        runs = ExportedRuns(functools.cache(open_folder), loss, wish.keep_private)
-        for keys in (wish.link, *({"run": run} for run in wish.runs)):
-            runs.open(keys)
+        chosen = [
+            api.Request(keys, open_folder).run() for keys in (wish.link, *({"run": run} for run in wish.runs))
+        ]
         dashboard = wish.dashboard and parse_dashboard(to_json(wish.dashboard))
-        return Report(runs, wish.link, dashboard, DEFAULT_BYTES).build()[0]
+        runs = ExportedRuns(chosen, links_of(wish.link, dashboard), open_folder, loss, wish.keep_private)
+        html, _ = Report(runs, wish.link, dashboard, DEFAULT_BYTES).build()
+        # For whoever exports, and not for the report's readers.
+        notices = json.dumps(msgspec.to_builtins(runs.privacy.notices() if runs.privacy else []))
+        response: Response = Respond(
+            request, html, "application/octet-stream", headers=[("Tb-Itt-Notices", notices)]
+        )
+        return response
 
 
 def _posted(request: Request) -> bytes:

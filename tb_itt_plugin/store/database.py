@@ -10,7 +10,7 @@ import re
 import threading
 import uuid
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,6 +24,8 @@ from tb_itt_plugin.model.tables import SCHEMAS
 from tb_itt_plugin.store.placement import Numbering, PlacedCapture, Placement
 
 Parameters = Mapping[str, Any]
+# Takes a stored table's name and contents.
+TableEdit = Callable[[str, pa.Table], pa.Table]
 
 _Result = tuple[list[str], list[tuple[Any, ...]]]
 
@@ -76,9 +78,11 @@ RESULTS: LRUCache[object, _Result] = LRUCache(1_000_000, lambda result: 50 + len
 class Database:
     """A table is made when a query first names it, so a view pays only for what it reads."""
 
-    def __init__(self, placements: Sequence[Placement], definitions: str) -> None:
+    def __init__(
+        self, placements: Sequence[Placement], definitions: str, edit: TableEdit = lambda _, table: table
+    ) -> None:
         """`definitions` has statements that each create a table or view from those before it."""
-        self._key = object()
+        self._key, self._edit = object(), edit
         self._statements = {statement[1]: statement[0] for statement in _STATEMENT.finditer(definitions)}
         for name in SCHEMAS.keys() - {"slices"}:
             self._statements[name] = f"CREATE TABLE {name} AS {_MERGED.get(name, 'FROM stored')}"
@@ -135,7 +139,8 @@ class Database:
         statement = self._statements[name]
         with self._cursor_for("" if name in SCHEMAS else statement.split(name, 1)[1], catalog) as cursor:
             if name in SCHEMAS:
-                cursor.register("stored", pa.concat_tables(each.table(name) for each in self._captures))
+                stored = pa.concat_tables(each.table(name) for each in self._captures)
+                cursor.register("stored", self._edit(name, stored))
             cursor.execute(statement).unregister("stored")
 
 

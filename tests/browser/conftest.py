@@ -17,6 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.tab import chromium
 from tests.browser.server import TensorBoard
 from tests.browser.tab import PATIENCE_MS, Tab, link_to
+from tests.browser.team import Team
 
 ROOT = Path(__file__).parents[2]
 OFF_THE_MACHINE = re.compile(r"^(https?|wss?)://(?!127\.0\.0\.1[:/])")
@@ -72,6 +73,18 @@ def start_tensorboard(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tensorboard(start_tensorboard, logdir):
     return start_tensorboard(logdir)
+
+
+@pytest.fixture(scope="session")
+def saving_tensorboard(start_tensorboard, tmp_path_factory):
+    logs = tmp_path_factory.mktemp("team") / "logs"
+    logs.mkdir()
+    return start_tensorboard(logs, "--itt_allow_save")
+
+
+@pytest.fixture
+def team(saving_tensorboard, tmp_path_factory):
+    return Team(saving_tensorboard, tmp_path_factory.mktemp("team").name)
 
 
 @pytest.fixture(scope="package")

@@ -27,6 +27,9 @@ class TensorBoard:
         self._wait_for(lambda: writers <= self._get("scalars/tags").keys())
         self._wait_for(lambda: not self._get("itt/v1/runs")["scanning"])
 
+    def wait_for_run(self, name):
+        self._wait_for(lambda: {"name": name} in self._get("itt/v1/runs")["runs"])
+
     def _get(self, route):
         with urlopen(f"{self.url}data/plugin/{route}") as response:
             return json.load(response)

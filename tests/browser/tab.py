@@ -60,6 +60,15 @@ class Tab:
         self.wait_until(lambda: self.page.evaluate("navigator.clipboard.readText()"))
         return self.page.evaluate("navigator.clipboard.readText()")
 
+    def reload_data(self):
+        self.page.locator(".reload-button").click()
+
+    def save(self):
+        """Waits until the dashboard is saved."""
+        self.role("button", "Save").click()
+        expect(self.frame.get_by_text("Saved as")).to_be_visible()
+        self.wait_until(lambda: "draft" not in self.keys())
+
     def keys(self):
         """The view as the address now holds it. Drags and typing reach the address a moment late."""
         pairs = parse_qsl(urlsplit(self.page.evaluate("location.href")).fragment)

@@ -70,8 +70,8 @@ def test_a_copied_link_shows_the_same_in_a_fresh_browser(open_tab, arrange):
     copy = open_tab(tab.copy_link())
     tab.settle()
     copy.wait_until(lambda: shown(copy) == shown(tab))
-    # The address itself is as good, but for the launch.
-    tab.wait_until(lambda: {**tab.keys(), "launch": "0"} == copy.keys())
+    # The address itself is as good.
+    tab.wait_until(lambda: tab.keys() == copy.keys())
 
 
 def test_back_and_forward(open_tab):

@@ -116,7 +116,7 @@ def test_a_copied_link_keeps_its_launch_after_a_rerun(open_tab, empty_server, lo
 
     (capture,) = (logdir / "slowed" / "plugins" / "itt").iterdir()
     shutil.copytree(capture, tmp_path / "capture").rename(run / "plugins" / "itt" / capture.name)
-    expect(tab.role("combobox", "Launch")).to_have_value("1")
+    expect(tab.role("combobox", "Launch")).to_have_value("0")
     copy = open_tab(link)
     expect(copy.role("combobox", "Launch")).to_have_value("0")
     expect(copy.role("region", "Train step").locator(".figure")).to_have_text(mean)

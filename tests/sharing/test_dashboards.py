@@ -89,3 +89,8 @@ def test_a_spoilt_file_is_listed_and_opening_it_says_why(server, tmp_path):
 
     assert [each["name"] for each in server.ask("dashboards").json["dashboards"]] == ["merged", "team"]
     assert "merged.json" in server.ask("dashboard", name="merged").json["error"]
+
+
+def test_saving_the_same_again_is_no_conflict_and_a_taken_name_blames_nobody(server):
+    assert save(server).json == save(server).json
+    assert "exists already" in save(server, title="another").json["error"]

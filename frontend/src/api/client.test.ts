@@ -28,6 +28,8 @@ test("it reports progress until the run has been read", async () => {
 test.each([
   [Response.json({ error: "No such run." }, { status: 404 }), 404, /^No such run/],
   [new Response("<h1>Sign in</h1>", { status: 404 }), 0, /status 404.*proxy/],
+  [new Response("<h1>Sign in</h1>"), 0, /login has expired/],
+  [Response.json({ error: "Forbidden" }, { status: 403 }), 0, /login has expired/],
   [new TypeError("Failed to fetch"), 0, /does not answer/],
 ])("a failure says where it lies (%#)", async (answer, status, text) => {
   serve(answer);

@@ -12,6 +12,9 @@ export type Answer<Name extends QueryName> = Answers[Name];
 /** Goes up whenever the answers given so far may be out of date. */
 export const dataVersion = signal(0);
 
+/** A proxy in front of the server last asked for a login, in place of passing a request on. */
+export const isSignedOut = signal(false);
+
 export class QueryError extends Error {
   /** `status` is 0 when the server did not answer at all. */
   constructor(
@@ -37,6 +40,7 @@ export function answerFrom(source: RecordedAnswers): void {
 }
 
 const NO_ANSWER = "TensorBoard does not answer. Check that it is still running.";
+const SIGNED_OUT = "Your login has expired. Sign in again, as the top of this page says.";
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 600;
 
@@ -55,12 +59,35 @@ async function bodyOf(response: Response): Promise<unknown> {
   });
 }
 
+function asksForLogin({ status, ok, redirected, headers }: Response, isPost: boolean): boolean {
+  const isData = /^application\/(json|octet-stream)/.test(headers.get("Content-Type") ?? "");
+  // The server itself forbids only a POST.
+  if (status === 403) return !(isData && isPost);
+  return status === 401 || status === 407 || (!isData && (ok || redirected));
+}
+
+/** The server's own response, and never a proxy's page for logging in. */
+async function reach(path: string, request: RequestInit): Promise<Response> {
+  const isPost = request.method === "POST";
+  let response: Response | undefined = await fetch(path, { ...request, redirect: "manual" }).catch(() => {
+    throw new QueryError(NO_ANSWER, 0);
+  });
+  // A proxy may renew a session by redirects that lead back here. A POST would come back as a GET.
+  if (response.type === "opaqueredirect") {
+    response = isPost ? undefined : await fetch(path, request).catch(() => undefined);
+  }
+  if (response && !asksForLogin(response, isPost)) {
+    isSignedOut.value = false;
+    return response;
+  }
+  if (!request.signal?.aborted) isSignedOut.value = true;
+  throw new QueryError(SIGNED_OUT, 0);
+}
+
 /** Waits while the server reads runs. Rejects with a QueryError. */
 async function send(path: string, request: RequestInit, onProgress?: (progress: LoadingProgress) => void) {
   for (let delay = FIRST_RETRY_MS; ; delay = Math.min(delay * 1.5, LAST_RETRY_MS)) {
-    const response = await fetch(path, request).catch(() => {
-      throw new QueryError(NO_ANSWER, 0);
-    });
+    const response = await reach(path, request);
     const { status } = response;
     if (status === 200) return response;
     const body = await bodyOf(response);
@@ -90,6 +117,8 @@ export interface QueryState<Data> {
   data: Data | undefined;
   /** Says what went wrong and what to do. */
   error: string | undefined;
+  /** That of the error. */
+  status?: number;
   loading: boolean;
 }
 
@@ -110,15 +139,15 @@ function watchedQuery<Name extends QueryName>(name: Name, params: Params<Name>) 
       for (let asked = -1; asked !== dataVersion.peek(); ) {
         asked = dataVersion.peek();
         let { data } = state.peek();
-        let error: string | undefined;
-        state.value = { data, error, loading: true };
+        let failure: QueryError | undefined;
+        state.value = { data, error: undefined, loading: true };
         try {
           data = await fetchQuery(name, params, abort.signal);
-        } catch (failure) {
-          error = (failure as Error).message;
+        } catch (error) {
+          failure = error as QueryError;
         }
         if (abort.signal.aborted) return;
-        state.value = { data, error, loading: false };
+        state.value = { data, error: failure?.message, status: failure?.status, loading: false };
       }
       asking = false;
     });

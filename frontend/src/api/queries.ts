@@ -2,7 +2,8 @@
 
 import type { Grouping, Span } from "./types";
 
-export type RunKey = { run: string; launch?: number };
+/** `launch` is an ID or a number. Without it, the newest. */
+export type RunKey = { run: string; launch?: string };
 export type Selection = RunKey & { epoch?: number; phase?: string; rank?: number };
 /** The first of two selections. Its phase is the second's unless it is given. */
 export type Baseline = { [Key in keyof Selection as `base_${Key}`]: Selection[Key] };

@@ -39,6 +39,8 @@ export interface LaunchInfo {
   start_unix_s: number | null;
   epochs: number[];
   formats: string[];
+  /** Stands for it wherever its number does, and stays the same when other launches come and go. */
+  id: string;
 }
 
 export interface LabelledText { label: string; value: string; }
@@ -52,6 +54,8 @@ export interface RunInfo {
   version: string;
   growing: boolean;
   launch: number;
+  /** None of those in `launches` if this is a launch as it was before it was resumed. */
+  launch_id: string;
   launches: LaunchInfo[];
   epochs: number[];
   phases: string[];

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import type { Notice } from "../api/types";
 
 const LABELS = { info: "Note", warning: "Warning", error: "Error" };
@@ -7,15 +8,25 @@ export function withCode(text: string) {
   return text.split(/`([^`]+)`/).map((piece, i) => (i % 2 ? <code key={i}>{piece}</code> : piece));
 }
 
+type LineProps = { severity: Notice["severity"]; class?: string; children: ComponentChildren };
+
+export function NoticeLine({ severity, children, ...props }: LineProps) {
+  return (
+    <p class={`notice ${severity} ${props.class ?? ""}`} role={severity === "error" ? "alert" : undefined}>
+      <strong>{LABELS[severity]}</strong>
+      <span>{children}</span>
+    </p>
+  );
+}
+
 export function NoticeList({ notices }: { notices: Notice[] }) {
   if (notices.length === 0) return null;
   return (
     <div class="notices">
       {notices.map(({ code, text, severity }) => (
-        <p key={code + text} class={`notice ${severity}`} role={severity === "error" ? "alert" : undefined}>
-          <strong>{LABELS[severity]}</strong>
-          <span>{withCode(text)}</span>
-        </p>
+        <NoticeLine key={code + text} severity={severity}>
+          {withCode(text)}
+        </NoticeLine>
       ))}
     </div>
   );

@@ -45,7 +45,10 @@ export class Report implements RecordedAnswers {
     const slices = this.slicesOf(params as RunKey);
     switch (name) {
       case "runs":
-        return { runs, scanning: false };
+        return {
+          runs: [...new Set(runs.map((each) => each.name))].map((name) => ({ name })),
+          scanning: false,
+        };
       case "dashboards": {
         const dashboards = dashboard ? [{ name: DASHBOARD_NAME, title: dashboard.title }] : [];
         return { dashboards, may_save: false, folder: "itt-dashboards" };
@@ -63,7 +66,7 @@ export class Report implements RecordedAnswers {
     }
   }
 
-  private usualLaunch(run: unknown): number | undefined {
+  private usualLaunch(run: unknown): string | undefined {
     return this.contents.runs.find(({ name }) => name === run)?.launch;
   }
 

@@ -5,7 +5,7 @@ import type { CounterTile, Dashboard, LabelledText, Named, Notice, Span } from "
 
 export interface ExportedTimeline {
   run: string;
-  launch: number;
+  launch: string;
   /** Columns, by track, depth and start. */
   slices: Record<
     "track" | "depth" | "start_step_ns" | "duration_ns" | "child_ns" | "node" | "period" | "unfinished",
@@ -23,7 +23,8 @@ export interface ExportedTimeline {
 }
 
 export interface Contents {
-  runs: { name: string; launch: number }[];
+  /** A name without a launch stands for the first of that name. */
+  runs: { name: string; launch: string }[];
   answers: [name: string, parameters: Record<string, string>, answer: unknown][];
   timelines: ExportedTimeline[];
   link: Record<string, string>;

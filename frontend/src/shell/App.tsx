@@ -1,11 +1,15 @@
 import { useEffect, useErrorBoundary } from "preact/hooks";
+import { isSignedOut } from "../api/client";
 import type { RunInfo } from "../api/types";
+import { NewerLaunch, newerLaunch, withoutLaunchNote } from "../components/launches";
 import { Tooltip } from "../components/Tooltip";
+import { useLaunch } from "../state/launches";
 import { adjust, linkIsNewer, linkKey, missingPart, runKey, selection } from "../state/link";
-import { useRun, useRuns } from "../state/polling";
+import { useRuns } from "../state/polling";
 import { type View, Views } from "../state/viewList";
 import { VIEWS } from "../views";
 import { Header } from "./Header";
+import { Interruptions } from "./Interruptions";
 import { NoticeStrip } from "./NoticeStrip";
 import { Failed, Gone, NoRuns, NotInRun, Waiting } from "./states";
 
@@ -21,7 +25,7 @@ function GuardedView({ view, run }: { view: View; run: RunInfo }) {
 
 function RunPage({ view, runs }: { view: View; runs: RunList }) {
   const key = runKey.value;
-  const { data, error, progress } = useRun(key);
+  const { data, error, progress } = useLaunch(key);
   // When the server is merely out of reach, what it last said is still worth showing.
   const run = error && error.status !== 0 ? undefined : data;
   const { names } = runs;
@@ -30,7 +34,7 @@ function RunPage({ view, runs }: { view: View; runs: RunList }) {
     if (run) {
       const missing = missingPart(run, selection.value);
       if (missing) return <NotInRun part={missing} />;
-      return <GuardedView key={`${view.key} ${run.launch} ${run.name}`} view={view} run={run} />;
+      return <GuardedView key={`${view.key} ${run.launch_id} ${run.name}`} view={view} run={run} />;
     }
     if (!error)
       return <Waiting text={progress?.text ?? `Opening ${key.run}`} fraction={progress?.fraction} />;
@@ -40,8 +44,10 @@ function RunPage({ view, runs }: { view: View; runs: RunList }) {
     return runs.data?.scanning ? <Waiting text="Looking for runs" /> : <Gone name={key.run} runs={names} />;
   }
 
-  const notices = [...(run?.notices ?? [])];
-  if (run && error) {
+  // A dashboard shows launches of its own.
+  const hasOffer = run && view.OnDashboard !== null && newerLaunch(run);
+  const notices = hasOffer ? withoutLaunchNote(run.notices) : [...(run?.notices ?? [])];
+  if (run && error && !isSignedOut.value) {
     notices.push({
       code: "unreachable",
       severity: "error",
@@ -57,7 +63,9 @@ function RunPage({ view, runs }: { view: View; runs: RunList }) {
   return (
     <>
       <Header view={view} runs={names} run={run} />
-      <NoticeStrip notices={notices} />
+      <NoticeStrip notices={notices}>
+        {hasOffer && <NewerLaunch runKey={key} polled={{ data: run }} />}
+      </NoticeStrip>
       <div id="view" class="fill" role="tabpanel" aria-label={view.label}>
         {body()}
       </div>
@@ -82,6 +90,7 @@ export function App() {
   const view = VIEWS.find(({ key }) => key === viewKey.value) ?? VIEWS[0];
   return (
     <Views.Provider value={VIEWS}>
+      <Interruptions />
       {chosen ? <RunPage view={view} runs={runs} /> : <StartPage runs={runs} />}
       <Tooltip />
     </Views.Provider>

@@ -1,9 +1,8 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { RunInfo } from "../api/types";
 import { useConfirmation } from "../components/buttons";
 import { address } from "../state/link";
 
-export function CopyLink({ run }: { run: RunInfo | undefined }) {
+export function CopyLink() {
   const [copied, confirm] = useConfirmation();
   const [toCopyByHand, setToCopyByHand] = useState<string>();
   const button = useRef<HTMLButtonElement>(null);
@@ -15,8 +14,7 @@ export function CopyLink({ run }: { run: RunInfo | undefined }) {
   }, [toCopyByHand]);
 
   async function copy() {
-    // With its launch named, the link shows the same data after someone reruns into the folder.
-    const text = address(run && { launch: String(run.launch) });
+    const text = address();
     try {
       await navigator.clipboard.writeText(text);
       confirm();

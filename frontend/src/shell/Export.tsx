@@ -1,34 +1,44 @@
 import { useState } from "preact/hooks";
 import { post } from "../api/client";
+import type { Notice } from "../api/types";
 import { Button } from "../components/buttons";
-import { download, fileName } from "../page/download";
+import { NoticeList } from "../components/Notices";
+import { download } from "../page/download";
 import { defaultPair } from "../state/baseline";
 import { openDashboard } from "../state/draft";
+import { runsIn } from "../state/launches";
 import { link, toggledIn } from "../state/link";
 
 const RUNS_OFFERED = 200;
+/** Not after a run, whose name may be private. */
+const FILE_NAME = "tb-itt-report.html";
 
 function Options({ runs, onDone }: { runs: string[]; onDone(): void }) {
-  const { run = "", base_run, draft, dashboard: name, revision, ...keys } = link.value;
-  const others = runs.filter((other) => other !== run && other !== base_run).slice(0, RUNS_OFFERED);
-  const [chosen, setChosen] = useState(
-    () => defaultPair(run, runs)?.filter((own) => others.includes(own)) ?? [],
+  const { draft, dashboard: name, revision, versus_run, versus_launch, ...keys } = link.value;
+  const shown = runsIn(keys).map(({ run }) => run);
+  const others = runs.filter((other) => !shown.includes(other)).slice(0, RUNS_OFFERED);
+  const [chosen, setChosen] = useState(() =>
+    (versus_run ? [versus_run] : (defaultPair(shown[0], runs) ?? [])).filter((own) => others.includes(own)),
   );
   const [keepPrivate, setKeepPrivate] = useState(false);
-  const [state, setState] = useState<{ busy?: boolean; error?: string }>({});
+  const [state, setState] = useState<{ busy?: boolean; error?: string; notices?: Notice[] }>({});
 
   async function write() {
     setState({ busy: true });
     try {
       const dashboard = (await openDashboard())?.dashboard;
+      const versus = [...shown, ...chosen].includes(versus_run ?? "") && { versus_run, versus_launch };
       const request = {
-        runs: chosen,
-        link: { run, base_run, ...keys },
+        runs: chosen.filter((own) => own !== versus_run),
+        link: { ...keys, ...versus },
         dashboard,
         keep_private: keepPrivate,
       };
-      download(fileName([run, "report"], "html"), await (await post("export", {}, request)).blob());
-      onDone();
+      const response = await post("export", {}, request);
+      download(FILE_NAME, await response.blob());
+      const notices: Notice[] = JSON.parse(response.headers.get("Tb-Itt-Notices") ?? "[]");
+      if (notices.length) setState({ notices });
+      else onDone();
     } catch (error) {
       setState({ error: (error as Error).message });
     }
@@ -66,6 +76,7 @@ function Options({ runs, onDone }: { runs: string[]; onDone(): void }) {
           {state.error}
         </p>
       )}
+      <NoticeList notices={state.notices ?? []} />
       <Button disabled={state.busy} onClick={write}>
         {state.busy ? "Writing the report…" : "Download the report"}
       </Button>

@@ -52,7 +52,7 @@ export function Header({ view, runs, run }: { view: View; runs: string[]; run: R
             Recording
           </span>
         )}
-        <CopyLink run={run} />
+        <CopyLink />
         {report ? (
           <span
             class="muted"

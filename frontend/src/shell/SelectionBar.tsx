@@ -1,5 +1,6 @@
-import type { LaunchInfo, RunInfo } from "../api/types";
+import type { RunInfo } from "../api/types";
 import { Select } from "../components/controls";
+import { LaunchSelect } from "../components/launches";
 import { RunPicker } from "../components/RunPicker";
 import { navigate, selection } from "../state/link";
 
@@ -23,26 +24,13 @@ function SelectionFilter({ name, label, values }: FilterProps) {
   );
 }
 
-function launchText({ launch, start_unix_s, formats }: LaunchInfo): string {
-  if (start_unix_s === null) return `${launch} · ${formats.join(", ")}`;
-  const start = new Date(start_unix_s * 1000);
-  return `${launch} · ${start.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}`;
-}
-
 export function SelectionBar({ runs, run }: { runs: string[]; run: RunInfo | undefined }) {
   return (
     <div class="selection">
       <RunPicker runs={runs} chosen={selection.value.run} onChoose={(name) => navigate({ run: name })} />
-      {run && run.launches.length > 1 && (
-        <Select
-          label="Launch"
-          value={run.launch}
-          options={run.launches.map((entry) => ({ value: entry.launch, text: launchText(entry) }))}
-          onChange={(launch) => navigate({ launch })}
-        />
-      )}
       {run && (
         <>
+          <LaunchSelect label="Launch" run={run} onChange={(launch) => navigate({ launch })} />
           <SelectionFilter name="epoch" label="Epoch" values={run.epochs} />
           <SelectionFilter name="phase" label="Phase" values={run.phases} />
           <SelectionFilter name="rank" label="Rank" values={run.ranks} />

@@ -26,14 +26,15 @@ export function applyChanges(old: Link, changes: Changes): Link {
   const changed = (key: string) => key in changes && changes[key]?.toString() !== old[key];
   const next = { ...old };
   if (SELECTION_KEYS.some(changed)) for (const key of PLACE_KEYS) delete next[key];
-  if (changed("run")) delete next.launch;
+  if (changed("run")) for (const key of ["launch", "versus_run", "versus_launch"]) delete next[key];
   // Lanes are numbered within a launch.
   if (changed("run") || changed("launch")) delete next.folded;
-  for (const [key, value] of Object.entries(changes)) {
-    if (value === undefined) delete next[key];
-    else next[key] = String(value);
-  }
-  return next;
+  return merged(next, changes);
+}
+
+export function merged(old: Link, changes: Changes): Record<string, string> {
+  const given = Object.entries({ ...old, ...changes }).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(given.map(([key, value]) => [key, String(value)]));
 }
 
 function same(a: Link, b: Link): boolean {
@@ -76,7 +77,15 @@ export function navigate(changes: Changes): void {
 
 /** Changes the view within the current entry. Cheap enough to call on every frame. */
 export function adjust(changes: Changes): void {
-  const next = applyChanges(link.peek(), changes);
+  replaceLink(applyChanges(link.peek(), changes));
+}
+
+/** Names the same view in other words, so no key goes out of date by it. */
+export function rewrite(changes: Changes): void {
+  replaceLink(merged(link.peek(), changes));
+}
+
+function replaceLink(next: Link): void {
   if (same(next, link.peek())) return;
   link.value = next;
   pendingWrite ??= setTimeout(() => write("same"), WRITE_DELAY_MS);
@@ -94,9 +103,8 @@ export function connectLink(): void {
   read();
 }
 
-/** The address of the view, with `extra` keys added. */
-export function address(extra: Link = {}): string {
-  return addressWith(hashWith(readHash(), { ...link.peek(), ...extra }));
+export function address(): string {
+  return addressWith(hashWith(readHash(), link.peek()));
 }
 
 /** One key as a signal, so that its readers are not woken by the other keys. */
@@ -109,7 +117,7 @@ export function selectionOf(keys: Link, prefix = ""): Selection {
     /^-?\d+$/.test(keys[prefix + key] ?? "") ? Number(keys[prefix + key]) : undefined;
   return {
     run: keys[`${prefix}run`] ?? "",
-    launch: integer("launch"),
+    launch: keys[`${prefix}launch`] || undefined,
     epoch: integer("epoch"),
     phase: keys[`${prefix}phase`],
     rank: integer("rank"),
@@ -120,7 +128,7 @@ const [run, launch, epoch, phase, rank] = SELECTION_KEYS.map(linkKey);
 
 export const runKey = computed<RunKey>(() => ({
   run: run.value ?? "",
-  launch: selectionOf({ launch: launch.value }).launch,
+  launch: launch.value || undefined,
 }));
 
 export const selection = computed<Selection>(() => ({
@@ -140,8 +148,9 @@ function around({ start_ns, end_ns }: Span): Changes {
   return { from: Math.max(start_ns - margin, 0), to: end_ns + margin };
 }
 
-export function showSpan(span: Span): void {
-  navigate({ ...FRESH_TIMELINE, ...around(span) });
+/** `selection` changes in the same move, so that one Back undoes both. */
+export function showSpan(span: Span, selection: Changes = {}): void {
+  navigate({ ...selection, ...FRESH_TIMELINE, ...around(span) });
 }
 
 export function showSlice(ref: SliceRef): void {

@@ -91,7 +91,7 @@ export function useRuns() {
 export function useRun(key: RunKey) {
   const polled = usePolled("run", key, ({ growing }) => (growing ? GROWING_MS : QUIET_MS));
   // Coming back from a failure counts as a change, so that panels that failed meanwhile ask again.
-  const stamp = polled.error ? "failed" : polled.data && `${polled.data.launch} ${polled.data.version}`;
+  const stamp = polled.error ? "failed" : polled.data && `${polled.data.launch_id} ${polled.data.version}`;
   const path = queryPath("run", key);
   const last = useRef({ path, stamp });
   useEffect(() => {

@@ -2,6 +2,7 @@ import type { Selection } from "../../api/queries";
 import type { RunInfo } from "../../api/types";
 import { Button } from "../../components/buttons";
 import { Select } from "../../components/controls";
+import { LaunchSelect } from "../../components/launches";
 import { RunPicker } from "../../components/RunPicker";
 import { baselineKeys, FRESH_COMPARISON, pairKeys, useSides } from "../../state/baseline";
 import { navigate } from "../../state/link";
@@ -9,10 +10,9 @@ import { navigate } from "../../state/link";
 /** `info` is of the first selection, once that has been read. */
 export function BaselineBar({ runs, info }: { runs: string[]; info: RunInfo | undefined }) {
   const { first, second } = useSides();
-  const launches = info?.launches.map(({ launch }) => launch) ?? [];
   const choose = (selection: Selection) => navigate({ ...FRESH_COMPARISON, ...baselineKeys(selection) });
 
-  function filter(key: "launch" | "epoch" | "phase" | "rank", values: (string | number)[], whole: string) {
+  function filter(key: "epoch" | "phase" | "rank", values: (string | number)[], whole: string) {
     const chosen = first[key];
     if (values.length < 2 && chosen === undefined) return null;
     const absent = chosen === undefined || values.includes(chosen) ? [] : [chosen];
@@ -34,7 +34,7 @@ export function BaselineBar({ runs, info }: { runs: string[]; info: RunInfo | un
       <RunPicker label="Compare with" runs={runs} chosen={first.run} onChoose={(run) => choose({ run })} />
       {info && (
         <>
-          {filter("launch", launches, "Newest")}
+          <LaunchSelect label="Its launch" run={info} onChange={(launch) => choose({ ...first, launch })} />
           {filter("epoch", info.epochs, "All")}
           {filter("phase", info.phases, "The same")}
           {filter("rank", info.ranks, "All")}

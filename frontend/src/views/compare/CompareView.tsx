@@ -1,12 +1,21 @@
-import { useEffect } from "preact/hooks";
+import { useContext, useEffect } from "preact/hooks";
 import { useQuery } from "../../api/client";
 import type { Comparison, RunInfo } from "../../api/types";
 import { Headline } from "../../components/Headline";
+import { NewerLaunch, withoutLaunchNote } from "../../components/launches";
 import { NoticeList } from "../../components/Notices";
-import { Panel } from "../../components/Panel";
-import { baselineKeys, defaultPair, readBaseline, useSides } from "../../state/baseline";
+import { Panel, Showing } from "../../components/Panel";
+import {
+  baselineKeys,
+  isBaselineOf,
+  pairKeys,
+  readBaseline,
+  useNeighbour,
+  useSides,
+} from "../../state/baseline";
+import { runAt, useLaunch } from "../../state/launches";
 import { adjust, navigate } from "../../state/link";
-import { useLink, useSelection } from "../../state/pinned";
+import { Pinned, useLink, useSelection } from "../../state/pinned";
 import { useRun, useRuns } from "../../state/polling";
 import type { View } from "../../state/viewList";
 import { BaselineBar } from "./BaselineBar";
@@ -23,6 +32,7 @@ function Details({ comparison }: { comparison: Comparison }) {
   const cause = named.find(({ id }) => id === chosen) ?? named.at(0);
   const steps = cause?.steps ?? comparison.steps;
   const { setup, hardware } = comparison;
+  const subject = { what: "cause", keys: { cause: cause?.id ?? "" } };
   return (
     <>
       <div class="panel-row">
@@ -31,9 +41,11 @@ function Details({ comparison }: { comparison: Comparison }) {
           chosen={cause}
           onChoose={({ id }) => navigate({ cause: id, within: undefined })}
         />
-        {cause && <Evidence comparison={comparison} cause={cause} />}
+        <Showing {...subject}>{cause && <Evidence comparison={comparison} cause={cause} />}</Showing>
       </div>
-      {steps && <TypicalSteps comparison={comparison} steps={steps} cause={cause} />}
+      <Showing {...subject}>
+        {steps && <TypicalSteps comparison={comparison} steps={steps} cause={cause} />}
+      </Showing>
       <DiffFlame comparison={comparison} />
       <ExactChanges comparison={comparison} />
       <div class="panel-columns">
@@ -56,16 +68,20 @@ function Details({ comparison }: { comparison: Comparison }) {
   );
 }
 
-function Compared({ runs }: { runs: string[] }) {
+function Compared() {
+  const runs = useRuns().names;
   const { first, second } = useSides();
-  const base = useRun({ run: first.run, launch: first.launch });
+  const baseKey = { run: first.run, launch: first.launch };
+  const base = useLaunch(baseKey);
   const isSame = (["run", "launch", "epoch", "rank"] as const).every((key) => first[key] === second[key]);
   const isItself = isSame && (first.phase ?? second.phase) === (second.phase ?? first.phase);
-  const query = useQuery("compare", isItself ? null : { ...second, ...baselineKeys(first) });
+  const asked = useQuery("compare", isItself || !base.data ? null : { ...second, ...baselineKeys(first) });
+  const query = base.data ? asked : { data: undefined, error: base.error?.message, loading: !base.error };
   const comparison = query.data;
   return (
     <>
       <BaselineBar runs={runs} info={base.data} />
+      {(first.run !== second.run || base.error) && <NewerLaunch runKey={baseKey} polled={base} />}
       <div class="panels">
         <Panel
           id={comparison && "headline"}
@@ -77,7 +93,7 @@ function Compared({ runs }: { runs: string[] }) {
             <p class="empty">Both sides are the same. Choose another run, epoch or rank for either.</p>
           )}
           {comparison && <Headline comparison={comparison} />}
-          {comparison && <NoticeList notices={comparison.notices} />}
+          {comparison && <NoticeList notices={withoutLaunchNote(comparison.notices)} />}
         </Panel>
         {comparison && <Details comparison={comparison} />}
       </div>
@@ -85,22 +101,27 @@ function Compared({ runs }: { runs: string[] }) {
   );
 }
 
-function CompareView({ run }: { run: RunInfo }) {
-  const { data: listed, names: runs } = useRuns();
-  const first = readBaseline(useLink());
+/** Names a pair in the address at once, so that the link keeps its meaning when more runs appear. */
+function Opening({ run }: { run: RunInfo }) {
   const selection = useSelection();
-  // Named in the address at once, so that the link keeps its meaning when more runs appear.
+  const { isKnown, neighbour, runs } = useNeighbour(run.name);
+  const versus = runAt(useLink(), "versus_");
+  const other = versus && runs.includes(versus.run) ? versus : neighbour && { run: neighbour };
+  const { data, error } = useRun(other || { run: run.name, launch: run.launch_id });
   useEffect(() => {
-    if (first || !listed || (listed.scanning && runs.length < 2)) return;
-    const other = defaultPair(run.name, runs)?.find((name) => name !== run.name);
-    const opening = {
-      run: run.name,
-      launch: selection.launch,
-      epoch: run.epochs.length > 1 ? run.epochs[0] : undefined,
-    };
-    adjust({ ...baselineKeys(other === undefined ? opening : { run: other }) });
-  }, [first === undefined, listed]);
-  return first ? <Compared runs={runs} /> : <p class="empty waiting">Loading…</p>;
+    if (!isKnown || !(data || error)) return;
+    const firstEpoch = run.epochs.length > 1 ? run.epochs[0] : undefined;
+    if (!other) return adjust(baselineKeys({ run: run.name, launch: run.launch_id, epoch: firstEpoch }));
+    const opened = data ? { run: data.name, launch: data.launch_id } : other;
+    adjust(data && isBaselineOf(run, data) ? pairKeys(selection, opened) : baselineKeys(opened));
+  });
+  return <p class="empty waiting">Loading…</p>;
+}
+
+function CompareView({ run }: { run: RunInfo }) {
+  const isOnDashboard = useContext(Pinned);
+  if (readBaseline(useLink())) return <Compared />;
+  return isOnDashboard ? null : <Opening run={run} />;
 }
 
 export const view: View = {

@@ -7,7 +7,7 @@ import type { FrameStyle } from "../../charts/flame/flamePaint";
 import { TextButton } from "../../components/buttons";
 import { Select } from "../../components/controls";
 import { Legend, TipFacts } from "../../components/Facts";
-import { Panel } from "../../components/Panel";
+import { Panel, Showing } from "../../components/Panel";
 import { colourOfChange } from "../../page/colours";
 import { baselineKeys, useSides } from "../../state/baseline";
 import { navigate } from "../../state/link";
@@ -57,32 +57,35 @@ export function DiffFlame({ comparison }: { comparison: Comparison }) {
   const zoom = (frame: string) => navigate({ frame });
   if (tree && !focus) return null;
   return (
-    <Panel
-      id="diff-flame"
-      title="Differential flame graph"
-      subtitle={<Legend entries={LEGEND} />}
-      query={query}
-      footer="Times are as measured, noise included. A frame is as wide as the longer side of everything under it. Click one to zoom in."
-      actions={
-        tree &&
-        root && (
-          <>
-            {focus !== root && <TextButton onClick={() => zoom(root.id)}>Reset zoom</TextButton>}
-            {tree.roots.length > 1 && (
-              <Select
-                label="Step"
-                value={root.id}
-                options={tree.roots.map(({ id, node }) => ({ value: id, text: node.name }))}
-                onChange={zoom}
-              />
-            )}
-          </>
-        )
-      }
-    >
-      {focus && (
-        <FlameCanvas focus={focus} filter="" frameStyle={frameStyle} onFocus={({ id }) => zoom(id)} />
-      )}
-    </Panel>
+    <Showing what="frame" keys={{ frame: focus?.id }}>
+      {" "}
+      <Panel
+        id="diff-flame"
+        title="Differential flame graph"
+        subtitle={<Legend entries={LEGEND} />}
+        query={query}
+        footer="Times are as measured, noise included. A frame is as wide as the longer side of everything under it. Click one to zoom in."
+        actions={
+          tree &&
+          root && (
+            <>
+              {focus !== root && <TextButton onClick={() => zoom(root.id)}>Reset zoom</TextButton>}
+              {tree.roots.length > 1 && (
+                <Select
+                  label="Step"
+                  value={root.id}
+                  options={tree.roots.map(({ id, node }) => ({ value: id, text: node.name }))}
+                  onChange={zoom}
+                />
+              )}
+            </>
+          )
+        }
+      >
+        {focus && (
+          <FlameCanvas focus={focus} filter="" frameStyle={frameStyle} onFocus={({ id }) => zoom(id)} />
+        )}
+      </Panel>
+    </Showing>
   );
 }

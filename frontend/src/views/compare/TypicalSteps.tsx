@@ -41,8 +41,7 @@ function Step({ comparison, steps, cause, side, within }: StepProps) {
   const rows = useQuery("tracks", runKey).data?.tracks.find(stepsHere)?.rows ?? 1;
 
   function open() {
-    navigate({ ...runKey, epoch: undefined, phase: undefined, rank: undefined, view: "timeline" });
-    showSpan(step);
+    showSpan(step, { ...runKey, epoch: undefined, phase: undefined, rank: undefined });
   }
   function onSpan(span: Span) {
     const { from, to } = writeView(shifted(span, -step.start_ns));

@@ -1,27 +1,28 @@
 import { useQuery } from "../../api/client";
-import type { Dashboard } from "../../api/types";
 import { TextButton } from "../../components/buttons";
 import { ErrorNotice } from "../../components/Notices";
-import { RunPicker } from "../../components/RunPicker";
-import { type DashboardPanel, dashboardName, draft, EMPTY } from "../../state/draft";
-import { adjust, link, navigate, selectionOf, setClickOrigin } from "../../state/link";
+import { type DashboardPanel, dashboardName, draft, UNEDITED } from "../../state/draft";
+import { navigate, selectionOf, setClickOrigin } from "../../state/link";
 import { useRuns } from "../../state/polling";
 import type { View } from "../../state/viewList";
 import { selectionWords } from "../../text/coverage";
+import { DashboardRun } from "./DashboardRun";
 import styles from "./dashboard.css";
 import { runsOf, withPanelMoved, withRunReplaced } from "./edits";
 import { linkOf, PinnedPanel } from "./PinnedPanel";
 import { SaveBar } from "./SaveBar";
+import { useDashboard } from "./useDashboard";
 
 interface TextProps {
   label: string;
   text: string;
+  readOnly?: boolean;
   onText(text: string): void;
 }
 
-function textProps({ label, text, onText }: TextProps) {
+function textProps({ label, text, readOnly, onText }: TextProps) {
   const onInput = (event: Event) => onText((event.currentTarget as HTMLInputElement).value);
-  return { "aria-label": label, placeholder: label, value: text, onInput };
+  return { "aria-label": label, placeholder: label, value: text, readOnly, onInput };
 }
 
 function Title(props: TextProps) {
@@ -73,41 +74,42 @@ function Card({ panel, onType, onUp, onDown, onRemove }: CardProps) {
 
 function DashboardView() {
   const name = dashboardName.value;
-  const stored = useQuery("dashboard", name === undefined ? null : { name });
+  const open = useDashboard();
+  const { dashboard, error, isAwaited, edit, type } = open;
   const saved = useQuery("dashboards", {}).data?.dashboards ?? [];
   const runs = useRuns().names;
-  const dashboard = draft.value ?? stored.data?.dashboard ?? EMPTY;
-
-  const keysOf = (edited: Dashboard) => ({
-    draft: JSON.stringify(edited),
-    revision: draft.value ? link.peek().revision : stored.data?.revision,
-  });
-  const edit = (edited: Dashboard) => navigate(keysOf(edited));
-  const type = (changes: Partial<Dashboard>) => adjust(keysOf({ ...dashboard, ...changes }));
   const { panels } = dashboard;
   const move = (from: number, to: number) =>
     panels[to] ? () => edit(withPanelMoved(dashboard, from, to)) : undefined;
-  const problem =
-    draft.value === null
-      ? "The unsaved dashboard in this link was cut off on its way."
-      : !draft.value && stored.error;
+  const problem = draft.value === null ? "The unsaved dashboard in this link was cut off on its way." : error;
 
   return (
     <div class="dashboard fill">
-      <SaveBar dashboard={dashboard} />
+      <SaveBar open={open} />
       {problem && <ErrorNotice text={problem} />}
-      <div class="panels" aria-busy={stored.loading && !stored.data}>
+      <div class="panels" aria-busy={isAwaited && !error}>
         <div class="dashboard-head">
-          <Title label="Title of the dashboard" text={dashboard.title} onText={(title) => type({ title })} />
-          <Notes label="Notes" text={dashboard.notes} onText={(notes) => type({ notes })} />
+          <Title
+            label="Title of the dashboard"
+            text={dashboard.title}
+            readOnly={isAwaited}
+            onText={(title) => type({ title })}
+          />
+          <Notes
+            label="Notes"
+            text={dashboard.notes}
+            readOnly={isAwaited}
+            onText={(notes) => type({ notes })}
+          />
           <div class="dashboard-runs">
-            {runsOf(dashboard).map((run, index) => (
-              <RunPicker
+            {runsOf(dashboard).map((runKey, index) => (
+              <DashboardRun
                 key={index}
-                label={`Run ${index + 1}`}
+                number={index + 1}
+                runKey={runKey}
                 runs={runs}
-                chosen={run}
-                onChoose={(other) => edit(withRunReplaced(dashboard, run, other))}
+                onLaunchId={open.onLaunchId}
+                onReplace={(old, next) => edit(withRunReplaced(dashboard, old, next))}
               />
             ))}
           </div>
@@ -122,7 +124,7 @@ function DashboardView() {
             onRemove={() => edit({ ...dashboard, panels: panels.toSpliced(index, 1) })}
           />
         ))}
-        {panels.length === 0 && (
+        {panels.length === 0 && !isAwaited && (
           <p class="empty">
             Press Pin on any chart, table, finding or stretch of the timeline, and it appears here.
             {name === undefined &&
@@ -130,7 +132,7 @@ function DashboardView() {
                 <TextButton
                   key={each.name}
                   class="saved"
-                  onClick={() => navigate({ dashboard: each.name, draft: undefined, revision: undefined })}
+                  onClick={() => navigate({ dashboard: each.name, ...UNEDITED })}
                 >
                   Open <bdi>{each.title || each.name}</bdi>
                 </TextButton>

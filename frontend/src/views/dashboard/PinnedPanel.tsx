@@ -1,16 +1,15 @@
 import { useContext, useMemo } from "preact/hooks";
 import type { RunInfo } from "../../api/types";
 import type { DashboardPanel } from "../../state/draft";
+import { hasLaunchId } from "../../state/launches";
 import { type Link, missingPart, selectionOf } from "../../state/link";
 import { Pinned } from "../../state/pinned";
 import { useRun } from "../../state/polling";
 import { Views } from "../../state/viewList";
+import { keysOf } from "./edits";
 
 export function linkOf(panel: DashboardPanel): Link {
-  return {
-    view: "overview",
-    ...Object.fromEntries(Object.entries(panel.link).map(([key, value]) => [key, String(value)])),
-  };
+  return { view: "overview", ...keysOf(panel) };
 }
 
 function Contents({ link, run }: { link: Link; run: RunInfo }) {
@@ -29,11 +28,13 @@ export function PinnedPanel({ panel }: { panel: DashboardPanel }) {
   );
   const { run, launch } = selectionOf(pinned.link);
   const { data, error, progress } = useRun({ run, launch });
+  // When the server is merely out of reach, what it last said is still worth showing.
+  const info = hasLaunchId({ run, launch }) && !error?.status ? data : undefined;
   return (
     <div class="pinned">
       <Pinned.Provider value={pinned}>
-        {data && !error ? (
-          <Contents link={pinned.link} run={data} />
+        {info ? (
+          <Contents link={pinned.link} run={info} />
         ) : (
           <p class={error ? "empty panel" : "empty panel waiting"}>
             {error?.message ?? progress?.text ?? "Loading…"}

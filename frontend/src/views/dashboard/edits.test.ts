@@ -7,20 +7,20 @@ const panel = (id: string, link: Record<string, string>) => ({ panel: id, link, 
 const dashboard = {
   ...EMPTY,
   panels: [
-    panel("timeline", { run: "a", launch: "1", from: "5", to: "9" }),
-    panel("causes", { run: "b", base_run: "a", base_launch: "0" }),
-    panel("drift", { run: "b", trend_runs: "a\nc" }),
+    panel("timeline", { run: "a", launch: "L1", from: "5", to: "9" }),
+    panel("causes", { run: "a", launch: "L2", base_run: "a", base_launch: "L1", within: "0:4" }),
+    panel("drift", { run: "b", trend_runs: "a\nc", trend_launches: "L1\nL3" }),
   ],
 };
 
-test("pointing at another run drops what belonged to the old one", () => {
-  const pointed = withRunReplaced(dashboard, "a", "z");
+test("pointing one launch at another run leaves the others, and says whose times a panel holds", () => {
+  const pointed = withRunReplaced(dashboard, { run: "a", launch: "L1" }, { run: "z" });
   expect(pointed.panels.map(({ link }) => link)).toEqual([
-    { run: "z" },
-    { run: "b", base_run: "z" },
-    { run: "b", trend_runs: "z\nc" },
+    { run: "z", from: "5", to: "9", time_of: "L1" },
+    { run: "a", launch: "L2", base_run: "z" },
+    { run: "b", trend_runs: "z\nc", trend_launches: "\nL3" },
   ]);
-  expect(runsOf(pointed)).toEqual(["z", "b", "c"]);
+  expect(runsOf(pointed).map(({ run }) => run)).toEqual(["z", "a", "b", "c"]);
 });
 
 test("a panel moves", () => {

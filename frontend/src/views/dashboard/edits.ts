@@ -1,37 +1,34 @@
+import type { RunKey } from "../../api/queries";
 import type { Dashboard } from "../../api/types";
 import type { DashboardPanel } from "../../state/draft";
+import { firstStartOf, isSameLaunch, replacing, runsIn } from "../../state/launches";
+import { type Link, merged } from "../../state/link";
 
-const RUN_KEYS = ["run", "base_run"];
-/** These mean nothing in another run. */
-const PLACE_KEYS = ["from", "to", "within"];
+export const keysOf = (panel: DashboardPanel): Link => merged({}, panel.link);
 
-const trendRuns = ({ link }: DashboardPanel) =>
-  String(link.trend_runs ?? "")
-    .split("\n")
-    .filter(Boolean);
-
-export function runsOf({ panels }: Dashboard): string[] {
-  const own = (panel: DashboardPanel) => [
-    ...RUN_KEYS.flatMap((key) => panel.link[key] ?? []),
-    ...trendRuns(panel),
-  ];
-  return [...new Set(panels.flatMap(own).map(String))];
+export function runsOf({ panels }: Dashboard): RunKey[] {
+  const all = panels.map(keysOf).flatMap(runsIn);
+  return all.filter((key, index) => all.findIndex((other) => isSameLaunch(key, other)) === index);
 }
 
-export function withRunReplaced(dashboard: Dashboard, old: string, run: string): Dashboard {
-  function replaced(panel: DashboardPanel): DashboardPanel {
-    const link = { ...panel.link };
-    for (const key of RUN_KEYS.filter((own) => String(link[own]) === old)) {
-      link[key] = run;
-      for (const stale of [key.replace("run", "launch"), ...PLACE_KEYS]) delete link[stale];
-    }
-    if ("trend_runs" in link)
-      link.trend_runs = trendRuns(panel)
-        .map((own) => (own === old ? run : own))
-        .join("\n");
-    return { ...panel, link };
-  }
-  return { ...dashboard, panels: dashboard.panels.map(replaced) };
+function withLinks(dashboard: Dashboard, changesTo: (keys: Link) => Link): Dashboard {
+  const changed = (keys: Link) => merged(keys, changesTo(keys));
+  return { ...dashboard, panels: dashboard.panels.map((own) => ({ ...own, link: changed(keysOf(own)) })) };
+}
+
+/** `next` is the same launch as `old`, by its ID. */
+export function withLaunchNamed(dashboard: Dashboard, old: RunKey, next: RunKey): Dashboard {
+  return withLinks(dashboard, (keys) => replacing(keys, old, next));
+}
+
+export function withRunReplaced(dashboard: Dashboard, old: RunKey, next: RunKey): Dashboard {
+  return withLinks(dashboard, (keys) => {
+    const changes = replacing(keys, old, next);
+    if (!("run" in changes || "base_run" in changes)) return changes;
+    // Times mean nothing in another launch, so a panel must know whose they are.
+    const time_of = keys.from && (keys.time_of ?? firstStartOf(old.launch ?? ""));
+    return { ...changes, time_of, within: undefined };
+  });
 }
 
 export function withPanelMoved(dashboard: Dashboard, from: number, to: number): Dashboard {

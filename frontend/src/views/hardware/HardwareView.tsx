@@ -4,7 +4,7 @@ import { TextButton } from "../../components/buttons";
 import { Select } from "../../components/controls";
 import { GroupingPicker } from "../../components/GroupingPicker";
 import { NoticeList } from "../../components/Notices";
-import { Panel } from "../../components/Panel";
+import { Panel, Showing } from "../../components/Panel";
 import { defaultGrouping, groupingsOf } from "../../state/groupings";
 import { navigate, showCalls, showRow } from "../../state/link";
 import { useLink, useSelection } from "../../state/pinned";
@@ -65,33 +65,49 @@ function Panels({ run, by, hardware, subject }: PanelsProps) {
   const gauge =
     offered.find(({ key }) => key === keys.hw_metric) ?? mainMetrics(offered).at(0) ?? offered.at(0);
   const options = offered.map((value) => ({ value: value.key, text: value.label }));
+  const ofRow = { what: "row", keys: { hw_row: subject.id, hw_by: subject.id ? by : undefined } };
+  const ofRows = { what: "grouping", keys: { hw_by: by } };
   return (
     <>
-      <Findings hardware={hardware} subject={subject} />
-      <Breakdown
-        subject={subject}
-        gauges={gaugesOf(hardware, subject)}
-        plotted={gauge?.key}
-        vectorExtensions={hardware.vector_extensions}
-      >
-        {run.groupings.includes("function") && run.has_timeline && <Functions subject={subject} />}
-      </Breakdown>
-      {hasRows && <HeatMap hardware={hardware} chosen={subject} />}
-      {hardware.roofs && (by === "op" || by === "module") && (
-        <Roofline hardware={hardware} roofs={hardware.roofs} chosen={subject} />
-      )}
+      <Showing {...ofRow}>
+        <Findings hardware={hardware} subject={subject} />
+        <Breakdown
+          subject={subject}
+          gauges={gaugesOf(hardware, subject)}
+          plotted={gauge?.key}
+          vectorExtensions={hardware.vector_extensions}
+        >
+          {run.groupings.includes("function") && run.has_timeline && <Functions subject={subject} />}
+        </Breakdown>
+      </Showing>
+      <Showing {...ofRows}>
+        {hasRows && <HeatMap hardware={hardware} chosen={subject} />}
+        {hardware.roofs && (by === "op" || by === "module") && (
+          <Roofline hardware={hardware} roofs={hardware.roofs} chosen={subject} />
+        )}
+      </Showing>
       {gauge && (
-        <div class="hardware-plots panel-group">
-          {hasRows && (
-            <Scatter
-              hardware={hardware}
-              gauge={gauge}
-              chosen={subject}
-              actions={<Select label="Metric" value={gauge.key} options={options} onChange={chooseMetric} />}
-            />
-          )}
-          {run.epochs.length > 1 && <Trend by={by} subject={subject} gauge={gauge} />}
-        </div>
+        <Showing what="metric" keys={{ hw_metric: gauge.key }}>
+          <div class="hardware-plots panel-group">
+            {hasRows && (
+              <Showing {...ofRows}>
+                <Scatter
+                  hardware={hardware}
+                  gauge={gauge}
+                  chosen={subject}
+                  actions={
+                    <Select label="Metric" value={gauge.key} options={options} onChange={chooseMetric} />
+                  }
+                />
+              </Showing>
+            )}
+            {run.epochs.length > 1 && (
+              <Showing {...ofRow}>
+                <Trend by={by} subject={subject} gauge={gauge} />
+              </Showing>
+            )}
+          </div>
+        </Showing>
       )}
     </>
   );

@@ -1,7 +1,7 @@
 import type { Hardware, HardwareMetric, HardwareRow } from "../../api/types";
 import { FilterBox, Segments } from "../../components/controls";
 import { Name } from "../../components/Name";
-import { Panel } from "../../components/Panel";
+import { Panel, Showing } from "../../components/Panel";
 import { tipProps } from "../../components/Tooltip";
 import { FieldHelp } from "../../components/table/CallsTable";
 import { comparer, parseSort, sortText } from "../../components/table/sorting";
@@ -138,41 +138,44 @@ export function HeatMap({ hardware, chosen }: { hardware: Hardware; chosen: Hard
     : counted(all, "row");
 
   return (
-    <Panel
-      id="heat-map"
-      csv={() => [
-        columns.map((column) => column.metric ?? column.label),
-        ...rows.map((row) => columns.map(({ value }) => value(row))),
-      ]}
-      title="Heat map"
-      class="heat-map"
-      subtitle={filter ? `${formatCount(rows.length)} of ${count}` : count}
-      footer={<Key />}
-      actions={
-        <>
-          <Segments
-            label="Columns"
-            value={set.value}
-            options={sets}
-            onChange={(hw_columns) => navigate({ hw_columns })}
-          />
-          <FilterBox text={filter} onText={(text) => adjust({ hw_filter: text || undefined })} />
-        </>
-      }
-    >
-      <VirtualTable
-        label="Heat map"
-        items={rows}
-        columns={columns}
-        sort={sort}
-        onSort={(next) => {
-          const metric = columns.find(({ key }) => key === next.key)?.metric;
-          navigate({ hw_sort: sortText(next), hw_metric: metric ?? hw_metric });
-        }}
-        onOpen={open}
-        marked={rows.indexOf(chosen)}
-      />
-      {rows.length === 0 && <p class="empty">No name contains “{filter}”.</p>}
-    </Panel>
+    <Showing what="set of columns" keys={{ hw_columns: set.value }}>
+      {" "}
+      <Panel
+        id="heat-map"
+        csv={() => [
+          columns.map((column) => column.metric ?? column.label),
+          ...rows.map((row) => columns.map(({ value }) => value(row))),
+        ]}
+        title="Heat map"
+        class="heat-map"
+        subtitle={filter ? `${formatCount(rows.length)} of ${count}` : count}
+        footer={<Key />}
+        actions={
+          <>
+            <Segments
+              label="Columns"
+              value={set.value}
+              options={sets}
+              onChange={(hw_columns) => navigate({ hw_columns })}
+            />
+            <FilterBox text={filter} onText={(text) => adjust({ hw_filter: text || undefined })} />
+          </>
+        }
+      >
+        <VirtualTable
+          label="Heat map"
+          items={rows}
+          columns={columns}
+          sort={sort}
+          onSort={(next) => {
+            const metric = columns.find(({ key }) => key === next.key)?.metric;
+            navigate({ hw_sort: sortText(next), hw_metric: metric ?? hw_metric });
+          }}
+          onOpen={open}
+          marked={rows.indexOf(chosen)}
+        />
+        {rows.length === 0 && <p class="empty">No name contains “{filter}”.</p>}
+      </Panel>
+    </Showing>
   );
 }

@@ -1,6 +1,7 @@
 import type { RunInfo } from "../../api/types";
 import { FilterBox, Segments } from "../../components/controls";
 import { GroupingPicker } from "../../components/GroupingPicker";
+import { Showing } from "../../components/Panel";
 import { defaultGrouping, groupingsOf } from "../../state/groupings";
 import { adjust, navigate } from "../../state/link";
 import { useLink } from "../../state/pinned";
@@ -45,7 +46,11 @@ function OpsView({ run }: { run: RunInfo }) {
           onText={(text) => adjust({ filter: text || undefined, toggled: undefined })}
         />
       </div>
-      {!form && <OpsTable by={by} />}
+      {!form && (
+        <Showing what="grouping" keys={{ by }}>
+          <OpsTable by={by} />
+        </Showing>
+      )}
       {form === "tree" && <TreeTable />}
       {form === "flame" && <FlameGraph />}
     </div>

@@ -40,7 +40,7 @@ export function Advice({ selection }: { selection: Selection }) {
       subtitle={
         first
           ? `By the most that each could save of a ${first.phase} step, as an estimate`
-          : findings && "Nothing stands out."
+          : findings && (only ? "The finding that was pinned does not apply here." : "Nothing stands out.")
       }
       query={query}
     >

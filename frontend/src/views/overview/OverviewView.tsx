@@ -1,9 +1,9 @@
 import { useQuery } from "../../api/client";
 import type { Selection } from "../../api/queries";
 import type { RunInfo } from "../../api/types";
-import { Panel } from "../../components/Panel";
+import { Panel, Showing } from "../../components/Panel";
 import { defaultGrouping } from "../../state/groupings";
-import { useSelection } from "../../state/pinned";
+import { useLink, useSelection } from "../../state/pinned";
 import type { View } from "../../state/viewList";
 import { Advice } from "./Advice";
 import { CompareCard } from "./CompareCard";
@@ -54,9 +54,11 @@ function whyNoSteps(run: RunInfo): string {
 
 function OverviewView({ run }: { run: RunInfo }) {
   const selection = useSelection();
+  const { top_by } = useLink();
+  const by = run.groupings.find((own) => own === top_by) ?? defaultGrouping(run);
   return (
     <div class="panels">
-      <CompareCard />
+      <CompareCard run={run} />
       {run.has_steps && <Advice selection={selection} />}
       {run.has_steps && run.ranks.length > 1 && <Ranks selection={selection} />}
       {run.has_steps ? (
@@ -65,7 +67,11 @@ function OverviewView({ run }: { run: RunInfo }) {
         <Summary selection={selection} footer={whyNoSteps(run)} />
       )}
       <div class="panel-row">
-        {run.groupings.length > 0 && <TopRows selection={selection} by={defaultGrouping(run)} />}
+        {run.groupings.length > 0 && (
+          <Showing what="grouping" keys={{ top_by: by }}>
+            <TopRows selection={selection} by={by} />
+          </Showing>
+        )}
         {run.setup.length > 0 && <Setup selection={selection} />}
       </div>
     </div>

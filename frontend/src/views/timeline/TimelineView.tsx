@@ -9,6 +9,7 @@ import { Button } from "../../components/buttons";
 import { Pending } from "../../components/Notices";
 import { ImageButton, PinButton } from "../../components/PanelTools";
 import { takeKeys } from "../../page/host";
+import { firstStartOf } from "../../state/launches";
 import { adjust, runKey, selection, toggledIn } from "../../state/link";
 import { writeRange, writeSlice, writeView } from "../../state/timeKeys";
 import type { View } from "../../state/viewList";
@@ -99,7 +100,7 @@ function Timeline({ tracks, run }: { tracks: Tracks; run: RunInfo }) {
           <PinButton
             panel="timeline"
             title="this range"
-            keys={() => writeView(range ?? camera.destination)}
+            keys={() => ({ ...writeView(range ?? camera.destination), time_of: firstStartOf(run.launch_id) })}
           />
         </span>
         <Help />

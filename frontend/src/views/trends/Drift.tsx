@@ -5,7 +5,7 @@ import type { PhaseTrends, TrendSeries } from "../../api/types";
 import { Segments } from "../../components/controls";
 import { Legend, TipFacts } from "../../components/Facts";
 import { Name } from "../../components/Name";
-import { Panel } from "../../components/Panel";
+import { Panel, Showing } from "../../components/Panel";
 import { tipProps, useTipCleanup } from "../../components/Tooltip";
 import { colourOfChange } from "../../page/colours";
 import { navigate } from "../../state/link";
@@ -66,45 +66,48 @@ export function Drift({ runKey, phase, opens, ...props }: Props) {
 
   const stride = Math.ceil(phase.epochs.length / 25);
   return (
-    <Panel
-      id="drift"
-      title={`Drift in ${runKey.run}`}
-      subtitle={<Legend entries={LEGEND} />}
-      actions={
-        <Segments
-          label="Rows"
-          value={kind}
-          options={kinds.map(([value, text]) => ({ value, text }))}
-          onChange={(drift) => navigate({ drift })}
-        />
-      }
-      footer={`The median ${kind === "op" ? "self time" : "time"} in a ${phase.phase} step, for the costliest and any that changed (◆). Click a name to chart it.`}
-      csv={() => [["name", ...phase.epochs], ...all.map(({ name, median }) => [name, ...median])]}
-    >
-      <table class="drift" aria-label="Drift">
-        <thead>
-          <tr>
-            <th scope="col">Epoch</th>
-            {phase.epochs.map((epoch, index) => (
-              <th key={epoch} scope="col">
-                {index % stride === 0 && epoch}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {rows.map((series) => (
-            <tr key={seriesKey(series)}>
-              <th scope="row">
-                <button type="button" onClick={() => navigate({ trend: seriesKey(series) })}>
-                  <Name named={series} />
-                </button>
-              </th>
-              {phase.epochs.map((epoch, index) => cell(series, epoch, index))}
+    <Showing what="kind of row" keys={{ drift: kind }}>
+      {" "}
+      <Panel
+        id="drift"
+        title={`Drift in ${runKey.run}`}
+        subtitle={<Legend entries={LEGEND} />}
+        actions={
+          <Segments
+            label="Rows"
+            value={kind}
+            options={kinds.map(([value, text]) => ({ value, text }))}
+            onChange={(drift) => navigate({ drift })}
+          />
+        }
+        footer={`The median ${kind === "op" ? "self time" : "time"} in a ${phase.phase} step, for the costliest and any that changed (◆). Click a name to chart it.`}
+        csv={() => [["name", ...phase.epochs], ...all.map(({ name, median }) => [name, ...median])]}
+      >
+        <table class="drift" aria-label="Drift">
+          <thead>
+            <tr>
+              <th scope="col">Epoch</th>
+              {phase.epochs.map((epoch, index) => (
+                <th key={epoch} scope="col">
+                  {index % stride === 0 && epoch}
+                </th>
+              ))}
             </tr>
-          ))}
-        </tbody>
-      </table>
-    </Panel>
+          </thead>
+          <tbody>
+            {rows.map((series) => (
+              <tr key={seriesKey(series)}>
+                <th scope="row">
+                  <button type="button" onClick={() => navigate({ trend: seriesKey(series) })}>
+                    <Name named={series} />
+                  </button>
+                </th>
+                {phase.epochs.map((epoch, index) => cell(series, epoch, index))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </Panel>
+    </Showing>
   );
 }

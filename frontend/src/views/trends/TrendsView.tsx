@@ -1,17 +1,19 @@
-import { useEffect } from "preact/hooks";
+import { useContext, useEffect } from "preact/hooks";
 import { useQueries } from "../../api/client";
+import type { RunKey } from "../../api/queries";
 import type { RunInfo, TrendSeries } from "../../api/types";
 import { Button } from "../../components/buttons";
 import { Segments, Select } from "../../components/controls";
+import { NewerLaunch } from "../../components/launches";
 import { Swatch } from "../../components/Name";
 import { NoticeList } from "../../components/Notices";
-import { Panel } from "../../components/Panel";
+import { Panel, Showing } from "../../components/Panel";
 import { RunPicker } from "../../components/RunPicker";
 import { RUN_COLOURS } from "../../page/colours";
-import { defaultPair } from "../../state/baseline";
+import { useNeighbour } from "../../state/baseline";
+import { trendKeys, trendRuns, useLaunch } from "../../state/launches";
 import { adjust, navigate } from "../../state/link";
-import { useLink, useSelection } from "../../state/pinned";
-import { useRuns } from "../../state/polling";
+import { Pinned, useLink, useSelection } from "../../state/pinned";
 import type { View } from "../../state/viewList";
 import { Drift } from "./Drift";
 import { FIRST_SERIES, findSeries, seriesKey } from "./series";
@@ -28,21 +30,26 @@ function optionText({ kind, name, role, domain }: TrendSeries): string {
   return kind === "step" ? own : `${kind[0].toUpperCase()}${kind.slice(1)}: ${own}`;
 }
 
+function OtherLaunch({ runKey }: { runKey: RunKey }) {
+  return <NewerLaunch runKey={runKey} polled={useLaunch(runKey)} />;
+}
+
 function TrendsView({ run }: { run: RunInfo }) {
   const keys = useLink();
   const { launch, rank, phase: chosenPhase } = useSelection();
-  const { data: listed, names } = useRuns();
+  const { isKnown, neighbour, runs: names } = useNeighbour(run.name);
+  const isOnDashboard = useContext(Pinned);
   // Named in the address at once, so that the link keeps its meaning when more runs appear.
   useEffect(() => {
-    if (keys.trend_runs !== undefined || !listed || (listed.scanning && names.length < 2)) return;
-    adjust({ trend_runs: (defaultPair(run.name, names) ?? []).join("\n") });
-  }, [keys.trend_runs, listed]);
+    if (keys.trend_runs !== undefined || !isKnown || isOnDashboard) return;
+    adjust(trendKeys(neighbour === undefined ? [] : [{ run: run.name, launch }, { run: neighbour }]));
+  });
 
-  const others = (keys.trend_runs ?? "").split("\n").filter((name) => name && name !== run.name);
-  const shown = [{ run: run.name, launch, rank }, ...others.map((name) => ({ run: name }))];
+  const others = trendRuns(keys).filter((other) => other.run !== run.name);
+  const shown = [{ run: run.name, launch, rank }, ...others];
   const queries = useQueries("trends", shown);
   const colourAt = (index: number) => RUN_COLOURS[index % RUN_COLOURS.length];
-  const setOthers = (runs: string[]) => navigate({ trend_runs: runs.join("\n") });
+  const setOthers = (runs: RunKey[]) => navigate(trendKeys(runs));
 
   const phases = queries
     .flatMap(({ data }) => data?.phases ?? [])
@@ -58,7 +65,8 @@ function TrendsView({ run }: { run: RunInfo }) {
       const series = phase && findSeries(phase, figure);
       return phase && series ? [{ key, colour: colourAt(index), phase, series }] : [];
     });
-  const own = queries[0].data?.phases.find((each) => phases.includes(each));
+  const ownPhases = queries[0].data?.phases.filter((each) => phases.includes(each)) ?? [];
+  const own = ownPhases.find(({ phase }) => phase === keys.drift_phase) ?? ownPhases.at(0);
   const problems = queries.flatMap(({ data, error }, index) => {
     const text =
       error ??
@@ -82,14 +90,14 @@ function TrendsView({ run }: { run: RunInfo }) {
           label="Add a run"
           runs={names.filter((name) => !shown.some((key) => key.run === name))}
           chosen=""
-          onChoose={(name) => setOthers([...others, name])}
+          onChoose={(name) => setOthers([...others, { run: name }])}
         />
-        {others.map((name, index) => (
+        {others.map(({ run: name }, index) => (
           <Button
             key={name}
             class="name"
             aria-label={`Remove ${name}`}
-            onClick={() => setOthers(others.filter((other) => other !== name))}
+            onClick={() => setOthers(others.filter((other) => other.run !== name))}
           >
             <Swatch colour={colourAt(index + 1)} />
             <bdi>{name}</bdi> ×
@@ -105,17 +113,26 @@ function TrendsView({ run }: { run: RunInfo }) {
           />
         </div>
       </div>
+      {others.map((key) => (
+        <OtherLaunch key={key.run} runKey={key} />
+      ))}
       <div class="panels">
         <NoticeList notices={problems} />
         {queries.some(({ loading, data }) => loading && !data) && (
           <Panel title="Trends" query={{ loading: true, data: undefined, error: undefined }} />
         )}
-        <div class="panel-columns">
-          {[...new Set(phases.map(({ phase }) => phase))].map((phase) => (
-            <TrendChart key={phase} phase={phase} lines={linesOf(phase)} opens={opens} />
-          ))}
-        </div>
-        {own && <Drift runKey={shown[0]} phase={own} kind={keys.drift} opens={opens} />}
+        <Showing what="figure" keys={{ trend: figure }}>
+          <div class="panel-columns">
+            {[...new Set(phases.map(({ phase }) => phase))].map((phase) => (
+              <TrendChart key={phase} phase={phase} lines={linesOf(phase)} opens={opens} />
+            ))}
+          </div>
+        </Showing>
+        {own && (
+          <Showing what="phase" keys={{ drift_phase: own.phase }}>
+            <Drift runKey={shown[0]} phase={own} kind={keys.drift} opens={opens} />
+          </Showing>
+        )}
       </div>
     </>
   );

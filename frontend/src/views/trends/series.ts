@@ -1,6 +1,6 @@
 import type { RunKey } from "../../api/queries";
 import type { PhaseTrends, Span, TrendSeries } from "../../api/types";
-import { navigate, showSpan } from "../../state/link";
+import { showSpan } from "../../state/link";
 
 export const FIRST_SERIES = "step//Step time";
 
@@ -11,9 +11,7 @@ export const findSeries = (phase: PhaseTrends, key: string) =>
   phase.series.find((each) => seriesKey(each) === key);
 
 export function openStep(key: RunKey, step: Span | null | undefined): void {
-  if (!step) return;
-  navigate({ run: key.run, launch: key.launch, epoch: undefined, phase: undefined, view: "timeline" });
-  showSpan(step);
+  if (step) showSpan(step, { run: key.run, launch: key.launch, epoch: undefined, phase: undefined });
 }
 
 /** Which of an epoch's steps a click opens. */

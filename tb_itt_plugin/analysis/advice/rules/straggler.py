@@ -6,14 +6,19 @@ from tb_itt_plugin.analysis.steps.ranks import rank_balance
 
 @rule
 def check(profile: StepProfile) -> Finding | None:
-    late, run = rank_balance(profile.selection).straggler, profile.selection.run.name
+    late, run = rank_balance(profile.selection).straggler, profile.selection.run
     if late is None:
         return None
+    baseline: dict[str, str | int] = {
+        "base_run": run.name,
+        "base_launch": run.shown.id,
+        "base_rank": late.waiting_rank,
+    }
     return Finding(
         f"Rank {late.rank} holds the others up",
         late.late_s,
         late.text,
         "Give every rank the same work and the same number of cores, and move logging or checkpoints that only one "
         "rank does out of the step.",
-        {"view": "compare", "base_run": run, "base_rank": late.waiting_rank, "rank": late.rank},
+        {"view": "compare", "rank": late.rank, **baseline},
     )
