@@ -10,6 +10,7 @@ from pathlib import Path
 from tb_itt_plugin.model.notices import InputError
 
 GZIP_MAGIC = b"\x1f\x8b"
+GZIP_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile)
 # Real profiles expand 10 to 40 times. Small files may expand more.
 MAX_EXPANSION = 250
 _FREE_EXPANSION_BYTES = 32 << 20
@@ -38,11 +39,23 @@ def is_gzip(path: Path) -> bool:
         return file.read(len(GZIP_MAGIC)) == GZIP_MAGIC
 
 
+def is_damaged_gzip(path: Path) -> bool:
+    """As far as its start shows, so that a large file costs no more than a small one."""
+    if not is_gzip(path):
+        return False
+    try:
+        with gzip.open(path) as file:
+            file.read(1 << 16)
+    except GZIP_DAMAGE:
+        return True
+    return False
+
+
 def first_blocks(path: Path, most_bytes: int) -> Iterator[bytes]:
     """Of the file or, if it is gzipped, of as much as can be unpacked."""
     with (
         gzip.open(path) if is_gzip(path) else path.open("rb") as file,
-        suppress(EOFError, zlib.error, gzip.BadGzipFile),
+        suppress(*GZIP_DAMAGE),
     ):
         # Unlike `read`, `read1` loses nothing when the stream breaks off.
         while most_bytes and (block := file.read1(min(most_bytes, 1 << 20))):

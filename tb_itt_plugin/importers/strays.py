@@ -6,7 +6,7 @@ from pathlib import Path
 from tb_itt_plugin.importers import archive, names, packing
 from tb_itt_plugin.importers.vtune.report import causes, content, lines
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.sources import Source, file_fingerprint
+from tb_itt_plugin.model.sources import Source, file_fingerprint, remembered
 
 _TABLES = {".csv", ".tsv", ".xlsx", ".xlsm"}
 _PAGES = {".html", ".htm"}
@@ -39,6 +39,7 @@ def closest_source(path: Path) -> Source:
     return Source(path, importer, file_fingerprint(path))
 
 
+@remembered
 def _was_meant_as_a_profile(path: Path) -> bool:
     suffix = _suffix(path)
     if archive.is_archive(path) or names.is_ordinary(path.name):
@@ -49,15 +50,16 @@ def _was_meant_as_a_profile(path: Path) -> bool:
         return True
     if suffix not in _TABLES | _PAGES | _TEXTS:
         return False
-    # Without any suffix, an empty file is a marker, such as DONE.
-    tells_its_kind = bool(suffix) or names.names_a_profile(path.name)
+    # Markers such as DONE are empty too, and so are many of a dataset's labels and of ranks' logs.
+    is_anonymous = not suffix or (suffix == ".txt" and any(map(str.isdigit, path.name)))
+    tells_its_kind = not is_anonymous or names.names_a_profile(path.name)
     if path.suffix.lower() in _PACKINGS - {".gz"}:
         return tells_its_kind
     try:
         excerpt = content.excerpt_of(path)
     except (InputError, OSError):
         return tells_its_kind
-    if lines.is_blank(excerpt):
+    if lines.is_blank(excerpt) or packing.is_damaged_gzip(path):
         return tells_its_kind
     if suffix in _PAGES:
         return _OUR_EXPORT not in excerpt and (

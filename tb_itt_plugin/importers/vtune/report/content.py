@@ -1,7 +1,6 @@
 """What a file holds that may be a report: as it is, gzipped, or in the sheets of a workbook."""
 
 import gzip
-import zlib
 from pathlib import Path, PurePath
 
 from tb_itt_plugin.importers import packing
@@ -67,7 +66,7 @@ def _gunzipped(path: Path) -> bytes:
     try:
         with gzip.open(path) as file:
             content = file.read(MAX_BYTES + 1)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except packing.GZIP_DAMAGE as error:
         raise InputError(f"the gzip data is damaged or cut short ({error}). Copy the file again.") from error
     packing.check_expansion(len(content), path.stat().st_size)
     return content
