@@ -155,6 +155,8 @@ class Privacy:
             if name == "labels":
                 row["name"], row["domain"] = self._task_name(row["name"]), self._task_name(row["domain"])
                 row["notes"] = json.dumps(self._values(json.loads(row["notes"])))
+                if launcher := (facts := json.loads(row["facts"])).get("launched_by"):
+                    row["facts"] = json.dumps(facts | {"launched_by": self._task_name(launcher)})
             elif name == "sites":
                 row["function"], row["library"] = self._task_name(row["function"]), _file_name(row["library"])
             elif name == "counters":

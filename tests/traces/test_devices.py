@@ -4,8 +4,9 @@ import pytest
 
 from tb_itt_plugin import load
 from tb_itt_plugin.importers.chrome.decoding import stream
-from tests.traces.commands import Top
-from tests.traces.synthetic import GPU_STEP, complete, kernel, launch, op
+from tests.sharing.reports import decoded
+from tests.traces.commands import Top, tb_itt
+from tests.traces.synthetic import GPU_STEP, annotation, complete, kernel, launch, op
 
 
 @pytest.fixture(params=["scanner", "decoder"])
@@ -70,6 +71,17 @@ def test_a_correlation_that_another_program_wrote_again(write, correlation):
         kernel("gemm", 20, 5, correlation),
     ]
     assert Top(write(events), "op")["gemm"]["metrics"]["launched_by"] == "aten::mm"
+
+
+def test_an_export_withholds_a_private_name_from_the_kernels_it_launched(write, tmp_path):
+    events = [
+        annotation("load /home/someone/data", 0, 10, pid=500, tid=500),
+        launch(2, 7),
+        kernel("copy", 20, 5, 7),
+    ]
+    assert tb_itt("export", write(events), "-o", tmp_path / "shared.html").status == 0
+    exported = decoded(tmp_path / "shared.html")
+    assert "launched_by" in exported and "someone" not in exported
 
 
 def test_a_correlation_is_not_taken_for_autograds_number(write):
