@@ -125,5 +125,8 @@ def _digest(results: list[Any]) -> str:
             digest.update(repr(value).encode())
             continue
         for part in _dense_parts(value.a if isinstance(value, TwoTensor) else value):
-            digest.update(repr((part.shape, part.dtype, part.is_meta or part.tolist())).encode())
+            digest.update(repr((part.shape, part.dtype)).encode())
+            if not part.is_meta:
+                items = torch.empty(part.shape, dtype=part.dtype).copy_(part.detach())
+                digest.update(items.view(-1).view(torch.uint8).numpy().tobytes())
     return digest.hexdigest()

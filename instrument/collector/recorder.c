@@ -55,6 +55,17 @@ EXPORT uint64_t tbitt_open_tasks(void) {
     return thread ? thread->open_count : 0;
 }
 
+/* Whether one of torch's ops has begun on this thread and not ended, recorded or not. */
+EXPORT bool tbitt_is_inside_op(void) {
+    struct thread *thread = thread_current();
+    for (size_t i = 0; thread && i < thread->open_count; i++) {
+        const struct open_task *task = &thread->open[i];
+        bool is_recorded = task->fate >= NESTED;
+        if (task->domain == text_of("PyTorch") && (!is_recorded || task->label->detail == DETAIL)) return true;
+    }
+    return false;
+}
+
 EXPORT struct text *tbitt_text(const char *chars) { return text_of(chars); }
 EXPORT void tbitt_begin(struct text *domain, struct text *name) { task_begin(domain, name); }
 EXPORT void tbitt_end(struct text *domain) { task_end(domain); }

@@ -37,7 +37,7 @@ def test_one_model_gives_the_same_counts_everywhere(tmp_path, python_of, name):
     convolution = result.top("shape").loc["aten::conv2d"]
     assert (convolution.shapes, convolution["count"]) == ("[8, 3, 12, 12], [8, 3, 3, 3], [8]", 12)
     assert convolution.flops == 12 * 2 * 8 * 8 * 10 * 10 * 3 * 3 * 3
-    assert result.top("op").source["aten::conv2d"].endswith("(loss_of)")
+    assert name in OUTSIDE or result.top("op").source["aten::conv2d"].endswith("(loss_of)")
     assert result.count("frame") == 0
     depths = result.named("aten::conv2d").depth.to_numpy(), result.named("0.0").depth.to_numpy()
     assert (depths[0] == depths[1] + 1).all() and (result.named("aten::conv2d").duration_ns > 0).all()
@@ -80,20 +80,16 @@ def test_recording_does_not_change_what_an_older_torch_compiles(tmp_path, python
     assert step_counts(result.run) == {(0, "train"): 4} and not result.warnings
 
 
-def test_on_python_3_10_describing_keeps_no_variable_alive(tmp_path, python_of):
+def test_python_3_10_is_not_traced_since_that_would_undo_writes_to_closures(tmp_path, python_of):
     program = """
-        import weakref, torch
-        def main():
-            model, references = torch.nn.Linear(2, 2), []
-            for batch in torch.utils.data.DataLoader(torch.ones(2, 2)):
-                result = model(batch)
-                references.append(weakref.ref(result))
-                batch.cos()
-            del result
-            report([reference() is None for reference in references])
-        main()
+        import torch
+        for batch in torch.utils.data.DataLoader(torch.ones(2, 2)):
+            torch.nn.Linear(2, 2)(batch)
+            assert sys.gettrace() is None
     """
-    assert from_outside(tmp_path, python_of("torch-2.5.1"), program).reported == [True, True]
+    assert (
+        from_outside(tmp_path, python_of("torch-2.5.1"), program).top("shape").shapes["aten::t"] == "[2, 2]"
+    )
 
 
 def test_a_torch_that_is_too_old_is_named_and_left_alone(tmp_path):

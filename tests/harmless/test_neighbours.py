@@ -114,8 +114,8 @@ def test_the_programs_profiler_may_start_on_another_thread_in_a_described_step(o
         may_end.set(), thread.join()
     """)
     assert result.reported == ["aten::sin"]
-    assert result.count("aten::cos") == result.steps.has_ops.sum()
-    assert result.steps.has_ops.all() or (last_step == 3 and "other-profiler" in result.codes)
+    is_told = last_step == 3 and "trace-dropped" in result.codes and not result.steps.has_ops.any()
+    assert result.count("aten::cos") == 3 or is_told
 
 
 def test_a_child_that_is_forked_in_or_after_a_described_step_can_exit(fresh):
@@ -216,3 +216,98 @@ def test_scopes_and_ranges_can_be_scripted(on_each_route):
     """)
     assert result.reported == [True, True]
     assert [result.count(name) for name in ("inside", "decorated", "method", "aten::cos")] == [1, 1, 1, 2]
+
+
+def test_a_step_that_is_too_long_is_given_up_outside_ops_only(with_torch):
+    result = with_torch("""
+        tb_itt._torch.describer.MOST_OPS = 50
+        weight, kinds = torch.ones(3, requires_grad=True), set()
+        def pack(tensor):
+            before = torch._C._autograd._profiler_type().name
+            [tensor.neg() for _ in range(20)]
+            kinds.add((before, torch._C._autograd._profiler_type().name))
+            return tensor
+        with tb_itt.profile("run") as prof, prof.step(), torch.autograd.graph.saved_tensors_hooks(pack, lambda x: x):
+            for _ in range(10):
+                weight.cos()
+        report(sorted(kinds))
+    """)
+    assert result.reported == [["ITT", "ITT"], ["KINETO", "KINETO"]]
+    assert result.codes == {"no-shapes"} and result.count("aten::cos") == 10
+
+
+@pytest.mark.parametrize("wait_s", [0, 600], ids=["dropped", "waited for"])
+def test_an_op_of_torchs_own_threads_may_outlive_a_described_step(fresh, wait_s):
+    result = fresh(
+        f"""
+        import tb_itt, torch
+        tb_itt._torch.kineto._LONGEST_WAIT_S = {wait_s}
+        torch.set_num_threads(1)
+        @torch.jit.script
+        def power(x):
+            return torch.linalg.matrix_power(x, 64).sum()
+        @torch.jit.script
+        def start(x):
+            return torch.jit.fork(power, x)
+        with tb_itt.profile("run") as prof:
+            futures = [(start(batch), batch.cos())[0] for batch in prof.steps([torch.eye(1000)] * 2)]
+        report([future.wait().item() for future in futures])
+        """,
+        # Freed memory is then unmapped, so that a write to it is a crash.
+        MALLOC_MMAP_THRESHOLD_="65536",
+    )
+    assert result.reported == [1000, 1000] and result.count("aten::cos") == 2
+    assert not wait_s or result.top("shape").shapes["aten::cos"] == "[1000, 1000]"
+
+
+def test_steps_that_end_inside_the_backward_pass_are_described_and_then_left_alone(tmp_path):
+    program = """
+        import torch
+        model = torch.nn.Linear(2, 2, bias=False)
+        optimizer, kinds = torch.optim.SGD(model.parameters()), []
+        model.weight.register_post_accumulate_grad_hook(lambda weight: optimizer.step())
+        for _ in range(8):
+            loss = model(torch.ones(3, 2)).sum()
+            kinds.append(torch._C._autograd._profiler_type().name)
+            loss.backward()
+        report(kinds)
+    """
+    result = launch(tmp_path, program)
+    assert (result.reported[0], result.reported[-1]) == ("KINETO", "ITT")
+    assert len(result.steps) == 8 and result.top("shape").shapes["aten::linear"] == "[3, 2], [2, 2]"
+
+
+def test_a_compiled_model_without_a_loader_is_described(tmp_path):
+    program = """
+        import torch
+        model = torch.compile(torch.nn.Sequential(torch.nn.Linear(2, 2)), backend="eager")
+        for _ in range(4):
+            model(torch.ones(3, 2))
+    """
+    assert launch(tmp_path, program).top("shape").shapes["aten::linear"].startswith("[3, 2]")
+
+
+def test_without_itt_ops_are_written_even_if_the_program_calls_nothing_of_ours(with_torch):
+    result = with_torch(f"""
+        import glob
+        {ROUTES["profiler"]}
+        count = 0
+        with tb_itt.profile("run"):
+            while "aten::neg" not in "".join(open(path).read() for path in glob.glob("run/plugins/itt/*/labels")):
+                one.neg()
+                count += 1
+                time.sleep(0.01)
+        report(count)
+    """)
+    assert result.count("aten::neg") == result.reported
+
+
+def test_without_itt_lines_of_python_do_not_count_as_ops(with_torch):
+    result = with_torch(f"""
+        {ROUTES["profiler"]}
+        with tb_itt.profile("run", model=(model := nn.ReLU())) as prof, prof.step():
+            for number in range(250_000):
+                pass
+            model(one)
+    """)
+    assert result.top("shape").shapes["aten::relu"] == "[1]"

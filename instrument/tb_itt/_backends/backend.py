@@ -88,6 +88,10 @@ class Backend(TaskWriter):
         """How many task records the thread has written."""
         return 0
 
+    def is_inside_op(self) -> bool:
+        """As far as the ops that have been written tell."""
+        return False
+
     def note_setup(self) -> None:
         """Settings such as the thread count may have changed."""
 

@@ -69,6 +69,9 @@ class CollectorBackend(CaptureBackend):
         """Of this thread, recorded or not, which shows whether a library's ITT calls arrive."""
         return int(self._library.tbitt_open_tasks())
 
+    def is_inside_op(self) -> bool:
+        return bool(self._library.tbitt_is_inside_op())
+
     def hold(self) -> None:
         self._library.tbitt_hold()
 

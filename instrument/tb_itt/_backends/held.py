@@ -50,7 +50,7 @@ class _Thread(threading.local):
     def __init__(self) -> None:
         self.calls: list[_Call] | None = None  # None while nothing is held.
         self.since_ns = 0
-        self.depth = 0  # Of the recorder's own tasks.
+        self.depth = self.begun = 0  # Of the recorder's own tasks.
         self.modules: list[Task] = []
         self.ops: dict[Hashable, Task] = {}  # Those that are open, outermost first.
 
@@ -67,6 +67,7 @@ class HeldTasks(TaskWriter):
 
     def begin(self, task: Task) -> None:
         self.thread.depth += 1
+        self.thread.begun += 1
         self.in_turn(self._backend.begin, task)
 
     def end(self, task: Task, later: Sequence[Task]) -> None:

@@ -53,6 +53,7 @@ _SIGNATURES: dict[str, tuple[Any, Any]] = {
     # Checking the arguments of these two would take longer than the calls. They take `Text`.
     "tbitt_begin": (None, None),
     "tbitt_end": (None, None),
+    "tbitt_is_inside_op": (ctypes.c_bool, []),
     "tbitt_hold": (None, []),
     "tbitt_write_until": (None, [ctypes.c_uint64]),
     "tbitt_release": (None, []),

@@ -57,6 +57,7 @@ class Describer:
         session.listeners.step_began.append(self._step_began)
         session.listeners.step_ending.append(self._step_ending)
         session.listeners.step_ended.append(self._step_ended)
+        session.listeners.closing.append(self._closing)
         session.listeners.forked.append(self.guard.stop)
 
     @guarded
@@ -69,14 +70,16 @@ class Describer:
     def give_up(self) -> None:
         if self._step and self._step.trace and threading.get_ident() == self._thread:
             self._step.trace = None
-            if self._lines:
-                self._lines.pause()
+            self._stop_tracing()
             self._ops.restart()
 
     @guarded
     def _step_began(self, batch: Batch, inputs: object) -> None:
         if threading.get_ident() != self._thread:
             return
+        # The last one's trace may have stopped only now.
+        if self._step_ended():
+            self._backend.reading("untimed", 1)
         # A step with others inside it is like no other.
         self.give_up()
         self._stop_tracing()
@@ -98,24 +101,39 @@ class Describer:
     def _step_ending(self, batch: Batch) -> None:
         if self._step and self._step.batch is batch:
             self._stop_tracing()
-            step = self._ended = self._step
-            self._step = None
-            if step.trace and step.trace.result:  # Something else has stopped it.
+            step, self._step = self._step, None
+            if step.trace and step.trace.has_stopped:  # Something else has stopped it.
                 step.trace = None
+            self._ended = step if step.trace else self._ended
             self._session.writer.in_turn(self._mark_end, step)
 
     @guarded
-    def _step_ended(self) -> None:
+    def _step_ended(self) -> bool:
+        """Tells whether it has written a description."""
         step = self._ended
-        if step is None or threading.get_ident() != self._thread:
-            return
+        if (
+            step is None
+            or step.trace is None
+            or not step.trace.has_stopped
+            or threading.get_ident() != self._thread
+        ):
+            return False
         self._ended = None
-        if step.trace and step.trace.result and step.batch.has_ops:
-            overhead = self._session.begin(Task(OVERHEAD_DOMAIN, NOTING_SHAPES))
-            try:
-                self._keep(step, Description(step.trace.result))
-            finally:
-                self._session.end(overhead)
+        if step.trace.result is None:
+            self._tell("torch's own threads were still at work as they ended")
+        if step.trace.result is None or not step.batch.has_ops:
+            return False
+        overhead = self._session.begin(Task(OVERHEAD_DOMAIN, NOTING_SHAPES))
+        try:
+            self._keep(step, Description(step.trace.result))
+        finally:
+            self._session.end(overhead)
+        return True
+
+    @guarded
+    def _closing(self) -> None:
+        if any(not phase.tries for phase in self._phases.values()) and self._room_bytes > 0:
+            self._tell("they began inside an op or compiled code, or under the program's own profiler")
 
     def _keep(self, step: _Step, description: Description) -> None:
         entry = {**step.marks, "lines": step.lines, **description.fields()}
@@ -156,7 +174,9 @@ class Describer:
     def _line_reached(self, source: str | None) -> None:
         if self._step:
             self._session.writer.in_turn(self._note_line, self._step.lines, source)
-            self._check_length()
+            # The line may be in a hook of the program's, inside an op.
+            if self._ops.sees_open_ops and self._is_too_long() and not self._backend.is_inside_op():
+                self._check_length()
 
     def _note_line(self, lines: list[tuple[int, str | None]], source: str | None) -> None:
         position = self._backend.position()
@@ -164,8 +184,11 @@ class Describer:
             lines.pop()
         lines.append((position, source))
 
+    def _is_too_long(self) -> bool:
+        return bool(self._step and self._step.trace) and self._ops.activity() > self._activity_limit
+
     def _check_length(self) -> None:
-        if self._step and self._step.trace and self._ops.activity() > self._activity_limit:
+        if self._step and self._is_too_long():
             self._phases[self._step.batch.phase].tries = _MOST_DESCRIPTIONS
             self._tell(f"they have more than {MOST_OPS:,} ops")
             self.give_up()

@@ -27,6 +27,8 @@ class _AtThreadEnd:
 
 
 class IttOps(TorchOps):
+    sees_open_ops = True
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         if session.backend.capture:
@@ -46,6 +48,9 @@ class IttOps(TorchOps):
 
     def activity(self) -> int:
         return self._session.backend.position()
+
+    def _is_inside_op(self) -> bool:
+        return self._session.backend.is_inside_op() or super()._is_inside_op()
 
     def _enable(self) -> None:
         self._autograd._enable_profiler(profiler_config("ITT"), set())

@@ -7,7 +7,9 @@ import ctypes
 import functools
 import gc
 import os
+import re
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,8 @@ from tb_itt._guard import Guard, tolerating
 NOTING_SHAPES = "tb-itt: noting shapes"
 
 _ERRORS_ONLY = 2
+_LONGEST_WAIT_S = 1
+_RUNNING_IN_POOL = re.compile(rb"\((pt_thread_pool|PTThreadPool|pt_gloo_runloop)\) [RD]")
 _SILENT = "KINETO_LOG_LEVEL", "9"
 # A mangled name holds the signature too, so a torch that changes one simply lacks it.
 _GET_THREAD_STATE = "_ZN3c1020ThreadLocalDebugInfo7currentEv"
@@ -44,9 +48,28 @@ def is_inside_op() -> bool:
     """An op that outlives its trace writes its end into freed memory, so a trace must not stop inside one."""
     frame: Any = sys._getframe()
     while frame := frame.f_back:
-        if frame.f_code.co_filename.endswith(_OP_CALLERS) or frame.f_code.co_name == "__torch_dispatch__":
+        file, name = frame.f_code.co_filename, frame.f_code.co_name
+        # A compiled module's `__call__` has not yet entered the compiled region.
+        is_outside = name == "__call__" and file.endswith("eval_frame.py")
+        if name == "__torch_dispatch__" or (file.endswith(_OP_CALLERS) and not is_outside):
             return True
     return bool(sys.modules["torch"]._C._current_graph_task_id() != -1)
+
+
+def _pools_come_to_rest() -> bool:
+    """The threads of `torch.jit.fork` and of gloo take the trace along with their work."""
+    deadline = time.monotonic() + _LONGEST_WAIT_S
+    while any(map(_is_running_in_pool, Path("/proc/self/task").glob("*/stat"))):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.002)
+    return True
+
+
+def _is_running_in_pool(stat: Path) -> bool:
+    with tolerating(OSError):
+        return bool(_RUNNING_IN_POOL.search(stat.read_bytes()))
+    return False
 
 
 @functools.cache
@@ -87,7 +110,8 @@ class ShapeTrace:
         self._torch: Any = sys.modules["torch"]
         self._hidden_state = _SharedPointer()
         self._log_level: tuple[ctypes.c_int, int] | None = None
-        self.result: Any = None  # Once it has stopped.
+        self.has_stopped = False
+        self.result: Any = None  # None too if it had to be dropped.
 
     @staticmethod
     def works_beside_itt() -> bool:
@@ -134,15 +158,24 @@ class ShapeTrace:
         autograd = self._torch._C._autograd
         try:
             if autograd._profiler_type() == self._torch._C._profiler.ActiveProfilerType.KINETO:
-                # Stopping crashes if Kineto has no trace. Another thread's may have used ours up, or we may theirs.
-                if self._kineto.handovers != self._handovers:
-                    self._prepare()
-                self.result = autograd._disable_profiler()
-                if self._kineto.is_taken:
-                    self._prepare()
+                self._finish() if _pools_come_to_rest() else self._drop()
+            self.has_stopped = True
         finally:
             if self._hidden_state[0]:
                 state, self._hidden_state = self._hidden_state, _SharedPointer()
                 getattr(_library("libc10.so"), _SET_THREAD_STATE)(state)
             if self._log_level:
                 self._log_level[0].value = self._log_level[1]
+
+    def _finish(self) -> None:
+        # Stopping crashes if Kineto has no trace. Another thread's may have used ours up, or we may theirs.
+        if self._kineto.handovers != self._handovers:
+            self._prepare()
+        self.result = self._torch._C._autograd._disable_profiler()
+        if self._kineto.is_taken:
+            self._prepare()
+
+    def _drop(self) -> None:
+        """Takes the trace off this thread without reading it. Its memory lasts until the other threads are done."""
+        autograd = self._torch._C._autograd
+        autograd._disable_profiler_legacy(autograd._ProfilerDisableOptions(True, False))

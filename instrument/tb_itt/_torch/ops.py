@@ -17,6 +17,7 @@ class _ThreadState(threading.local):
     wanted = False
     is_on = False  # Set before a start and cleared after a stop, so that an interrupted one is still ours.
     follows = False
+    is_overdue = False  # It could not be stopped when it should have been.
     shapes: ShapeTrace | None = None
 
 
@@ -26,6 +27,8 @@ class TorchOps(OpSource, ABC):
     Each of its profilers calls one function before it starts and another after it stops. While a profile is
     open those are hooked, so that ours stops first and comes back afterwards.
     """
+
+    sees_open_ops = False  # Whether it can tell, at any line of the program, that no op is under way.
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -71,6 +74,8 @@ class TorchOps(OpSource, ABC):
         return self._hooks.call(self._stop) or False
 
     def _switch(self, on: bool) -> bool:
+        if self._thread.is_overdue and self._can_stop():
+            self._stop()
         if on or self._thread.follows:
             return self._start() and on
         if self._thread.is_on and self._can_stop():
@@ -81,7 +86,7 @@ class TorchOps(OpSource, ABC):
     def trace_shapes(self) -> ShapeTrace | None:
         """Until the step ends, or `restart`. None if the program's own profiler is in the way."""
         thread = self._thread
-        if not thread.is_on or thread.shapes or self._kineto.is_taken or is_inside_op():
+        if not thread.is_on or thread.shapes or self._kineto.is_taken or self._is_inside_op():
             return None
         self._stop()
         thread.shapes = ShapeTrace(self._kineto)
@@ -90,9 +95,9 @@ class TorchOps(OpSource, ABC):
 
     @guarded
     def restart(self) -> None:
-        """Has what the profiler holds written, if it can be stopped here."""
-        if self._thread.is_on and self._can_stop():
-            self._stop()
+        """Has what the profiler holds written, here or at the next switch where it can be stopped."""
+        if self._thread.is_on:
+            self._thread.is_overdue = True
             self._switch(self._thread.wanted)
 
     def _step_ended(self) -> None:
@@ -107,8 +112,11 @@ class TorchOps(OpSource, ABC):
 
     def _can_stop(self) -> bool:
         if self._thread.shapes:
-            return not (self._kineto.is_taken or is_inside_op())
+            return not (self._kineto.is_taken or self._is_inside_op())
         return not self._is_in_backward()
+
+    def _is_inside_op(self) -> bool:
+        return is_inside_op()
 
     def _is_in_backward(self) -> bool:
         """A backward pass puts the thread's profiler back as it found it."""
@@ -135,7 +143,7 @@ class TorchOps(OpSource, ABC):
             self._name_compiled_graphs(False)
             thread.is_on = False
             self._threads_on.discard(threading.current_thread())
-        thread.shapes = None
+        thread.shapes, thread.is_overdue = None, False
 
     def _name_compiled_graphs(self, on: bool) -> None:
         """The flag is one for all threads."""

@@ -12,21 +12,24 @@ from tb_itt._backends.held import HeldTasks, OpEdge, OpSpan, Window
 from tb_itt._backends.tasks import OVERHEAD_DOMAIN, Task
 from tb_itt._capture.launches import rank_and_world
 from tb_itt._core.patches import hook
+from tb_itt._core.reminder import Reminder
 from tb_itt._core.session import Session
 from tb_itt._guard import guarded
 from tb_itt._torch.kineto import is_inside_op, profiler_config
 from tb_itt._torch.ops import TorchOps
 
 # Outside steps, or in very long ones, what is held is written this often.
-_LONGEST_HELD_NS = 2 * 10**9
+_LONGEST_HELD_NS = 10**9
 
 
 class ProfiledOps(TorchOps):
     def __init__(self, session: Session, backend: CaptureBackend) -> None:
         super().__init__(session)
         self._backend = backend
-        self._held = HeldTasks(backend, self._torch._C._profiler._RecordFunctionFast, self._task_ended)
+        self._held = HeldTasks(backend, self._torch._C._profiler._RecordFunctionFast, self._write_if_due)
         session.writer = self._held
+        if not session.is_worker:
+            Reminder(self.guard, self._write_if_due, _LONGEST_HELD_NS / 4e9)
         # A range may end under another kind of profiler than it began under, which torch does not survive.
         # So the profiler never sees one, and we make its task.
         ranges = self._torch.autograd.profiler.record_function
@@ -37,8 +40,8 @@ class ProfiledOps(TorchOps):
         return False
 
     def activity(self) -> int:
-        """Ops cannot be counted before the window ends, so each held call stands for one."""
-        return len(self._held.thread.calls or ())
+        """Ops cannot be counted before the window ends, so our tasks and autograd's nodes stand for them."""
+        return self._held.thread.begun + int(self._autograd._get_sequence_nr())
 
     def _switch(self, on: bool) -> bool:
         return super()._switch(on and (not self._session.is_worker or self._backend.parent_has_detail()))
@@ -60,7 +63,7 @@ class ProfiledOps(TorchOps):
         self.restart()
 
     @guarded
-    def _task_ended(self) -> None:
+    def _write_if_due(self) -> None:
         held = self._held.thread
         if held.calls is None or self._thread.shapes:
             return
@@ -105,9 +108,10 @@ class ProfiledOps(TorchOps):
     def _write(self, window: Window, stopped_ns: int) -> None:
         overhead = None if self._session.is_worker else Task(OVERHEAD_DOMAIN, "tb-itt: writing ops")
         try:
-            if not window.edges:  # Not even our markers: torch drops a trace that a newer one has overtaken.
+            if not window.edges:  # Not even our markers.
                 self.interruptions += 1
-                self._hears_other_profiler()
+                text = "Some steps have no ops, since another thread or profiler was at work as a described one ended."
+                self._backend.notice("trace-dropped", f"{text} `describe=False` avoids that.")
             self._held.write(window, stopped_ns)
             # Their ends will not be heard.
             for handle in [handle for handle in self._held.thread.ops if isinstance(handle, int)][::-1]:

@@ -64,7 +64,9 @@ class SourceLines:
         self._is_on = False
 
     def start(self) -> None:
-        if self.guard.is_on and sys.gettrace() is None:
+        # Python 3.10 copies a traced frame's variables out and back, and so undoes what another thread or a
+        # signal handler wrote to a closure in between.
+        if self.guard.is_on and sys.gettrace() is None and sys.version_info >= (3, 11):
             self._is_on = True
             self._note(sys._getframe().f_back)
             for frame in filter(_is_traced, _program_frames(sys._getframe().f_back)):
@@ -72,25 +74,15 @@ class SourceLines:
             sys.settrace(self._on_call)
 
     def pause(self) -> None:
-        """Unlike `stop`, it may be called from the trace function."""
         self._is_on = False
         if sys.gettrace() == self._on_call:
             sys.settrace(None)
 
     def stop(self) -> None:
         self.pause()
-        frames = [
-            frame for frame in _program_frames(sys._getframe().f_back) if frame.f_trace == self._on_line
-        ]
-        for frame in frames:
-            frame.f_trace = None
-            # Python 3.10 copies a traced function's variables, and the copy would keep their values alive.
-            if (
-                sys.version_info < (3, 11)
-                and frame.f_code.co_flags & inspect.CO_OPTIMIZED
-                and self.guard.is_on
-            ):
-                frame.f_locals.clear()
+        for frame in _program_frames(sys._getframe().f_back):
+            if frame.f_trace == self._on_line:
+                frame.f_trace = None
 
     @guarded
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
