@@ -213,12 +213,17 @@ def _continues(earlier: Launch, later: Launch) -> bool:
 
 
 def _add_reports(launches: list[Launch], reports: list[Capture]) -> list[Launch]:
-    """Those that belong to no launch make one of their own, the first."""
+    """Those that belong to no VTune result make a launch of their own, the first, even if they join another too.
+
+    Stored links name launches by their numbers, which count that one.
+    """
     loose = Launch([], [])
     owners = [(report, _owner(report, launches) or loose) for report in reports]
     for report, owner in owners:
-        owner.processes.append([report])
-        owner.ranks.append(0)
+        has_one_place = owner is loose or owner.captures[0].source.importer == "vtune.result"
+        for launch in [owner] if has_one_place else [owner, loose]:
+            launch.processes.append([report])
+            launch.ranks.append(0)
     everything = [loose, *launches] if loose.processes else launches
     for number, launch in enumerate(everything):
         owned = [report.source.name for report, owner in owners if owner is launch]
@@ -255,7 +260,7 @@ def _tell_of_reports(names: list[str], number: int, launches: list[Launch]) -> N
             launch.notices.append(
                 Notice("report-joined", f"{files} shown with this launch. {remedy}", "info")
             )
-        else:
+        elif not any(capture.source.name in names for capture in launch.captures):
             text = f"{files} shown with launch {number}, and not with this one. {remedy}"
             launch.notices.append(Notice("report-elsewhere", text, "info"))
 

@@ -26,7 +26,9 @@ def recorded(fixed_recording, tmp_path):
 def test_a_report_joins_the_ops_of_a_recorded_run_and_changes_nothing_that_was_measured(recorded):
     before = Top(recorded, "op")
     after = Top(write_all(recorded, {"tasks.csv": REPORT, "summary.txt": SUMMARY.encode()}), "op")
-    assert "several-launches" not in after.notices
+    # As in the first release, whose links name the recording as launch 1.
+    assert Top(f"{recorded}@launch=1", "op").rows == after.rows
+    assert Top(f"{recorded}@launch=0")["aten::mm"]["cpu_s"] == 99
     added = {"memory_bound_pct": 41.5, "Scalar(%) (VTune)": 7, "CPU Time (VTune)": 99}
     assert after["aten::mm"]["metrics"] == before["aten::mm"]["metrics"] | added
     assert [row | {"metrics": 0} for row in after.rows] == [row | {"metrics": 0} for row in before.rows]
@@ -44,14 +46,14 @@ def test_what_cannot_join_is_told(tmp_path):
 def test_a_report_stays_with_the_launch_that_came_before_it_unless_its_name_says_otherwise(tmp_path):
     def bound_pcts():
         return [
-            Top(f"{tmp_path}@launch={at}")["aten::mm"]["metrics"].get("memory_bound_pct") for at in (0, 1)
+            Top(f"{tmp_path}@launch={at}")["aten::mm"]["metrics"].get("memory_bound_pct") for at in (1, 2)
         ]
 
     write_all(tmp_path, {"a.json": trace(0), "b.json": trace(100), "tasks.csv": REPORT})
     os.utime(tmp_path / "tasks.csv", (START_S + 50, START_S + 50))
     assert bound_pcts() == [41.5, None]
-    assert "tasks.csv is shown with launch 0" in Top(tmp_path).notices["report-elsewhere"]
-    assert "tasks.csv" in Top(f"{tmp_path}@launch=0").notices["report-joined"]
+    assert "tasks.csv is shown with launch 1" in Top(tmp_path).notices["report-elsewhere"]
+    assert "tasks.csv" in Top(f"{tmp_path}@launch=1").notices["report-joined"]
 
     (tmp_path / "tasks.csv").rename(tmp_path / "b.json.tasks.csv")
     assert bound_pcts() == [None, 41.5]
@@ -61,4 +63,4 @@ def test_a_reports_own_slices_are_not_added_to_a_traces(tmp_path):
     intervals = b"name\tstartTime\tendTime\tduplicateCount\naten::mm\t0.1\t0.2\t0\n"
     top = Top(write_all(tmp_path, {"trace.json": trace(0), "timeline.csv": intervals}))
     assert top.counts == {"aten::mm": 1}
-    assert "timeline.csv is shown with launch 0" in top.notices["report-elsewhere"]
+    assert "timeline.csv is shown with launch 1" in top.notices["report-elsewhere"]
