@@ -53,7 +53,8 @@ def _op_samples(op: Any) -> Iterator[tuple[Any, Any, Any]]:
     known = op.supported_dtypes("cpu")
     dtype = torch.float32 if torch.float32 in known or not known else min(known, key=str)
     learns = op.supports_autograd and (dtype.is_floating_point or dtype.is_complex)
-    for sample in op.sample_inputs("cpu", dtype, requires_grad=learns):
+    # `sample_inputs` gives the same, but searches the stack for a test, which takes longer than all the rest.
+    for sample in op.sample_inputs_func(op, "cpu", dtype, learns):
         yield op, (sample.input, *sample.args), sample.kwargs
 
 

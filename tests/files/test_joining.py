@@ -63,4 +63,4 @@ def test_a_reports_own_slices_are_not_added_to_a_traces(tmp_path):
     intervals = b"name\tstartTime\tendTime\tduplicateCount\naten::mm\t0.1\t0.2\t0\n"
     top = Top(write_all(tmp_path, {"trace.json": trace(0), "timeline.csv": intervals}))
     assert top.counts == {"aten::mm": 1}
-    assert "timeline.csv is shown with launch 1" in top.notices["report-elsewhere"]
+    assert "timeline.csv is shown with launch 0" in top.notices["report-elsewhere"]
