@@ -1,6 +1,7 @@
 """The boundary between the program and the recorder. Our errors stay inside it, and the program's pass through."""
 
 import functools
+import inspect
 import logging
 import signal
 import sys
@@ -54,14 +55,17 @@ def as_finalizer(action: Callable[[], object]) -> Callable[[object], None]:
         except BaseException as error:
             if sys.getprofile() is not None:
                 raise
-            sys.setprofile(functools.partial(_raise_at_call, error))
+            sys.setprofile(functools.partial(_raise_in, sys._getframe().f_back, error))
 
     return finalize
 
 
-def _raise_at_call(error: BaseException, frame: FrameType, event: str, argument: object) -> None:
-    """Python removes a profile function that raises."""
-    if event in ("call", "c_call"):
+def _raise_in(
+    interrupted: FrameType | None, error: BaseException, frame: FrameType, event: str, argument: object
+) -> None:
+    """Python removes a profile function that raises. Other finalizers may run first, and would drop it too."""
+    may_be_finalizer = frame.f_code.co_flags & inspect.CO_GENERATOR or frame.f_code.co_name == "__del__"
+    if frame is interrupted or (event == "call" and frame.f_back is interrupted and not may_be_finalizer):
         raise error
 
 

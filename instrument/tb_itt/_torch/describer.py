@@ -27,6 +27,7 @@ _DOUBLE_HOLDS = 2**52
 @dataclass
 class _Phase:
     tries: int = 0
+    was_refused: bool = False
     signatures: set[int] = field(default_factory=set)
     inputs: int | None = None  # Of the last described step.
     last_signature: int | None = None
@@ -89,6 +90,7 @@ class Describer:
         phase = self._phases[batch.phase]
         if phase.wants_another and phase.tries < _MOST_DESCRIPTIONS and self._room_bytes > 0:
             step.trace = self._ops.trace_shapes()
+            phase.was_refused |= step.trace is None
         self._session.writer.in_turn(self._mark_start, step)
         if step.trace:
             phase.tries += 1
@@ -132,7 +134,7 @@ class Describer:
 
     @guarded
     def _closing(self) -> None:
-        if any(not phase.tries for phase in self._phases.values()) and self._room_bytes > 0:
+        if any(phase.was_refused and not phase.tries for phase in self._phases.values()):
             self._tell("they began inside an op or compiled code, or under the program's own profiler")
 
     def _keep(self, step: _Step, description: Description) -> None:
