@@ -67,8 +67,21 @@ def _verdicts(samples: Any, kinds: list[str], most: int) -> Iterator[list[str]]:
             child.kill()
             child.join()
         if done < len(kinds):
+            is_ours = is_recording and _survives_alone(samples, kinds[done], most)
             done += 1
-            yield ["HARMED: crashed" if is_recording else "fails without recording"]
+            yield ["HARMED: crashed" if is_ours else "fails without recording"]
+
+
+def _survives_alone(samples: Any, kind: str, most: int) -> bool:
+    """Some of torch's own crashes come only now and then."""
+    from benchmarks.torch_suites.cases import outcomes
+
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: [outcomes(samples, kind, most, lambda module: None) for _ in range(_REPEATS)]
+    )
+    child.start()
+    child.join()
+    return child.exitcode == 0
 
 
 def _verdict(alone: tuple[str, ...], recorded: tuple[str, ...]) -> str:
