@@ -1,7 +1,6 @@
 """The boundary between the program and the recorder. Our errors stay inside it, and the program's pass through."""
 
 import functools
-import inspect
 import logging
 import signal
 import sys
@@ -53,19 +52,17 @@ def as_finalizer(action: Callable[[], object]) -> Callable[[object], None]:
         try:
             action()
         except BaseException as error:
-            if sys.getprofile() is not None:
+            interrupted = sys._getframe().f_back
+            if interrupted is None or sys.getprofile() is not None:
                 raise
-            sys.setprofile(functools.partial(_raise_in, sys._getframe().f_back, error))
+            sys.setprofile(functools.partial(_raise_later, error, interrupted, interrupted.f_lasti))
 
     return finalize
 
 
-def _raise_in(
-    interrupted: FrameType | None, error: BaseException, frame: FrameType, event: str, argument: object
-) -> None:
-    """Python removes a profile function that raises. Other finalizers may run first, and would drop it too."""
-    may_be_finalizer = frame.f_code.co_flags & inspect.CO_GENERATOR or frame.f_code.co_name == "__del__"
-    if frame is interrupted or (event == "call" and frame.f_back is interrupted and not may_be_finalizer):
+def _raise_later(error: BaseException, interrupted: FrameType, instruction: int, *event: object) -> None:
+    """Other finalizers of the same instruction would drop it too. Python removes a profile function that raises."""
+    if interrupted.f_lasti != instruction:
         raise error
 
 
