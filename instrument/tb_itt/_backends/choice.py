@@ -15,11 +15,15 @@ from tb_itt._capture.options import Options, folder_obstacle
 from tb_itt._guard import is_the_programs, log, tolerating
 
 
+def _can_be_found(collector: str) -> bool:
+    """A bare name is found on the library path."""
+    return Path(collector).name == collector or Path(collector).exists()
+
+
 def collector_obstacle() -> str | None:
     """Why our collector cannot be used here, with the remedy."""
     if (other := library.other_collector()) is not None:
-        # A bare name is found on the library path.
-        if Path(other).name != other and not Path(other).exists():
+        if not _can_be_found(other):
             return f"{library.VARIABLE} names {other}, which does not exist. Unset the variable."
         return f"{library.VARIABLE} names another ITT collector, {other}. Unset it to record without that."
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
@@ -42,7 +46,7 @@ def collector_obstacle() -> str | None:
 
 def open_backend(run: Path, options: Options) -> Backend:
     obstacle, other = collector_obstacle(), library.other_collector()
-    if other is not None and (Path(other).name == other or Path(other).exists()):
+    if other is not None and _can_be_found(other):
         with tolerating(ImportError):
             vtune = VtuneBackend()
             log.warning(
