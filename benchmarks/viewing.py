@@ -13,7 +13,9 @@ from tb_itt_plugin.api.request import Request
 from tb_itt_plugin.model.pyramid import TILE_BUCKETS
 from tb_itt_plugin.runs.paths import open_sources, sources_at
 from tb_itt_plugin.runs.run import RunFolder
-from tb_itt_plugin.store.database import RESULTS
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.steps import selected_epochs
+from tb_itt_plugin.store.remembering import FILES, RESULTS
 
 Asked = list[tuple[str, dict[str, Any]]]
 
@@ -28,9 +30,8 @@ def _cpu_s(work: Callable[[], object]) -> float:
 def _viewport(folder: RunFolder, share_of_epoch: float | None) -> Asked:
     """The tiles of the stepping thread for 2,048 pixels: of a share of the middle epoch, or of the whole run."""
     run = folder.run()
-    spans = run.database.rows(
-        "SELECT track, start_ns, end_ns FROM epochs WHERE epoch NOT NULL ORDER BY track, 2"
-    )
+    epochs = selected_epochs(Selection(run))
+    spans = sorted(zip(*(epochs[name].tolist() for name in ("track", "start_ns", "end_ns")), strict=True))
     track, start_ns, end_ns = spans[len(spans) // 4]
     middle_ns, width_ns = (start_ns + end_ns) // 2, int((end_ns - start_ns) * (share_of_epoch or 0))
     if share_of_epoch is None:
@@ -71,11 +72,10 @@ def query_times(
         }
 
     def cold_s(run: str, asked: Asked) -> float:
-        RESULTS.clear()
+        RESULTS.forget()
+        FILES.forget()
         if reopen:
             folders.clear()
-        else:
-            folder(run).run().database.chunk.cache_clear()
         return _cpu_s(lambda: ask(run, asked))
 
     at_large, at_small = questions(*large), questions(*small)

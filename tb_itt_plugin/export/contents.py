@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -16,8 +15,6 @@ from tb_itt_plugin.export.timeline import ExportedTimeline, packed
 from tb_itt_plugin.model.spans import Span
 
 _STRETCHES = "stretches of the timeline"
-# About half of an answer's time is spent in the database, outside the GIL.
-_THREADS = 3
 
 
 class Answer:
@@ -50,8 +47,7 @@ class Contents:
 
     def add_answers(self, kind: str, questions: Iterable[Question]) -> None:
         if (new := sorted(set(questions) - self.answers.keys())) and self._has_room(kind):
-            with ThreadPoolExecutor(_THREADS) as pool:
-                answers = list(pool.map(self._answer, new))
+            answers = list(map(self._answer, new))
             self.answers.update(zip(new, answers, strict=True))
             texts = [to_json(new)], (own.json() for own in answers if own)
             self._add(_Part(kind, page.size_in_page(chain(*texts)), new))

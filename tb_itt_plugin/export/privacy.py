@@ -10,14 +10,15 @@ import json
 import platform
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
-import pyarrow as pa
+import numpy as np
 
+from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Report
 from tb_itt_plugin.model.tables import CaptureInfo
@@ -27,7 +28,11 @@ Value = TypeVar("Value")
 
 _WITHHELD = "[private]"
 _NAMES_LISTED = 3
-_NAMES_IN_CODE = {"memory_holders": ("name", "place"), "tensor_blocks": ("module", "op", "source")}
+# Names that give way to their numbers.
+_NUMBERED = {
+    "tracks": [("name", "Thread", "tid"), ("process", "Process", "pid")],
+    "python_threads": [("name", "Thread", "tid")],
+}
 _HOME = r"/home/|/Users/|\b[A-Za-z]:\\+Users\\"
 _HOLDS_PATH = re.compile(rf"{_HOME}|(?<![\w:/.])(?:~|/[^\s/]+)/[^\s/]|\b[A-Za-z]:\\")
 _IS_PATH = re.compile(r"~?/|[A-Za-z]:[\\/]")
@@ -160,43 +165,35 @@ class Privacy:
         ]
         return replace(report, rows=rows)
 
-    def _table(self, name: str, table: pa.Table) -> pa.Table:
-        for column in _NAMES_IN_CODE.get(name, ()):
-            names = table[column].to_pylist()
-            shown = {own: own and self._task_name(own) for own in dict.fromkeys(names)}
-            values = pa.array(map(shown.get, names), pa.string())
-            table = table.set_column(table.column_names.index(column), column, values)
-        if name not in (
-            "labels",
-            "sites",
-            "tracks",
-            "counters",
-            "python_functions",
-            "python_threads",
-            "inputs",
-        ):
-            return table
-        rows = table.to_pylist()
-        for row in rows:
-            if name == "labels":
-                row["name"], row["domain"] = self._task_name(row["name"]), self._task_name(row["domain"])
-                row["notes"] = json.dumps(self._values(json.loads(row["notes"])))
-                if launcher := (facts := json.loads(row["facts"])).get("launched_by"):
-                    row["facts"] = json.dumps(facts | {"launched_by": self._task_name(launcher)})
-            elif name == "sites":
-                row["function"], row["library"] = self._task_name(row["function"]), _file_name(row["library"])
-            elif name == "inputs":
-                row["names"] = json.dumps(list(map(self._task_name, json.loads(row["names"]))))
-            elif name == "python_functions":
-                row["name"], row["file"] = (
-                    self._task_name(row["name"]),
-                    row["file"] and self._source_file(row["file"]),
-                )
-            elif name == "python_threads":
-                row["name"] = f"Thread {row['tid']}" if self._is_private(row["name"]) else row["name"]
-            elif name == "counters":
-                row["name"] = self._task_name(row["name"])
-            else:
-                for key, plain in ("name", f"Thread {row['tid']}"), ("process", f"Process {row['pid']}"):
-                    row[key] = plain if self._is_private(row[key]) else row[key]
-        return pa.Table.from_pylist(rows, table.schema)
+    def _facts(self, text: str) -> str:
+        if "launched_by" in text and (launcher := (facts := json.loads(text)).get("launched_by")):
+            return json.dumps(facts | {"launched_by": self._task_name(launcher)})
+        return text
+
+    def _table(self, name: str, table: Columns) -> Columns:
+        task: Callable[[str], str] = self._task_name
+        edits: dict[str, dict[str, Callable[[str], str]]] = {
+            "labels": {
+                "name": task,
+                "domain": task,
+                "notes": lambda text: json.dumps(self._values(json.loads(text))),
+                "facts": self._facts,
+            },
+            "sites": {"function": task, "library": _file_name},
+            "inputs": {"names": lambda text: json.dumps(list(map(task, json.loads(text))))},
+            "python_functions": {"name": task, "file": self._source_file},
+            "counters": {"name": task},
+            "memory_holders": dict.fromkeys(("name", "place"), task),
+            "tensor_blocks": dict.fromkeys(("module", "op", "source"), task),
+        }
+        table = dict(table)
+        for column, edit in edits.get(name, {}).items():
+            texts = table[column].tolist()
+            shown = {own: own and edit(own) for own in dict.fromkeys(texts)}
+            table[column] = np.fromiter(map(shown.get, texts), object)
+        for column, kind, id in _NUMBERED.get(name, ()):
+            named = zip(table[column], table[id], strict=True)
+            table[column] = np.fromiter(
+                (f"{kind} {id}" if self._is_private(own) else own for own, id in named), object
+            )
+        return table

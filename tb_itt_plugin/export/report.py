@@ -1,7 +1,7 @@
 """Fills a report, the most wanted first, until its size is used up. docs/sharing.md gives the order."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -18,8 +18,6 @@ from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.sources import Progress
 from tb_itt_plugin.model.spans import Span
-from tb_itt_plugin.runs.run import Run
-from tb_itt_plugin.runs.selection import Selection, answering_together
 
 DEFAULT_BYTES = 10_000_000
 _ALL_SLICES_UP_TO = 30_000
@@ -28,14 +26,6 @@ _ROWS_WITH_FUNCTIONS = 12
 
 def links_of(link: Keys, dashboard: Dashboard | None) -> list[Keys]:
     return [link, *(panel.keys for panel in (dashboard.panels if dashboard else []))]
-
-
-def _selections(run: Run) -> list[Selection]:
-    narrowed = (keys for crossed in (False, True) for keys in questions.narrowings(run, {}, crossed))
-    return [
-        Selection(run, phase=keys.get("phase"), **{key: int(keys[key]) for key in keys.keys() - {"phase"}})
-        for keys in ({}, *narrowed)
-    ]
 
 
 class Report:
@@ -49,12 +39,6 @@ class Report:
         self._contents = Contents(runs)
 
     def build(self, progress: Progress = lambda _: None) -> tuple[bytes, list[Notice]]:
-        with ExitStack() as stack:
-            for timeline, _ in self._wholes:
-                stack.enter_context(answering_together(timeline.run, _selections(timeline.run)))
-            return self._filled(progress)
-
-    def _filled(self, progress: Progress) -> tuple[bytes, list[Notice]]:
         contents = self._contents
         for timeline, whole in self._wholes:
             contents.add_answers("main views", questions.about_selection(timeline.run, whole))

@@ -50,9 +50,26 @@ def changes(*keys: Array) -> Mask:
     return changed
 
 
+def numbered(values: Sequence[Any]) -> tuple[list[Any], Ints]:
+    """The different values in order, with None last, and each value's place among them."""
+    known = set(values)
+    distinct = sorted(known - {None}) + [None] * (None in known)
+    places = dict(zip(distinct, range(len(distinct)), strict=True))
+    return distinct, np.fromiter(map(places.__getitem__, values), np.int64, len(values))
+
+
+def nullable(values: Array) -> list[Any]:
+    """With None for NaN."""
+    return [own if own == own else None for own in values.tolist()]
+
+
+def _sizes(starts: Ints, rows: int) -> Ints:
+    return np.concatenate((starts[1:], [rows])) - starts
+
+
 def first_maximum(values: Array, starts: Ints) -> Ints:
     """The position of the greatest value in each run of rows."""
-    sizes = np.diff(starts, append=len(values))
+    sizes = _sizes(starts, len(values))
     greatest = np.flatnonzero(values == np.repeat(np.maximum.reduceat(values, starts), sizes))
     return greatest[np.searchsorted(greatest, starts)]
 
@@ -66,12 +83,12 @@ def _order(keys: Ints, size: int) -> Ints:
 
 
 class Groups:
-    """Rows grouped by integer keys, in the keys' order. There must be at least one row."""
+    """Rows grouped by integer keys, in the keys' order. A group's rows keep theirs."""
 
     def __init__(self, *keys: Array) -> None:
         combined = np.zeros(len(keys[0]), np.int64)
         size = 1
-        for key in keys:
+        for key in keys if len(combined) else ():
             low = int(key.min())
             span = int(key.max()) - low + 1
             if size * span >= 2**63:
@@ -81,15 +98,34 @@ class Groups:
             size *= span
         self._order = _order(combined, size)
         self._starts = np.flatnonzero(changes(combined[self._order]))
-        self.sizes: Ints = np.diff(self._starts, append=len(combined))
-        # One row of each group, to read its keys from.
+        self.sizes: Ints = _sizes(self._starts, len(combined))
+        # The first row of each group, to read its keys from.
         self.rows: Ints = self._order[self._starts]
 
     def sum(self, values: Array) -> Array:
         return np.add.reduceat(values[self._order], self._starts)
 
-    def argmax(self, values: Array) -> Ints:
+    def sum_known(self, values: Array, known: Mask) -> Array:
+        """NaN for a group in which none is."""
+        return np.where(self.any(known), self.sum(np.where(known, values, 0)), np.nan)
+
+    def any(self, holds: Mask) -> Mask:
+        return np.logical_or.reduceat(holds[self._order], self._starts)
+
+    def min(self, values: Array) -> Array:
+        return np.minimum.reduceat(values[self._order], self._starts)
+
+    def max(self, values: Array) -> Array:
+        return np.maximum.reduceat(values[self._order], self._starts)
+
+    def argmax(self, values: Array, *ties: Array) -> Ints:
+        """Of equal rows, the one with the greatest of the next values, which are whole numbers, or else the first."""
+        for further in ties:
+            values = np.where(values == self.spread(self.max(values)), further.astype(np.int64), -(2**63))
         return self._order[first_maximum(values[self._order], self._starts)]
+
+    def members(self) -> list[Ints]:
+        return np.split(self._order, self._starts[1:]) if len(self._starts) else []
 
     def spread(self, per_group: Array) -> Array:
         """Gives each row its group's value."""

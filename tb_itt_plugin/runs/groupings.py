@@ -1,19 +1,26 @@
-"""The ways of grouping timed calls into rows, as SQL over `named_calls` and its kin."""
+"""The ways of grouping timed calls into rows."""
 
 import json
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import msgspec
+import numpy as np
 
-from tb_itt_plugin.runs.run import Record, Run
+from tb_itt_plugin.model.columns import Columns, Groups, numbered, take
+from tb_itt_plugin.model.recording import Ids, Ints, Mask
+from tb_itt_plugin.runs.lookups import as_text, distinct_facts, has_facts, lineage, threads
+from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.store.remembering import RESULTS, TABLES
+
+_NOT_SHAPE = ("module", "callers", "source", "allocated_bytes", "flops", "bytes", "kernels")
+_ROLES = {"op": ("op", "primitive", "kernel", "task"), "scope": ("scope", "mark"), "module": ("module",)}
+_WITHOUT_ECHOES = ("task", "op", "shape")
 
 
 class RowKey(NamedTuple):
     name: str
     domain: str
-    variant: str
+    variant: str  # Splits rows of one name further.
 
     @property
     def track(self) -> int:
@@ -23,61 +30,102 @@ class RowKey(NamedTuple):
     @property
     def facts(self) -> dict[str, Any]:
         """Of a row by shape."""
-        return msgspec.json.decode(self.variant, type=dict[str, Any])
+        return json.loads(self.variant)  # type: ignore[no-any-return]
 
 
-@dataclass(frozen=True)
-class CallGrouping:
-    where: str
-    name: str = "name"
-    domain: str = "domain"
-    # Splits rows of one name further.
-    variant: str = "''"
-    # True for the calls whose times add up to the row's total without counting any moment twice.
-    outermost: str = "outermost"
+class RowKeys(NamedTuple):
+    keys: list[RowKey]  # In order.
+    places: Ints  # Among them, or -1, by label or, for threads, by track.
 
-    @property
-    def key(self) -> str:
-        return f"{self.name} AS row_name, {self.domain} AS row_domain, {self.variant} AS row_variant"
+    def at(self, rows: Ints) -> list[RowKey]:
+        return list(map(self.keys.__getitem__, rows.tolist()))
 
 
-KEY = "row_name, row_domain, row_variant"
+class GroupedCalls(NamedTuple):
+    """`row` is a place in `row_keys`. The `outermost` calls add up to a row's total, with no moment counted twice."""
 
-_NOT_SHAPE = json.dumps(
-    dict.fromkeys(("module", "callers", "source", "allocated_bytes", "flops", "bytes", "kernels"))
-)
-
-CALL_GROUPINGS = {
-    "task": CallGrouping("NOT echoes"),
-    "op": CallGrouping("NOT echoes AND role IN ('op', 'primitive', 'kernel', 'task') AND domain <> 'Python'"),
-    "scope": CallGrouping("role IN ('scope', 'mark')"),
-    "module": CallGrouping("role = 'module' AND (facts ->> 'recomputed') IS NULL"),
-    "shape": CallGrouping(
-        "NOT echoes AND ((facts ->> 'shapes') NOT NULL OR (facts ->> 'problem') NOT NULL)",
-        variant=f"json_merge_patch(facts, '{_NOT_SHAPE}')::TEXT",
-    ),
-    "thread": CallGrouping(
-        "true",
-        name="thread",
-        domain="process",
-        variant="track::TEXT",
-        outermost="parent < 0",
-    ),
-}
+    calls: Columns
+    groups: Groups
+    keys: list[RowKey]  # Of the groups.
 
 
-def key_of(record: dict[str, Any]) -> RowKey:
-    return RowKey(record["row_name"], record["row_domain"], record["row_variant"])
+@TABLES
+def row_keys(run: Run, by: str) -> RowKeys:
+    if by == "thread":
+        own = threads(run)
+        chosen = np.ones(len(own["name"]), bool)
+        columns = [own["name"].tolist(), own["process"].tolist(), list(map(str, range(len(chosen))))]
+    else:
+        labels, chosen = run.database.table("labels"), _labels_in(run, by)
+        columns = [labels["name"][chosen].tolist(), labels["domain"][chosen].tolist(), [""] * chosen.sum()]
+        if by == "shape":
+            distinct, places = distinct_facts(run)
+            texts = [as_text({key: own[key] for key in own if key not in _NOT_SHAPE}) for own in distinct]
+            columns[2] = [texts[place] for place in places[chosen].tolist()]
+    places = np.full(len(chosen), -1)
+    keys, places[chosen] = numbered(list(map(RowKey._make, zip(*columns, strict=True))))
+    return RowKeys(keys, places)
 
 
-def by_row(selection: Selection, record: type[Record], sql: str) -> dict[RowKey, Record]:
-    """Like `Selection.query`, for a query that gives a grouping's key."""
-    return {key_of(each): msgspec.convert(each, record) for each in selection.records(sql)}
+def _labels_in(run: Run, by: str) -> Mask:
+    labels = run.database.table("labels")
+    chosen = np.zeros(len(labels["label"]), bool)
+    chosen[run.paths["label"]] = has_facts(run, "shapes", "problem") if by == "shape" else True
+    if by in _ROLES:
+        chosen &= np.logical_or.reduce([labels["role"] == role for role in _ROLES[by]])
+    if by == "op":
+        chosen &= labels["domain"] != "Python"
+    if by == "module":
+        chosen[run.paths["label"][has_facts(run, "recomputed")]] = False
+    return chosen | (labels["role"] == "epoch") if by == "task" else chosen
 
 
-def measured_groupings(run: Run) -> set[str]:
+def rows_of(run: Run, by: str, labels: Ids, tracks: Ids) -> Ints:
+    """Of calls: their places in `row_keys`, or -1."""
+    rows = row_keys(run, by).places[tracks if by == "thread" else labels]
+    return np.where(threads(run)["echoes"][tracks], -1, rows) if by in _WITHOUT_ECHOES else rows
+
+
+def rows_around(run: Run, by: str, nodes: Ids | Ints, but: Mask | None = None) -> tuple[Ints, Ints]:
+    """For each of these call paths and each row that it is inside of, once: its place among them, and that row."""
+    places, around = lineage(run, nodes)
+    rows = row_keys(run, by).places[run.paths["label"][around]]
+    counts = (rows >= 0) & run.paths["outermost"][around]
+    if but is not None:
+        counts &= ~but[around]
+    return places[counts], rows[counts]
+
+
+@RESULTS
+def selected_calls(selection: Selection) -> Columns:
+    """Calls that overlap on their track do not nest, and so have no self time."""
+    calls, own = selection.rollup("calls"), threads(selection.run)
+    nests = (own["kind"] != "async")[calls["track"]]
+    return calls | {
+        "nests": nests,
+        "self_ns": calls["self_ns"] * nests,
+        "echoes": own["echoes"][calls["track"]],
+    }
+
+
+@RESULTS
+def grouped_calls(selection: Selection, by: str) -> GroupedCalls:
+    run, calls = selection.run, selected_calls(selection)
+    paths, nodes = run.paths, calls["node"]
+    rows = rows_of(run, by, paths["label"][nodes], calls["track"])
+    outermost = paths["parent"][nodes] < 0 if by == "thread" else paths["outermost"][nodes]
+    calls = take(calls | {"row": rows, "outermost": outermost}, np.flatnonzero(rows >= 0))
+    groups = Groups(calls["row"])
+    return GroupedCalls(calls, groups, row_keys(run, by).at(calls["row"][groups.rows]))
+
+
+@TABLES
+def measured_groupings(run: Run) -> frozenset[str]:
     """Those for which the run has calls, samples or steps."""
-    sources = {by: f"summed_calls WHERE {grouping.where}" for by, grouping in CALL_GROUPINGS.items()}
-    sources |= {"function": "run_samples", "python": "python_threads", "step": "steps", "thread": "tracks"}
-    [found] = run.database.rows("SELECT " + ", ".join(f"EXISTS (FROM {sql})" for sql in sources.values()))
-    return {by for by, exists in zip(sources, found, strict=True) if exists}
+    calls, found = run.database.table("run_calls"), set()
+    labels, is_call = run.paths["label"][calls["node"]], ~threads(run)["echoes"][calls["track"]]
+    for by in ("task", "op", "scope", "module", "shape"):
+        if (_labels_in(run, by)[labels] & (is_call | (by not in _WITHOUT_ECHOES))).any():
+            found.add(by)
+    tables = {"function": "run_samples", "python": "python_threads", "step": "steps", "thread": "tracks"}
+    return frozenset(found | {by for by, table in tables.items() if run.database.count(table)})

@@ -1,16 +1,23 @@
 """What the steps were given: shapes, sizes and batch sizes, and samples a second."""
 
 from dataclasses import dataclass, replace
-from typing import TypedDict
+from typing import TypedDict, cast
 
 import msgspec
+import numpy as np
 
+from tb_itt_plugin.model.columns import Columns, Groups, take
 from tb_itt_plugin.model.recording import Floats, Ids, Inputs, Ints, Mask
 from tb_itt_plugin.model.shapes import SHAPES, ShapeState
-from tb_itt_plugin.runs.run import Json, Run
-from tb_itt_plugin.runs.selection import SELECTED, Selection
-
-_WITH_INPUTS = "step_times LEFT JOIN step_inputs USING (step) LEFT JOIN inputs USING (input)"
+from tb_itt_plugin.runs.lookups import (
+    Json,
+    facts_of,
+    has_facts,
+)
+from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.step_table import by_step, reading, step_table
+from tb_itt_plugin.store.remembering import RESULTS, TABLES
 
 
 class StepSizes(TypedDict):
@@ -29,83 +36,95 @@ class StepSizes(TypedDict):
     input_size: Floats  # The elements of all its inputs.
 
 
-@dataclass(frozen=True)
-class EpochRate:
-    epoch: int | None
-    samples_per_s: float | None
-
-
 def step_sizes(selection: Selection) -> StepSizes:
     """In the order of `selected_steps`."""
-    return selection.columns(
-        StepSizes,
-        f"""(SELECT * REPLACE (coalesce(input, -1) AS input, batch_size::DOUBLE AS batch_size) FROM {_WITH_INPUTS})
-        WHERE {SELECTED} ORDER BY start_ns, rank""",
-    )
+    sizes = ("batch_size", "input_size")
+    steps = selection.steps(*(name for name in StepSizes.__annotations__ if name not in sizes))
+    return cast(StepSizes, steps | {name: _sizes(selection.run, name)[steps["input"]] for name in sizes})
 
 
+def batch_sizes(run: Run, inputs: Ids) -> Floats:
+    return _sizes(run, "batch_size")[inputs]
+
+
+@TABLES
+def _sizes(run: Run, name: str) -> Floats:
+    """Indexed by input, with a last entry for -1."""
+    return np.append(run.database.table("inputs")[name].astype(float), np.nan)
+
+
+@TABLES
 def all_inputs(run: Run) -> list[Inputs]:
-    rows = run.database.rows("SELECT names, shapes, batch_size FROM inputs ORDER BY input")
+    inputs = run.database.table("inputs")
+    rows = zip(inputs["names"], inputs["shapes"], inputs["batch_size"].tolist(), strict=True)
     return [
         Inputs(msgspec.json.decode(names), msgspec.json.decode(shapes), size) for names, shapes, size in rows
     ]
 
 
+def _main_inputs(selection: Selection) -> Ids:
+    return replace(selection, phase=selection.main_phase).steps("input")["input"]
+
+
+@RESULTS
 def usual_batch_size(selection: Selection) -> int | None:
     """On one rank, in the main phase. None unless half of the steps that have a batch size share it."""
-    size: int | None = replace(selection, phase=selection.main_phase).rows(
-        f"""SELECT CASE WHEN 2 * max(steps) >= sum(steps) THEN arg_max(batch_size, (steps, batch_size)) END FROM (
-            SELECT batch_size, count(*) AS steps FROM {_WITH_INPUTS}
-            WHERE batch_size NOT NULL AND {SELECTED} GROUP BY batch_size)"""
-    )[0][0]
-    return size
+    sizes = batch_sizes(selection.run, _main_inputs(selection))
+    sizes, steps = np.unique(sizes[~np.isnan(sizes)], return_counts=True)
+    return int(sizes[steps == steps.max()][-1]) if len(sizes) and 2 * steps.max() >= steps.sum() else None
 
 
 def usual_input(selection: Selection) -> int | None:
     """As `usual_batch_size`, for an index into `all_inputs`. -1 if no step's inputs are known."""
-    index: int | None = replace(selection, phase=selection.main_phase).rows(
-        f"""SELECT CASE WHEN count(*) = 0 THEN -1 WHEN 2 * max(steps) > sum(steps) THEN arg_max(input, steps) END FROM (
-            SELECT input, count(*) AS steps FROM named_steps JOIN step_inputs USING (step)
-            WHERE {SELECTED} GROUP BY input)"""
-    )[0][0]
-    return index
+    steps = np.bincount(_main_inputs(selection) + 1)[1:]
+    if not len(steps):
+        return -1
+    return int(steps.argmax()) if 2 * steps.max() > steps.sum() else None
 
 
+@RESULTS
 def samples_per_s(selection: Selection) -> float | None:
     """Of the main phase's timed steps, with their usual gaps, added up over the ranks."""
-    return next((rate.samples_per_s for rate in _rates(selection, "NULL::BIGINT")), None)
+    return _rate(steps) if (steps := _paced_steps(selection)) else None
 
 
-def samples_per_s_by_epoch(selection: Selection) -> dict[int | None, float | None]:
-    return {rate.epoch: rate.samples_per_s for rate in _rates(selection, "epoch::BIGINT")}
+def samples_per_s_by_epoch(selection: Selection) -> dict[int, float | None]:
+    if not (steps := _paced_steps(selection)):
+        return {}
+    steps = take(steps, np.isfinite(steps["epoch"]))
+    epochs = steps["epoch"].astype(np.int64)
+    return {int(epochs[rows[0]]): _rate(take(steps, rows)) for rows in Groups(epochs).members()}
 
 
-def _rates(selection: Selection, epoch: str) -> list[EpochRate]:
+def _paced_steps(selection: Selection) -> Columns | None:
+    if not selection.run.database.count("inputs"):
+        return None
+    names = ("timed", "epoch", "rank", "start_ns", "total_ns", "between_ns", "input")
+    steps = replace(selection, phase=selection.main_phase).steps(*names)
+    steps["batch_size"] = batch_sizes(selection.run, steps["input"])
+    steps["end_ns"] = steps["start_ns"] + steps.pop("total_ns") + steps.pop("between_ns")
+    return take(steps, steps["timed"]) if steps["timed"].any() else None
+
+
+def _rate(steps: Columns) -> float | None:
     """Unknown unless each rank knows the batch size of most of its steps.
 
     Steps that overlap, as a server's on several threads do, share their time.
     """
-    return replace(selection, phase=selection.main_phase).query(
-        EpochRate,
-        f"""WITH own AS (
-            SELECT {epoch} AS own_epoch, rank, track, start_ns, batch_size, total_ns + between_ns AS length_ns
-            FROM {_WITH_INPUTS} WHERE timed AND {SELECTED}
-        ), known AS (
-            SELECT *, start_ns + length_ns AS until_ns, max(start_ns + length_ns) OVER (
-                PARTITION BY own_epoch, rank, batch_size IS NULL ORDER BY start_ns
-                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered_ns
-            FROM own
-        ), ranks AS (
-            SELECT own_epoch, CASE WHEN 2 * count(batch_size) > count(*) THEN 1e9 * sum(batch_size) / nullif(
-                sum(greatest(until_ns - greatest(start_ns, covered_ns), 0)) FILTER (batch_size NOT NULL), 0) END AS rate
-            FROM known GROUP BY own_epoch, rank
-        )
-        SELECT own_epoch AS epoch, CASE WHEN count(rate) = count(*) THEN sum(rate) END AS samples_per_s
-        FROM ranks GROUP BY own_epoch""",
-    )
+    rate = 0.0
+    for rows in Groups(steps["rank"]).members():
+        known = rows[~np.isnan(steps["batch_size"][rows])]
+        if 2 * len(known) <= len(rows):
+            return None
+        start_ns, end_ns = steps["start_ns"][known], steps["end_ns"][known]
+        start_ns[1:] = np.maximum(start_ns[1:], np.maximum.accumulate(end_ns)[:-1])
+        if not (time_ns := int(np.maximum(end_ns - start_ns, 0).sum())):
+            return None
+        rate += 1e9 * float(steps["batch_size"][known].sum()) / time_ns
+    return rate
 
 
-@dataclass(frozen=True)
+@dataclass
 class ShapesOfStep:
     step: int
     rank: int
@@ -116,24 +135,29 @@ class ShapesOfStep:
 
 def step_shapes(selection: Selection, number: int | None = None) -> list[ShapesOfStep]:
     """Whether each step has its ops' shapes. Empty where no recorder set out to learn any."""
-    return selection.query(
-        ShapesOfStep,
-        f"""WITH said AS (
-            SELECT step, max(value)::INT AS state FROM step_readings WHERE key = '{SHAPES}' GROUP BY step
-        ), own AS (SELECT * FROM named_steps LEFT JOIN said USING (step) LEFT JOIN step_inputs USING (step))
-        SELECT step, rank, phase, number, CASE
-            WHEN NOT has_ops THEN {ShapeState.NO_OPS}
-            WHEN state IS NULL THEN {ShapeState.OTHER_THREAD}
-            WHEN state <> {ShapeState.UNMATCHED} OR input IS NULL THEN state
-            WHEN input IN (SELECT input FROM own WHERE state = {ShapeState.DESCRIBED} AND input NOT NULL)
-                THEN {ShapeState.OTHER_INSIDE}
-            ELSE {ShapeState.NEW_INPUTS} END AS state
-        FROM own WHERE {SELECTED} AND EXISTS (FROM said) AND ($number::BIGINT IS NULL OR number = $number)""",
-        number=number,
+    said = reading(selection.run, SHAPES)
+    if np.isnan(said).all():
+        return []
+    steps = selection.steps("step", "rank", "phase", "number", "has_ops", "input")
+    if number is not None:
+        steps = take(steps, steps["number"] == number)
+    state, every = said[steps["step"]], step_table(selection.run)
+    was_described = np.isin(steps["input"], every["input"][said[every["step"]] == ShapeState.DESCRIBED])
+    states = np.select(
+        [
+            ~steps["has_ops"],
+            np.isnan(state),
+            (state != ShapeState.UNMATCHED) | (steps["input"] < 0),
+            was_described,
+        ],
+        [ShapeState.NO_OPS, ShapeState.OTHER_THREAD, state, ShapeState.OTHER_INSIDE],
+        ShapeState.NEW_INPUTS,
     )
+    places = (steps[name].tolist() for name in ("step", "rank", "phase", "number"))
+    return list(map(ShapesOfStep, *places, map(ShapeState, states.astype(int).tolist())))
 
 
-@dataclass(frozen=True)
+@dataclass
 class InputFacts:
     node: int
     input: int
@@ -145,13 +169,11 @@ def facts_by_input(selection: Selection) -> list[InputFacts]:
 
     Inputs are left out where most of their steps have no shapes, since the described one is then no guide.
     """
-    return selection.query(
-        InputFacts,
-        f"""WITH own AS (
-            SELECT step, input, value FROM named_steps JOIN step_inputs USING (step)
-            LEFT JOIN (FROM step_readings WHERE key = '{SHAPES}') USING (step) WHERE has_ops AND {SELECTED}
-            QUALIFY avg((coalesce(value, 0) < {ShapeState.UNMATCHED})::INT) OVER (PARTITION BY input) >= 0.25
-        )
-        SELECT node, input, facts FROM (SELECT DISTINCT node, input FROM own JOIN step_calls USING (step))
-        JOIN paths USING (node) WHERE facts <> '{{}}'""",
-    )
+    run, steps = selection.run, selection.steps("step", "input", "has_ops")
+    steps = take(steps, steps["has_ops"] & (steps["input"] >= 0))
+    inputs, is_known = Groups(steps["input"]), ~(reading(run, SHAPES)[steps["step"]] >= ShapeState.UNMATCHED)
+    calls = selection.step_calls(steps["step"][inputs.spread(4 * inputs.sum(is_known) >= inputs.sizes)])
+    own = has_facts(run)[calls["node"]]
+    nodes, given = calls["node"][own], by_step(run, "input", -1)[calls["step"][own]]
+    rows = Groups(nodes, given).rows
+    return list(map(InputFacts, nodes[rows].tolist(), given[rows].tolist(), facts_of(run, nodes[rows])))

@@ -1,9 +1,14 @@
 """What the machine did besides the program, and how fast it was, during each step."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
 
+from tb_itt_plugin.model.columns import (
+    Groups,
+    take,
+)
 from tb_itt_plugin.model.machine_load import (
     Load,
     Readings,
@@ -11,8 +16,9 @@ from tb_itt_plugin.model.machine_load import (
     load_between,
     unknown_load,
 )
-from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.run import Run, records, typed
 from tb_itt_plugin.runs.steps import StepPlaces
+from tb_itt_plugin.store.remembering import TABLES
 
 __all__ = ["Load", "load_during", "own_processes"]
 
@@ -73,11 +79,15 @@ def _program(meter: _Meter, meters: list[_Meter]) -> list[_Meter]:
     return chosen
 
 
+@TABLES
 def _meters(run: Run) -> dict[_Meter, Readings]:
-    meters = run.query(
-        _Meter,
-        """SELECT meters.* REPLACE (ancestors::BIGINT[] AS ancestors), min(time_ns) AS start_ns, max(time_ns) AS end_ns
-        FROM meters JOIN meter_readings USING (meter) GROUP BY ALL HAVING count(*) > 1 ORDER BY meter""",
-    )
-    source = "meter_readings WHERE meter = $meter ORDER BY time_ns"
-    return {each: run.columns(Readings, source, meter=each.meter) for each in meters}
+    """Those that read the machine more than once."""
+    meters, readings, found = run.database.table("meters"), run.database.table("meter_readings"), {}
+    for rows in Groups(readings["meter"]).members():
+        if len(rows) > 1:
+            own = typed(Readings, readings, rows=rows[np.argsort(readings["time_ns"][rows], kind="stable")])
+            meter = take(meters, readings["meter"][rows[:1]])
+            meter |= {"start_ns": own["time_ns"][:1], "end_ns": own["time_ns"][-1:]}
+            meter["ancestors"] = np.array([json.loads(meter["ancestors"][0])])
+            found[records(_Meter, meter)[0]] = own
+    return found

@@ -1,12 +1,16 @@
 """What was read of the processes' memory."""
 
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Literal, TypedDict, cast
 
-from tb_itt_plugin.model.columns import Array
+import numpy as np
+
+from tb_itt_plugin.model.columns import Array, Groups, take
 from tb_itt_plugin.model.recording import Floats, Ids, Ints
-from tb_itt_plugin.runs.run import Run
-from tb_itt_plugin.runs.selection import SELECTED, Selection
+from tb_itt_plugin.runs.run import Run, records, typed
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.step_table import reading, step_table
+from tb_itt_plugin.store.remembering import TABLES
 
 # Of tensors with their graphs, of anything else, or one tensor whose graph grows.
 HolderKind = Literal["graphs", "items", "graph"]
@@ -77,36 +81,40 @@ class Holder:
     item_bytes: int
 
 
+@TABLES
 def watchers(run: Run) -> list[Watcher]:
-    return run.query(Watcher, "FROM watchers ORDER BY rank, watcher")
+    return sorted(records(Watcher, run.database.table("watchers")), key=lambda own: own.rank)
 
 
 def readings(run: Run, watcher: Watcher) -> Readings:
-    return run.columns(Readings, "memory_readings WHERE watcher = $own ORDER BY rowid", own=watcher.watcher)
+    table = run.database.table("memory_readings")
+    return typed(Readings, table, rows=table["watcher"] == watcher.watcher)
 
 
 def shares(run: Run, watcher: Watcher) -> Shares:
-    return run.columns(Shares, "memory_shares WHERE watcher = $own ORDER BY rowid", own=watcher.watcher)
+    table = run.database.table("memory_shares")
+    return typed(Shares, table, rows=table["watcher"] == watcher.watcher)
 
 
 def holders(run: Run, watcher: Watcher) -> list[Holder]:
     """The latest first."""
-    sql = "FROM memory_holders WHERE watcher = $own ORDER BY end_ns DESC"
-    return run.query(Holder, sql, own=watcher.watcher)
+    table = run.database.table("memory_holders")
+    return sorted(
+        records(Holder, take(table, table["watcher"] == watcher.watcher)), key=lambda own: -own.end_ns
+    )
 
 
 def heap_readings(run: Run, rank: int) -> HeapReadings:
     """In any phase. There are none in older captures, and without glibc."""
-    source = """(SELECT end_ns, max(value) FILTER (key = 'heap_used_bytes') AS used_bytes,
-            max(value) FILTER (key = 'heap_free_bytes') AS free_bytes
-        FROM named_steps JOIN step_readings USING (step) WHERE rank = $rank GROUP BY step, end_ns)
-        WHERE used_bytes + free_bytes IS NOT NULL ORDER BY end_ns"""
-    return run.columns(HeapReadings, source, rank=rank)
+    steps = step_table(run)
+    heap = {name: reading(run, f"heap_{name}")[steps["step"]] for name in ("used_bytes", "free_bytes")}
+    rows = np.flatnonzero((steps["rank"] == rank) & ~np.isnan(heap["used_bytes"] + heap["free_bytes"]))
+    return typed(HeapReadings, steps | heap, rows=rows[np.argsort(steps["end_ns"][rows], kind="stable")])
 
 
 def memory_steps(selection: Selection) -> MemorySteps:
     """In the order of `selected_steps`."""
-    return selection.columns(MemorySteps, f"step_times WHERE {SELECTED} ORDER BY start_ns, rank")
+    return cast(MemorySteps, selection.steps(*MemorySteps.__annotations__))
 
 
 @dataclass(frozen=True)
@@ -134,14 +142,19 @@ class Blocks(TypedDict):
 
 
 def tensor_steps(selection: Selection) -> list[TensorStep]:
-    return selection.query(
-        TensorStep,
-        f"""WITH described AS (SELECT DISTINCT rank, begin_ns AS first_op_ns FROM tensor_blocks)
-        SELECT rank, number, phase, start_ns, end_ns, first_op_ns FROM described JOIN named_steps USING (rank)
-        WHERE first_op_ns BETWEEN begin_ns AND end_ns AND is_described AND {SELECTED} ORDER BY start_ns""",
+    stored = selection.run.database.table("tensor_blocks")
+    firsts = take(stored, Groups(stored["rank"], stored["begin_ns"]).rows)
+    steps = selection.steps("rank", "number", "phase", "start_ns", "begin_ns", "end_ns", "is_described")
+    steps = take(steps, steps["is_described"])
+    holds = (steps["begin_ns"][:, None] <= firsts["begin_ns"]) & (
+        firsts["begin_ns"] <= steps["end_ns"][:, None]
     )
+    rows, own = np.nonzero(holds & (steps["rank"][:, None] == firsts["rank"]))
+    return records(TensorStep, take(steps, rows) | {"first_op_ns": firsts["begin_ns"][own]})
 
 
 def blocks(run: Run, step: TensorStep) -> Blocks:
-    source = "tensor_blocks WHERE rank = $rank AND begin_ns = $first_op_ns"
-    return run.columns(Blocks, source, rank=step.rank, first_op_ns=step.first_op_ns)
+    stored = run.database.table("tensor_blocks")
+    return typed(
+        Blocks, stored, rows=(stored["rank"] == step.rank) & (stored["begin_ns"] == step.first_op_ns)
+    )

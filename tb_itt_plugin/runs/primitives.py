@@ -1,16 +1,30 @@
 """What oneDNN did inside other tasks, besides their arithmetic."""
 
+import json
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from tb_itt_plugin.runs.groupings import CALL_GROUPINGS, KEY, RowKey, by_row
-from tb_itt_plugin.runs.selection import SELECTED, Selection
+import numpy as np
 
-_CREATES = "role = 'primitive' AND domain LIKE '%create' AND NOT echoes"
-_DESCRIPTIONS = "(SELECT label, (notes ->> 'description') AS description FROM labels)"
+from tb_itt_plugin.model.columns import (
+    Columns,
+    Groups,
+    length,
+    take,
+)
+from tb_itt_plugin.model.recording import Ints, Mask
+from tb_itt_plugin.runs.groupings import RowKey, row_keys, rows_around, selected_calls
+from tb_itt_plugin.runs.lookups import (
+    as_text,
+    has_role,
+    threads,
+)
+from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.store.remembering import RESULTS, TABLES
 
 
-@dataclass(frozen=True)
-class PrimitiveOverhead:
+class PrimitiveOverhead(NamedTuple):
     reorder_s: float
     primitives_created: int
 
@@ -21,48 +35,72 @@ class PrimitiveRequests:
     are_described: bool
 
 
-def primitive_requests(selection: Selection) -> PrimitiveRequests:
+class _Primitives(NamedTuple):
+    """Indexed by node."""
+
+    creates: Mask
+    reorders: Mask
+    description: Ints  # Equal for equal ones, and -1 for none.
+
+
+@TABLES
+def _primitives(run: Run) -> _Primitives:
+    paths, notes = run.paths, run.database.table("labels")["notes"]
+    count, known = len(paths["name"]), dict[str | None, int]({None: -1})
+    found = _Primitives(np.zeros(count, bool), np.zeros(count, bool), np.full(count, -1))
+    for node in np.flatnonzero(has_role(run, "primitive")).tolist():
+        domain = paths["domain"][node] or ""
+        found.reorders[node] = paths["name"][node] == "reorder" and domain.endswith("execute")
+        if domain.endswith("create"):
+            text = as_text(json.loads(notes[paths["label"][node]]).get("description"))
+            found.creates[node], found.description[node] = True, known.setdefault(text, len(known))
+    return found
+
+
+def _requests(selection: Selection, by_epoch: bool) -> Columns:
+    run, own = selection.run, _primitives(selection.run)
+    # Where there is none, no file of the rollups by epoch has to be read.
+    tracks = ~threads(run)["echoes"] & own.creates.any()
+    calls = selection.rollup("calls", by_epoch, node=own.creates, track=tracks)
+    return calls | {
+        "process": threads(run)["process_id"][calls["track"]],
+        "description": own.description[calls["node"]],
+    }
+
+
+@TABLES
+def primitive_requests(run: Run) -> PrimitiveRequests:
     """Of the whole run, since oneDNN's cache outlasts any part of it."""
-    [requests] = selection.run.query(
-        PrimitiveRequests,
-        f"""SELECT coalesce(max(own), 0) AS "distinct", coalesce(bool_and(described), true) AS are_described FROM (
-            SELECT count(DISTINCT description) AS own, bool_and(description NOT NULL) AS described
-            FROM summed_calls JOIN {_DESCRIPTIONS} USING (label) WHERE {_CREATES} GROUP BY rank, pid
-        )""",
-    )
-    return requests
+    requests = _requests(Selection(run), by_epoch=False)
+    described = take(requests, requests["description"] >= 0)
+    distinct = np.bincount(described["process"][Groups(described["process"], described["description"]).rows])
+    return PrimitiveRequests(int(distinct.max(initial=0)), length(described) == length(requests))
+
+
+@RESULTS
+def _built(selection: Selection, by_epoch: bool) -> Columns:
+    """oneDNN reports a request that its cache answers just as one that it has to build, so only a process's first
+    request for each description counts. Rollups keep no order within a period, but building is what takes longest."""
+    own = _requests(selection, by_epoch)
+    untimed_mean_ns = (own["total_ns"] - own["timed_ns"]) / np.maximum(own["count"] - own["timed_count"], 1)
+    periods = Groups(own["process"], own["description"], own["period"])
+    period_ns = periods.spread(periods.min(own["start_ns"])) * by_epoch
+    own = take(own, np.lexsort((own["node"], -np.maximum(own["max_ns"], untimed_mean_ns), period_ns)))
+    return take(own, Groups(own["process"], own["description"]).rows)
 
 
 def primitive_overheads(selection: Selection, by: str) -> dict[RowKey, PrimitiveOverhead]:
-    """For the rows that have primitives inside them.
-
-    oneDNN reports a request that its cache answers just as one that it has to build, so only a process's first request
-    for each description counts. Rollups keep no order within a period, but building is what takes longest.
-    """
-    grouping = CALL_GROUPINGS[by]
-    untimed_mean_ns = "(total_ns - timed_ns) / greatest(count - timed_count, 1)"
-    period_ns = (
-        "0" if selection.epoch is None else "min(start_ns) OVER (PARTITION BY rank, pid, description, period)"
-    )
-    return by_row(
-        selection,
-        PrimitiveOverhead,
-        f"""WITH requests AS (
-            SELECT node, rank, pid, epoch, phase, description, {period_ns} AS period_ns,
-                   greatest(max_ns, {untimed_mean_ns}) AS longest_ns
-            FROM {selection.rollup}_calls JOIN {_DESCRIPTIONS} USING (label) WHERE {_CREATES}
-        ), built AS (
-            FROM requests QUALIFY 1 = row_number() OVER (
-                PARTITION BY rank, pid, description ORDER BY period_ns, longest_ns DESC, node)
-        ), own AS (
-            SELECT node, sum(total_ns) FILTER (name = 'reorder' AND domain LIKE '%execute') AS reorder_ns,
-                   0 AS creations
-            FROM {selection.rollup}_calls
-            WHERE role = 'primitive' AND outermost AND NOT echoes AND {SELECTED} GROUP BY node
-            UNION ALL SELECT node, NULL, 1 FROM built WHERE {SELECTED}
-        )
-        SELECT {grouping.key}, coalesce(sum(reorder_ns), 0) / 1e9 AS reorder_s,
-               sum(creations)::BIGINT AS primitives_created
-        FROM (SELECT *, false AS echoes FROM own JOIN lineage USING (node) JOIN paths ON paths.node = ancestor)
-        WHERE outermost AND role <> 'primitive' AND {grouping.where} GROUP BY {KEY}""",
-    )
+    """For the rows that have primitives inside them."""
+    run, calls = selection.run, selected_calls(selection)
+    is_primitive = has_role(run, "primitive")
+    if not is_primitive.any():
+        return {}
+    own = np.flatnonzero((is_primitive & run.paths["outermost"])[calls["node"]] & ~calls["echoes"])
+    built = _built(selection if selection.step is not None else Selection(run), selection.epoch is not None)
+    created = built["node"][selection.periods[built["period"]] & selection.tracks[built["track"]]]
+    nodes = np.append(calls["node"][own], created)
+    reorder_ns = np.append(calls["total_ns"][own], np.zeros_like(created)) * _primitives(run).reorders[nodes]
+    places, rows = rows_around(run, by, nodes, but=is_primitive)
+    groups = Groups(rows)
+    sums = (groups.sum(reorder_ns[places]) / 1e9).tolist(), groups.sum(places >= len(own)).tolist()
+    return dict(zip(row_keys(run, by).at(rows[groups.rows]), map(PrimitiveOverhead, *sums), strict=True))

@@ -3,15 +3,21 @@
 from dataclasses import dataclass
 from typing import TypedDict
 
-from tb_itt_plugin.model.columns import Array
+import numpy as np
+
+from tb_itt_plugin.model.columns import (
+    Array,
+)
 from tb_itt_plugin.model.labels import STEP_DOMAIN
 from tb_itt_plugin.model.recording import Ids, Ints, Mask
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.tables import CaptureInfo
 from tb_itt_plugin.runs.clock_skew import aligned
-from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.run import Run, typed
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.step_table import step_table
 from tb_itt_plugin.runs.steps import StepTimes
+from tb_itt_plugin.store.remembering import TABLES
 
 
 class ThreadSteps(StepTimes):
@@ -42,6 +48,7 @@ class Recorded(Span):
     info: CaptureInfo
 
 
+@TABLES
 def recorded_spans(run: Run) -> list[Recorded]:
     return [
         Recorded(own.offset_ns, own.offset_ns + own.entry.info.duration_ns, own.rank, own.entry.info)
@@ -52,26 +59,28 @@ def recorded_spans(run: Run) -> list[Recorded]:
 
 def first_stepping_rank(selection: Selection) -> int | None:
     """Of those that have steps of the selection's main phase."""
-    query = "SELECT min(rank) FROM named_steps WHERE phase = $own"
-    rank: int | None = selection.rows(query, own=selection.main_phase)[0][0]
-    return rank
+    own = selection if selection.step is not None else Selection(selection.run, phase=selection.main_phase)
+    ranks = own.steps("rank")["rank"]
+    return int(ranks.min()) if len(ranks) else None
 
 
 def rank_steps(run: Run, rank: int) -> ThreadSteps:
-    return run.columns(ThreadSteps, "step_times WHERE rank = $rank ORDER BY start_ns, is_nested", rank=rank)
+    steps = step_table(run)
+    rows = np.flatnonzero(steps["rank"] == rank)
+    if steps["is_nested"].any():
+        rows = rows[np.lexsort((steps["is_nested"][rows], steps["start_ns"][rows]))]
+    return typed(ThreadSteps, steps, rows=rows)
 
 
 def rank_asides(run: Run, rank: int) -> Asides:
-    return run.columns(
-        Asides,
-        """(SELECT *, pid = tid AS on_main_thread FROM asides JOIN tracks USING (track) WHERE rank = $rank)
-        ORDER BY start_ns""",
-        rank=rank,
-    )
+    asides, tracks = run.database.table("asides"), run.database.table("tracks")
+    rows = np.flatnonzero(tracks["rank"][asides["track"]] == rank)
+    asides = asides | {"on_main_thread": (tracks["pid"] == tracks["tid"])[asides["track"]]}
+    return typed(Asides, asides, rows=rows[np.argsort(asides["start_ns"][rows], kind="stable")])
 
 
 def knows_compiling(run: Run) -> bool:
     """Only our recorder marks it. Its tasks can also come in a VTune result or an exported trace."""
     return any(capture.source.importer == "capture" for capture in run.shown.captures) or bool(
-        run.database.rows("FROM labels WHERE domain = $domain LIMIT 1", {"domain": STEP_DOMAIN})
+        (run.database.table("labels")["domain"] == STEP_DOMAIN).any()
     )

@@ -6,52 +6,48 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar, cast
+from typing import TypedDict, TypeVar, cast
 
 import msgspec
+import numpy as np
 
 from tb_itt_plugin import importers
 from tb_itt_plugin.ingest.captures import Capture, open_capture
-from tb_itt_plugin.model.columns import Array, Typed
+from tb_itt_plugin.model.columns import AnyColumns, Array, Groups, Typed, take
 from tb_itt_plugin.model.labels import Fact, Named
 from tb_itt_plugin.model.machine import Machine
-from tb_itt_plugin.model.metrics.catalogue import METRICS, STEP_READINGS, TOP_DOWN_KEYS
+from tb_itt_plugin.model.metrics.catalogue import TOP_DOWN_KEYS
 from tb_itt_plugin.model.metrics.metric import MetricSource
 from tb_itt_plugin.model.notices import NO_COUNTERS, InputError, Notice
 from tb_itt_plugin.model.origin import Origin
-from tb_itt_plugin.model.recording import Ids, Mask, Report
+from tb_itt_plugin.model.recording import Floats, Ids, Ints, Mask, Report
 from tb_itt_plugin.model.sources import Progress, Source
 from tb_itt_plugin.model.tables import CaptureInfo
 from tb_itt_plugin.runs.clock_skew import aligned
 from tb_itt_plugin.runs.copies import without_copies
 from tb_itt_plugin.runs.launches import Launch, default_launch, find_launches
 from tb_itt_plugin.store.database import Database, TableEdit
+from tb_itt_plugin.store.remembering import Memory
 
 Record = TypeVar("Record")
 
-_READINGS = ", ".join(
-    f"{METRICS[key].per_step}(value) FILTER (key = '{key}') AS {key}" for key in STEP_READINGS
-)
-VIEWS = files(__package__).joinpath("views.sql").read_text().replace("$readings", _READINGS)
+
+def records(record: type[Record], table: AnyColumns) -> list[Record]:
+    """Each row becomes a record, whose fields are filled from the columns of their names, and checked."""
+    rows = zip(*(values.tolist() for values in table.values()), strict=True)
+    return msgspec.convert([dict(zip(table, row, strict=True)) for row in rows], list[record])  # type: ignore[valid-type]
 
 
-class Json(dict[str, Any]):
-    """The type of a record's field that the cache holds as a JSON object."""
-
-
-def _decoded(kind: type[Json], text: str) -> Json:
-    return kind(msgspec.json.decode(text))
-
-
-def selecting(table: type[Typed], source: str, others: Sequence[str]) -> str:
-    return f"SELECT {', '.join(dict.fromkeys([*table.__annotations__, *others]))} FROM {source}"
+def typed(kind: type[Typed], table: AnyColumns, *others: str, rows: Array | slice = slice(None)) -> Typed:
+    """The columns that a TypedDict names, and others, such as metrics'."""
+    return cast(Typed, {name: table[name][rows] for name in (*kind.__annotations__, *others)})
 
 
 class Paths(TypedDict):
     """Indexed by node. See `nodes` in model/tables.py."""
 
+    label: Ids
     stem: Ids
     parent: Ids
     name: Array
@@ -61,6 +57,14 @@ class Paths(TypedDict):
     part: Array
     outermost: Mask
     starts_backward: Mask
+
+
+class Periods(TypedDict):
+    """Indexed by period."""
+
+    epoch: Floats  # NaN outside epochs.
+    phase: Array
+    phase_id: Ints  # Its place in `Run.phases`, or -1 outside steps.
 
 
 class NoSuchLaunchError(InputError):
@@ -77,15 +81,16 @@ class Run:
     duration_ns: int
     notices: list[Notice]
 
+    narrowing = None
+
     def edited(self, edit_info: Callable[[CaptureInfo], CaptureInfo], edit_table: TableEdit) -> "Run":
         """A copy whose every answer comes from edited facts and tables."""
-        database = Database(aligned(self.shown.placements())[0], VIEWS, edit_table)
+        database = Database(aligned(self.shown.placements())[0], edit_table)
         return replace(self, shown=self.shown.with_infos(edit_info), database=database)
 
-    @cached_property
-    def key(self) -> object:
-        """Stands for it in a cache, without keeping it alive."""
-        return object()
+    @property
+    def memory(self) -> Memory:
+        return self.database.memory
 
     @cached_property
     def reports(self) -> list[Report]:
@@ -133,42 +138,40 @@ class Run:
 
     @cached_property
     def epochs(self) -> list[int]:
-        return self._distinct("SELECT epoch FROM periods")
+        return sorted(set(self.database.table("periods")["epoch"].tolist()) - {None})
 
     @cached_property
     def phases(self) -> list[str]:
-        rows = self.database.rows(
-            "SELECT phase FROM named_steps GROUP BY phase ORDER BY phase <> 'train', min(start_ns)"
-        )
-        return [phase for (phase,) in rows]
+        """Training, and then the others as they began."""
+        steps, phases = self.database.table("steps"), self.database.table("periods")["phase"]
+        periods = Groups(steps["period"])
+        in_turn = steps["period"][periods.rows[np.argsort(periods.min(steps["start_ns"]), kind="stable")]]
+        return sorted(dict.fromkeys(phases[in_turn].tolist()), key=lambda phase: phase != "train")
 
     @cached_property
     def ranks(self) -> list[int]:
-        return self._distinct("SELECT rank FROM tracks")
+        return sorted(set(self.database.table("tracks")["rank"].tolist()))
+
+    @cached_property
+    def periods(self) -> Periods:
+        periods, ids = self.database.table("periods"), {own: id for id, own in enumerate(self.phases)}
+        return {
+            "epoch": periods["epoch"].astype(float),
+            "phase": periods["phase"],
+            "phase_id": np.array([ids.get(own, -1) for own in periods["phase"]], np.int64),
+        }
 
     @cached_property
     def paths(self) -> Paths:
-        return self.columns(
-            Paths, "(SELECT * REPLACE (nullif(domain, '') AS domain) FROM paths) ORDER BY node"
-        )
+        nodes, labels = self.database.table("nodes"), self.database.table("labels")
+        named = {"name": labels["name"], "role": labels["role"]}
+        named["domain"] = np.where(labels["domain"] == "", np.array(None), labels["domain"])
+        is_backward = nodes["part"] == "backward"
+        starts_backward = is_backward & ~np.append(is_backward, False)[nodes["parent"]]
+        return typed(Paths, nodes | take(named, nodes["label"]) | {"starts_backward": starts_backward})
 
     def named(self, node: int) -> Named:
         return Named(self.paths["name"][node], self.paths["domain"][node], self.paths["role"][node])
-
-    def columns(self, table: type[Typed], source: str, /, *others: str, **parameters: Any) -> Typed:
-        """Selects the columns that a TypedDict names, and others, such as metrics'. `source` follows FROM."""
-        return cast(Typed, self.database.columns(selecting(table, source, others), parameters))
-
-    def query(self, record: type[Record], sql: str, /, **parameters: Any) -> list[Record]:
-        """Each row becomes a record, whose fields are filled from the columns of their names, and checked."""
-        records = self.database.records(sql, parameters)
-        return msgspec.convert(records, list[record], dec_hook=_decoded)  # type: ignore[valid-type]
-
-    def _distinct(self, query: str) -> list[int]:
-        rows = self.database.rows(
-            f"SELECT DISTINCT value FROM ({query}) t (value) WHERE value NOT NULL ORDER BY 1"
-        )
-        return [value for (value,) in rows]
 
 
 class RunFolder:
@@ -241,7 +244,7 @@ class RunFolder:
 
     def _assemble(self, launch: int, shown: Launch) -> Run:
         placements, notices = aligned(shown.placements())
-        database = Database(placements, VIEWS)
+        database = Database(placements)
         duration_ns = max(placement.offset_ns + placement.entry.info.duration_ns for placement in placements)
         notices = self._notices(launch, shown) + notices
         return Run(self.name, launch, self.launches, shown, database, duration_ns, notices)

@@ -1,31 +1,32 @@
 """CPU time, kinds of instruction and hardware events, added up from samples."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from operator import itemgetter
-from typing import Any, TypeVar
 
-from tb_itt_plugin.model.recording import CPU_NS
+import numpy as np
+
+from tb_itt_plugin.model.columns import Columns, Groups, concatenate, length, numbered, take
+from tb_itt_plugin.model.recording import CPU_NS, Floats, Ids, Ints
 from tb_itt_plugin.model.sites import SiteKind
-from tb_itt_plugin.runs.groupings import CALL_GROUPINGS, KEY, RowKey, key_of
-from tb_itt_plugin.runs.selection import SELECTED, Selection
+from tb_itt_plugin.runs.groupings import RowKey, grouped_calls, row_keys, rows_around
+from tb_itt_plugin.runs.lookups import has_role, lineage, threads
+from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.store.remembering import RESULTS, TABLES
 
-_Key = TypeVar("_Key")
-
-_TRAINING = f"NOT in_loader_worker AND {SELECTED}"
-_SUMS = "event, site_kind, width, operation, in_pool, sum(samples)::BIGINT AS samples, sum(weight) AS weight"
+# The columns of a matrix of sums. They are followed by each kind of instruction, and each event's weight and count.
+_SPIN, _KERNEL, _UNDECODED, _UNSEEN, _INTERPRETER, _POOL, _DECODED = range(7)
 
 
 @dataclass
 class SampleTotals:
     # By event, of which CPU_NS is one.
-    weights: dict[str, float] = field(default_factory=lambda: defaultdict(float))
-    samples: dict[str, int] = field(default_factory=lambda: defaultdict(int))
+    weights: dict[str, float] = field(default_factory=dict)
+    samples: dict[str, int] = field(default_factory=dict)
     spin_ns: float = 0
     kernel_ns: float = 0
     # By width and operation, outside spinning.
-    decoded_ns: dict[tuple[str, str], float] = field(default_factory=lambda: defaultdict(float))
+    decoded_ns: dict[tuple[str, str], float] = field(default_factory=dict)
     undecoded_ns: float = 0
     interpreter_ns: float = 0
     # Outside spinning, on other threads than the one that made the call.
@@ -35,141 +36,227 @@ class SampleTotals:
     def useful_ns(self) -> float:
         return self.weights.get(CPU_NS, 0) - self.spin_ns
 
-    def add(self, record: dict[str, Any]) -> None:
-        event, weight = record["event"], record["weight"]
-        self.weights[event] += weight
-        self.samples[event] += record["samples"]
-        if event != CPU_NS:
-            return
-        if record["site_kind"] == SiteKind.SPIN:
-            self.spin_ns += weight
-            return
-        self.pool_ns += weight if record["in_pool"] else 0
-        self.interpreter_ns += weight if record["site_kind"] == SiteKind.INTERPRETER else 0
-        if record["site_kind"] == SiteKind.KERNEL:
-            self.kernel_ns += weight
-        elif record["width"]:
-            self.decoded_ns[record["width"], record["operation"]] += weight
-        elif record["site_kind"] not in (None, SiteKind.UNSEEN):  # A step's samples have no site.
-            self.undecoded_ns += weight
+
+class _Sites:
+    """Adds samples up by their sites. A step's samples have none, and are given the last two, of which one spins."""
+
+    def __init__(self, run: Run) -> None:
+        sites = run.database.table("sites")
+        kinds = np.append(sites["site_kind"], np.array([SiteKind.UNSEEN, SiteKind.SPIN], object))
+        pairs = [
+            (width, own or "") if width else None
+            for width, own in zip(sites["width"], sites["operation"], strict=True)
+        ]
+        instructions, places = numbered([*pairs, None, None])
+        self._instructions: list[tuple[str, str]] = instructions[:-1]
+        self._columns = np.select(
+            [
+                kinds == SiteKind.SPIN,
+                kinds == SiteKind.KERNEL,
+                places < len(self._instructions),
+                kinds == SiteKind.UNSEEN,
+            ],
+            [_SPIN, _KERNEL, _DECODED + places, _UNSEEN],
+            _UNDECODED,
+        )
+        self._is_interpreter = kinds == SiteKind.INTERPRETER
+        words, self._cpu = run.database.words, run.database.code(CPU_NS)
+        codes = {*np.unique(run.database.table("run_samples")["event"]).tolist(), self._cpu}
+        # In a fixed order, which becomes that of the events' columns.
+        self._events = sorted(str(words[code]) for code in codes)
+        self._event_columns = np.zeros(max(codes) + 1, np.int64)
+        self._first_event = _DECODED + len(self._instructions)
+        for place, event in enumerate(self._events):
+            self._event_columns[words.index(event)] = self._first_event + 2 * place
+
+    def sums(self, samples: Columns, keys: Ints | Ids) -> tuple[Ints, Floats]:
+        """The different keys, and a row of sums for each."""
+        distinct, rows = np.unique(keys, return_inverse=True)
+        width, weight = self._first_event + 2 * len(self._events), samples["weight"]
+        rows, columns = rows * width, self._columns[samples["site"]]
+        events, cpu_ns = self._event_columns[samples["event"]], weight * (samples["event"] == self._cpu)
+        parts = (
+            (events, weight),
+            (events + 1, samples["samples"]),
+            (columns, cpu_ns),
+            (_INTERPRETER, cpu_ns * self._is_interpreter[samples["site"]]),
+            (_POOL, cpu_ns * ((samples["track"] != samples["host"]) & (columns != _SPIN))),
+        )
+        sums = np.zeros(len(distinct) * width)
+        for places, values in parts:
+            sums += np.bincount(rows + places, values, len(sums))
+        return distinct.astype(np.int64), sums.reshape(-1, width)
+
+    def totals(self, sums: Floats) -> list[SampleTotals]:
+        found, events = [], list(enumerate(self._events))
+        for row in sums.tolist():
+            weights, counts = row[self._first_event :: 2], row[self._first_event + 1 :: 2]
+            seen = [(place, event) for place, event in events if counts[place] or weights[place]]
+            decoded = zip(self._instructions, row[_DECODED:], strict=False)
+            found.append(
+                SampleTotals(
+                    {event: weights[place] for place, event in seen},
+                    {event: int(counts[place]) for place, event in seen},
+                    row[_SPIN],
+                    row[_KERNEL],
+                    {instruction: time_ns for instruction, time_ns in decoded if time_ns},
+                    row[_UNDECODED],
+                    row[_INTERPRETER],
+                    row[_POOL],
+                )
+            )
+        return found
+
+    def totals_by(self, samples: Columns, keys: Ints | Ids) -> dict[int, SampleTotals]:
+        distinct, sums = self.sums(samples, keys)
+        return dict(zip(distinct.tolist(), self.totals(sums), strict=True))
 
 
+@TABLES
+def _sites(run: Run) -> _Sites:
+    return _Sites(run)
+
+
+@RESULTS
+def _selected(selection: Selection) -> Columns:
+    return selection.rollup("sample_calls")
+
+
+@RESULTS
 def sample_totals(selection: Selection) -> SampleTotals:
     """Of the training processes, without their workers."""
-    query = f"SELECT {_SUMS} FROM {selection.rollup}_samples WHERE {_TRAINING} GROUP BY ALL"
-    return _gather(selection, query, lambda _: None).get(None, SampleTotals())
+    if not length(samples := _selected(selection)):
+        return SampleTotals()
+    in_worker = threads(selection.run)["in_loader_worker"][samples["track"]]
+    return _sites(selection.run).totals_by(samples, in_worker.astype(np.int64)).get(0, SampleTotals())
 
 
 def sampled_calls(selection: Selection, by: str) -> dict[RowKey, SampleTotals]:
     """A task's samples include those of the tasks inside it, once each."""
-    grouping = CALL_GROUPINGS[by]
+    if not length(samples := _selected(selection)):
+        return {}
+    run, sites, keys = selection.run, _sites(selection.run), row_keys(selection.run, by)
     if by == "thread":
-        return _gather(
-            selection,
-            f"SELECT {grouping.key}, {_SUMS} FROM {selection.rollup}_samples WHERE {SELECTED} GROUP BY ALL",
-            key_of,
+        rows, sums = sites.sums(samples, keys.places[samples["track"]])
+        return dict(zip(keys.at(rows), sites.totals(sums), strict=True))
+    nodes, sums = _sums_by_node(selection)
+    places, rows = rows_around(run, by, nodes, but=has_role(run, "epoch"))
+    sums = sums[places]
+    if by == "task":
+        # Call paths do not tell epochs apart.
+        epochs, own_sums = _sums_by_epoch(selection)
+        labels = run.database.table("labels")
+        own = np.flatnonzero(labels["role"] == "epoch")
+        place_of = {epoch: place for place, epoch in enumerate(epochs.tolist())}
+        pairs = set(zip(keys.places[own].tolist(), labels["number"][own].tolist(), strict=True))
+        found = np.array([(row, place_of[epoch]) for row, epoch in pairs if epoch in place_of], int).reshape(
+            -1, 2
         )
-    # Call paths do not tell epochs apart.
-    of_epochs = f"""UNION ALL
-        SELECT name, domain, role, facts, false, sums.* EXCLUDE (epoch)
-        FROM (SELECT epoch, {_SUMS} FROM named_samples WHERE {_TRAINING} GROUP BY ALL) sums
-        JOIN (SELECT DISTINCT * EXCLUDE (label, notes) FROM labels WHERE role = 'epoch') ON number = epoch"""
-    return _gather(
-        selection,
-        f"""
-        WITH own AS (SELECT node, {_SUMS} FROM {selection.rollup}_samples WHERE {SELECTED} GROUP BY ALL),
-        -- Under TensorFlow, a pool's threads run primitives that are not inside the step's task.
-        charged AS (
-            FROM own UNION ALL
-            SELECT own_node, {_SUMS} FROM {selection.rollup}_samples
-            WHERE own_node >= 0 AND NOT echoes AND {SELECTED} GROUP BY ALL
-        ),
-        inherited AS (
-            SELECT name, domain, role, facts, false AS echoes, charged.* EXCLUDE (node)
-            FROM charged JOIN lineage USING (node) JOIN paths ON paths.node = ancestor
-            WHERE outermost AND role <> 'epoch'
-            {of_epochs if by == "task" else ""}
-        )
-        SELECT {grouping.key}, {_SUMS} FROM inherited WHERE {grouping.where} GROUP BY ALL
-        """,
-        key_of,
+        rows, sums = np.append(rows, found[:, 0]), np.concatenate((sums, own_sums[found[:, 1]]))
+    groups = Groups(rows)
+    return dict(zip(keys.at(rows[groups.rows]), sites.totals(groups.sum(sums)), strict=True))
+
+
+@RESULTS
+def _sums_by_node(selection: Selection) -> tuple[Ints, Floats]:
+    samples = _selected(selection)
+    # Under TensorFlow, a pool's threads run primitives that are not inside the step's task.
+    own = take(samples, (samples["own_node"] >= 0) & ~threads(selection.run)["echoes"][samples["track"]])
+    return _sites(selection.run).sums(
+        concatenate([samples, own]), np.append(samples["node"], own["own_node"])
     )
+
+
+def _sums_by_epoch(selection: Selection) -> tuple[Ints, Floats]:
+    """Of the training processes."""
+    run, epochs = selection.run, selection.run.periods["epoch"]
+    samples = selection.rollup(
+        "sample_calls", True, period=np.isfinite(epochs), track=~threads(run)["in_loader_worker"]
+    )
+    return _sites(run).sums(samples, epochs[samples["period"]].astype(np.int64))
 
 
 def sampled_wall_s(selection: Selection, by: str) -> dict[RowKey, dict[int, float]]:
     """Each row's time by rank, in the processes that were sampled."""
-    grouping = CALL_GROUPINGS[by]
-    records = selection.records(
-        f"""SELECT {grouping.key}, rank, sum(total_ns) / 1e9 AS wall_s FROM {selection.rollup}_calls
-        WHERE is_sampled AND kind = 'thread' AND {grouping.outermost} AND {grouping.where} AND {SELECTED}
-        GROUP BY {KEY}, rank"""
+    calls, own = grouped_calls(selection, by).calls, threads(selection.run)
+    counts = (own["is_sampled"] & (own["kind"] == "thread"))[calls["track"]] & calls["outermost"]
+    rows, ranks = calls["row"][counts], own["rank"][calls["track"][counts]]
+    groups, walls_s = Groups(rows, ranks), defaultdict[RowKey, dict[int, float]](dict)
+    keys, times_s = (
+        row_keys(selection.run, by).at(rows[groups.rows]),
+        groups.sum(calls["total_ns"][counts]) / 1e9,
     )
-    walls_s: dict[RowKey, dict[int, float]] = defaultdict(dict)
-    for record in records:
-        walls_s[key_of(record)][record["rank"]] = record["wall_s"]
+    for key, rank, wall_s in zip(keys, ranks[groups.rows].tolist(), times_s.tolist(), strict=True):
+        walls_s[key][rank] = wall_s
     return walls_s
+
+
+@TABLES
+def _functions(run: Run) -> tuple[list[RowKey], Ints]:
+    """Each with its library, in order, and each site's place among them."""
+    sites = run.database.table("sites")
+    return numbered([RowKey(*own, "") for own in zip(sites["function"], sites["library"], strict=True)])
+
+
+@TABLES
+def _names(run: Run, table: str, column: str) -> tuple[list[str], Ints]:
+    return numbered(run.database.table(table)[column].tolist())
 
 
 def sampled_functions(selection: Selection, task: str | None = None) -> dict[RowKey, SampleTotals]:
     """Of everything, or inside the tasks of one name."""
-    inside = """node IN (FROM inside) OR own_node IN (FROM inside)"""
-    return _gather(
-        selection,
-        f"""WITH inside AS (SELECT lineage.node FROM lineage JOIN paths ON paths.node = ancestor WHERE name = $task)
-        SELECT function AS row_name, library AS row_domain, '' AS row_variant, {_SUMS}
-        FROM {selection.rollup}_samples WHERE {SELECTED} AND ($task::TEXT IS NULL OR {inside}) GROUP BY ALL""",
-        key_of,
-        task=task,
-    )
+    run, samples = selection.run, _selected(selection)
+    if task is not None:
+        nodes = np.union1d(samples["node"], samples["own_node"])
+        places, around = lineage(run, nodes)
+        inside = nodes[places[(run.paths["name"] == task)[around]]]
+        samples = take(samples, np.isin(samples["node"], inside) | np.isin(samples["own_node"], inside))
+    keys, places = _functions(run)
+    return {
+        keys[own]: totals for own, totals in _sites(run).totals_by(samples, places[samples["site"]]).items()
+    }
 
 
 def hottest_functions(selection: Selection, by: str) -> dict[RowKey, str]:
     """For each row, the function that most of its CPU time outside spinning and the kernel is in."""
-    grouping = CALL_GROUPINGS[by]
-    records = selection.records(
-        f"""WITH own AS (
-            SELECT node, function, sum(weight) AS weight FROM {selection.rollup}_samples
-            WHERE event = '{CPU_NS}' AND site_kind NOT IN ('spin', 'kernel') AND {SELECTED} GROUP BY ALL
-        ), by_row AS (
-            SELECT {grouping.key}, function, sum(weight) AS weight
-            FROM (SELECT *, false AS echoes FROM own JOIN lineage USING (node) JOIN paths ON paths.node = ancestor)
-            WHERE outermost AND {grouping.where} GROUP BY ALL
-        )
-        SELECT {KEY}, arg_max(function, (weight, function)) AS function FROM by_row GROUP BY ALL"""
-    )
-    return {key_of(record): record["function"] for record in records}
+    run, samples = selection.run, _selected(selection)
+    kinds, (names, name_of) = run.database.table("sites")["site_kind"], _names(run, "sites", "function")
+    is_work = ((kinds != SiteKind.SPIN) & (kinds != SiteKind.KERNEL))[samples["site"]]
+    own = np.flatnonzero(is_work & (samples["event"] == run.database.code(CPU_NS)))
+    pairs = Groups(samples["node"][own], name_of[samples["site"][own]])
+    places, rows = rows_around(run, by, samples["node"][own[pairs.rows]])
+    functions, weights = name_of[samples["site"][own[pairs.rows]]], pairs.sum(samples["weight"][own])
+    rows, hottest = _heaviest(rows, functions[places], weights[places])
+    return {key: names[own] for key, own in zip(row_keys(run, by).at(rows), hottest.tolist(), strict=True)}
 
 
 def main_callers(selection: Selection) -> dict[tuple[str, str], str]:
     """For each function and library, the innermost task that most of its CPU time is in."""
-    rows = selection.rows(
-        f"""SELECT function, library, arg_max(name, (weight, name)) FROM (
-            SELECT function, library, name, sum(weight) AS weight
-            FROM {selection.rollup}_samples JOIN paths USING (node)
-            WHERE event = '{CPU_NS}' AND {SELECTED} GROUP BY ALL
-        ) GROUP BY ALL"""
+    run, samples = selection.run, _selected(selection)
+    samples = take(samples, (samples["event"] == run.database.code(CPU_NS)) & (samples["node"] >= 0))
+    (keys, places), (names, name_of) = _functions(run), _names(run, "labels", "name")
+    found = _heaviest(
+        places[samples["site"]], name_of[run.paths["label"][samples["node"]]], samples["weight"]
     )
-    return {(function, library): name for function, library, name in rows}
+    return {keys[own][:2]: names[name] for own, name in zip(*(each.tolist() for each in found), strict=True)}
+
+
+def _heaviest(keys: Ints, values: Ints, weights: Floats) -> tuple[Ints, Ints]:
+    """The different keys, and for each the value with most weight, or the greatest of several."""
+    pairs = Groups(keys, values)
+    keys, values = keys[pairs.rows], values[pairs.rows]
+    rows = Groups(keys).argmax(pairs.sum(weights), values)
+    return keys[rows], values[rows]
 
 
 def sampled_steps(selection: Selection) -> dict[int, SampleTotals]:
-    query = f"""SELECT step, {_SUMS}
-        FROM (SELECT *, if(spin, 'spin', NULL) AS site_kind, NULL AS width, NULL AS operation, NULL AS in_pool
-            FROM sample_steps)
-        JOIN named_steps USING (step) WHERE {SELECTED} GROUP BY ALL"""
-    return _gather(selection, query, itemgetter("step"))
+    samples = selection.run.database.table("sample_steps")
+    samples = take(samples, np.isin(samples["step"], selection.steps("step")["step"]))
+    no_thread = np.zeros(length(samples), np.int32)
+    samples |= {"site": samples["spin"] - 2, "track": no_thread, "host": no_thread}
+    return _sites(selection.run).totals_by(samples, samples["step"])
 
 
 def sampled_epochs(selection: Selection) -> dict[int, SampleTotals]:
-    query = f"SELECT epoch, {_SUMS} FROM named_samples WHERE {_TRAINING} GROUP BY ALL"
-    return _gather(selection, query, itemgetter("epoch"))
-
-
-def _gather(
-    selection: Selection, query: str, key: Callable[[dict[str, Any]], _Key], **parameters: Any
-) -> dict[_Key, SampleTotals]:
-    totals: dict[_Key, SampleTotals] = defaultdict(SampleTotals)
-    # In a fixed order, which becomes that of the events' columns.
-    for record in sorted(selection.records(query, **parameters), key=itemgetter("event")):
-        totals[key(record)].add(record)
-    return dict(totals)
+    epochs, sums = _sums_by_epoch(selection)
+    return dict(zip(epochs.tolist(), _sites(selection.run).totals(sums), strict=True))

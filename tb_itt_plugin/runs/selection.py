@@ -1,27 +1,22 @@
 """A run narrowed by epoch, phase, rank and step."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, cast
+from dataclasses import dataclass, replace
 
-from tb_itt_plugin.model.columns import Typed
+import numpy as np
+
+from tb_itt_plugin.model.columns import Columns, length
 from tb_itt_plugin.model.machine import Machine
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.recording import Roofs
+from tb_itt_plugin.model.recording import Ids, Ints, Mask, Roofs
 from tb_itt_plugin.runs.one_step import OneStep
-from tb_itt_plugin.runs.run import Record, Run, selecting
+from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.step_table import step_table
+from tb_itt_plugin.store.database import narrowed
+from tb_itt_plugin.store.remembering import RESULTS, Memory
 
-# For the WHERE clause of any query over columns named epoch, phase and rank. A step needs no clause: `OneStep`
-# narrows `named_steps`, the rollups of calls and the views over them. Another table must join `named_steps` for that.
-ON_RANK = "($rank::BIGINT IS NULL OR rank = $rank)"
-SELECTED = (
-    f"($epoch::BIGINT IS NULL OR epoch = $epoch) AND ($phase::TEXT IS NULL OR phase = $phase) AND {ON_RANK}"
-)
-_MOST_IN_A_BATCH = 24
-# In a larger run the rows take the time, and a batch would only hold more of them at once.
-_PATHS_IN_A_BATCH = 100_000
+# The same over all epochs, so that a table of a whole run costs no more than one of an epoch.
+_SUMMED = {"calls": "run_calls", "durations": "run_durations", "sample_calls": "run_samples"}
 
 
 @dataclass(frozen=True)
@@ -40,13 +35,13 @@ class Selection:
             object.__setattr__(self, "phase", self.main_phase)
             self._check_step()
 
-    @cached_property
-    def one_step(self) -> OneStep | None:
-        if self.step is None:
-            return None
-        query = f"SELECT step FROM named_steps WHERE number = $number AND {SELECTED}"
-        rows = self.run.database.rows(query, self._with({"number": self.step}))
-        return OneStep(self.run, [step for (step,) in rows])
+    @property
+    def memory(self) -> Memory:
+        return self.run.memory
+
+    @property
+    def narrowing(self) -> tuple[int | None, str | None, int | None, int | None]:
+        return self.epoch, self.phase, self.rank, self.step
 
     @property
     def is_whole_run(self) -> bool:
@@ -66,43 +61,78 @@ class Selection:
         return next((own.roofs for own in (*self.machines, *self.run.machines) if own.roofs), None)
 
     @property
-    def rollup(self) -> str:
-        """What `_calls`, `_samples` and `_durations` follow in a query that does not tell epochs apart."""
-        return "summed" if self.epoch is None else "named"
+    def periods(self) -> Mask:
+        """Indexed by period."""
+        periods = self.run.periods
+        chosen = np.ones(length(periods), bool) if self.epoch is None else periods["epoch"] == self.epoch
+        return chosen if self.phase is None else chosen & (periods["phase"] == self.phase)
 
-    def query(self, record: type[Record], sql: str, /, **parameters: Any) -> list[Record]:
-        sql, parameters = self._narrowed(sql, parameters)
-        return self.run.query(record, sql, **parameters)
+    @property
+    def tracks(self) -> Mask:
+        """Indexed by track."""
+        return self.on_rank(self.run.database.table("tracks")["rank"])
 
-    def rows(self, sql: str, **parameters: Any) -> list[tuple[Any, ...]]:
-        return self.run.database.rows(*self._narrowed(sql, parameters))
+    def on_rank(self, ranks: Ints) -> Mask:
+        return np.ones(len(ranks), bool) if self.rank is None else ranks == self.rank
 
-    def records(self, sql: str, **parameters: Any) -> list[dict[str, Any]]:
-        return self.run.database.records(*self._narrowed(sql, parameters))
+    @RESULTS
+    def step_rows(self) -> Ints | slice:
+        """Of `step_table`."""
+        if self.is_whole_run:
+            return slice(None)
+        steps = step_table(self.run)
+        chosen = self.periods[steps["period"]] & self.on_rank(steps["rank"])
+        if self.step is not None:
+            chosen &= steps["number"] == self.step
+        return slice(None) if length(steps) and chosen.all() else np.flatnonzero(chosen)
 
-    def columns(self, table: type[Typed], source: str, /, *others: str, **parameters: Any) -> Typed:
-        return cast(
-            Typed, self.run.database.columns(*self._narrowed(selecting(table, source, others), parameters))
+    def steps(self, *names: str) -> Columns:
+        """These columns of the selected steps, in time order."""
+        steps, rows = step_table(self.run), self.step_rows()
+        found = {name: steps[name][rows] for name in names}
+        if self.step is not None and "has_calls" in found:
+            found["has_calls"] = np.ones(length(found), bool)
+        return found
+
+    @property
+    def one_step(self) -> OneStep | None:
+        return None if self.step is None else self._one_step()
+
+    def rollup(self, name: str, by_epoch: bool = False, **wanted: Mask) -> Columns:
+        """The selected rows of `calls`, `durations` or `sample_calls`.
+
+        Unless an epoch is selected or they are asked for `by_epoch`, only the phase of their period counts.
+        """
+        wanted |= {"period": self.periods & wanted.get("period", True)}
+        wanted |= {"track": self.tracks & wanted.get("track", True)}
+        if one_step := self.one_step:
+            return narrowed(one_step.rollup(name), **wanted)
+        return self.run.database.select(
+            name if by_epoch or self.epoch is not None else _SUMMED[name], **wanted
         )
 
-    def _narrowed(self, sql: str, parameters: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-        sql, added = self.one_step.narrow(sql) if self.one_step else (sql, {})
-        return sql, self._with(parameters | added)
+    def step_calls(self, steps: Ids) -> Columns:
+        """The calls that were kept of the steps with these ids."""
+        wanted = np.zeros(self.run.database.count("steps"), bool)
+        wanted[steps] = True
+        if one_step := self.one_step:
+            return narrowed(one_step.rollup("step_calls"), step=wanted)
+        return self.run.database.select("step_calls", step=wanted)
 
-    def _with(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        return {"epoch": self.epoch, "phase": self.phase, "rank": self.rank, **parameters}
+    @RESULTS
+    def _one_step(self) -> OneStep:
+        return OneStep(self.run.database, self.steps("step")["step"])
 
     def _check_step(self) -> None:
-        if self.one_step and self.one_step.steps:
+        if length(self.steps("step")):
             return
-        [(first, last)] = self.run.database.rows(
-            f"SELECT min(number), max(number) FROM named_steps WHERE {SELECTED}", self._with({})
-        )
+        numbers = replace(self, step=None).steps("number")["number"]
         place = "" if self.epoch is None else f" in epoch {self.epoch}"
-        if first is None:
+        if not len(numbers):
             raise InputError(f"{self.run.name} has no step {self.step}. It has no such steps{place} at all.")
         raise InputError(
-            f"{self.run.name} has no {self.phase} step {self.step}{place}. Those are numbered {first} to {last}."
+            f"{self.run.name} has no {self.phase} step {self.step}{place}. Those are numbered {numbers.min()} to "
+            f"{numbers.max()}."
         )
 
     def _check(self, key: str, value: object, known: Sequence[object]) -> None:
@@ -111,13 +141,3 @@ class Selection:
         listed = [*known[:3], "...", known[-1]] if len(known) > 8 else known
         offer = f"Its {key}s are {', '.join(map(str, listed))}." if known else f"It has no {key}s at all."
         raise InputError(f"{self.run.name} has no {key} {value}. {offer}")
-
-
-def answering_together(run: Run, selections: Sequence[Selection]) -> AbstractContextManager[None]:
-    """For whoever is about to ask the same of all these. The answers stay the same, and come sooner."""
-    size = min(_PATHS_IN_A_BATCH // max(len(run.paths["stem"]), 1), _MOST_IN_A_BATCH)
-    batches = []
-    for rollup in ("summed", "named") if size > 2 else ():
-        alike = [own._with({}) for own in selections if own.rollup == rollup]
-        batches += [alike[start : start + size] for start in range(0, len(alike), size)]
-    return run.database.expecting([batch for batch in batches if len(batch) > 2])

@@ -8,7 +8,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
+from tb_itt_plugin.model.columns import (
+    Columns,
+    Groups,
+    changes,
+    take,
+)
 from tb_itt_plugin.model.labels import Fact
+from tb_itt_plugin.model.recording import Floats
 from tb_itt_plugin.model.settings import (
     CATALOGUE,
     FIRST_VARIABLES,
@@ -20,9 +29,13 @@ from tb_itt_plugin.model.settings import (
 )
 from tb_itt_plugin.model.shapes import tensors
 from tb_itt_plugin.model.tables import CaptureInfo
-from tb_itt_plugin.runs.inputs import all_inputs, usual_batch_size, usual_input
+from tb_itt_plugin.runs.inputs import all_inputs, batch_sizes, usual_batch_size, usual_input
 from tb_itt_plugin.runs.op_calls import input_shapes
-from tb_itt_plugin.runs.selection import ON_RANK, SELECTED, Selection
+from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.step_table import reading
+from tb_itt_plugin.runs.steps import whole_numbers
+from tb_itt_plugin.store.remembering import RESULTS
 
 Settings = dict[str, Fact]
 
@@ -56,6 +69,7 @@ class _Stretch:
     batch_size: int | None
 
 
+@RESULTS
 def settings_of(selection: Selection) -> Settings:
     """What held for most of the selected steps. Without a phase, those are the main phase's."""
     by_rank = _tallies(selection).values()
@@ -83,27 +97,40 @@ def setting_spans(selection: Selection) -> dict[str, list[SettingSpan]]:
 
 def _stretches(selection: Selection, by_batch_size: bool = False) -> list[_Stretch]:
     """A batch size is its epoch's commonest, since a last batch that is short is no change."""
-    return replace(selection, phase=selection.main_phase, step=None).query(
-        _Stretch,
-        f"""WITH filled AS (
-            SELECT rank, epoch, phase, number, start_ns, coalesce(
-                last_value(value IGNORE NULLS) OVER (in_turn ROWS UNBOUNDED PRECEDING),
-                arg_min(value, start_ns) OVER (PARTITION BY rank, phase))::BIGINT AS snapshot,
-                mode(batch_size) FILTER ($by_batch_size) OVER (PARTITION BY rank, phase, epoch) AS batch_size
-            FROM named_steps LEFT JOIN step_inputs USING (step) LEFT JOIN inputs USING (input) LEFT JOIN (
-                SELECT step, max(value) AS value FROM step_readings WHERE key = '{SETTINGS}' GROUP BY step) USING (step)
-            WHERE {ON_RANK} AND phase = $phase WINDOW in_turn AS (PARTITION BY rank, phase ORDER BY start_ns)
-        ), placed AS (
-            SELECT *, row_number() OVER (PARTITION BY rank ORDER BY start_ns)
-                - row_number() OVER (PARTITION BY rank, snapshot, batch_size ORDER BY start_ns) AS stretch
-            FROM filled WHERE {SELECTED} AND ($number::BIGINT IS NULL OR number = $number)
+    run, found = selection.run, list[_Stretch]()
+    if selection.main_phase is None:
+        return []
+    names = ("step", "rank", "epoch", "number", "start_ns", "input")
+    every = Selection(run, phase=selection.main_phase, rank=selection.rank).steps(*names)
+    for rows in Groups(every["rank"]).members():
+        steps = take(every, rows)
+        said = reading(run, SETTINGS)[steps["step"]]
+        is_said = ~np.isnan(said)
+        last = np.maximum.accumulate(np.where(is_said, np.arange(len(rows)), is_said.argmax()))
+        steps["snapshot"] = said[last]
+        steps["batch_size"] = _commonest_sizes(run, steps) if by_batch_size else np.full(len(rows), np.nan)
+        for name, value in (("epoch", selection.epoch), ("number", selection.step)):
+            steps = steps if value is None else take(steps, steps[name] == value)
+        runs = Groups(
+            np.cumsum(changes(*(np.nan_to_num(steps[own], nan=-1) for own in ("snapshot", "batch_size"))))
         )
-        SELECT rank, min(start_ns) AS start_ns, arg_min(epoch, start_ns) AS epoch, arg_min(number, start_ns) AS number,
-            count(*) AS steps, snapshot, batch_size
-        FROM placed GROUP BY rank, snapshot, batch_size, stretch ORDER BY 1, 2""",
-        by_batch_size=by_batch_size,
-        number=selection.step,
-    )
+        first = take(steps, runs.rows)
+        found += map(
+            _Stretch,
+            *(first[name].tolist() for name in ("rank", "start_ns")),
+            whole_numbers(steps["epoch"][runs.argmax(np.isfinite(steps["epoch"]))]),
+            first["number"].tolist(),
+            runs.sizes.tolist(),
+            *(whole_numbers(first[name]) for name in ("snapshot", "batch_size")),
+        )
+    return found
+
+
+def _commonest_sizes(run: Run, steps: Columns) -> Floats:
+    """For each step, its epoch's. Of several, the first."""
+    epochs, sizes = np.unique(steps["epoch"], return_inverse=True)[1], batch_sizes(run, steps["input"])
+    alike, groups = Groups(epochs, np.nan_to_num(sizes, nan=-1).astype(np.int64)), Groups(epochs)
+    return groups.spread(sizes[groups.argmax(alike.spread(alike.sizes) * ~np.isnan(sizes))])
 
 
 def _settings_in(selection: Selection, stretches: list[_Stretch]) -> list[Settings]:
@@ -122,6 +149,7 @@ def _of_capture(info: CaptureInfo, snapshot: int | None) -> Settings:
     return unset | info.setup | info.settings.get(snapshot or OUTSIDE_STEPS, {})
 
 
+@RESULTS
 def _tallies(selection: Selection) -> dict[int, list[tuple[Settings, int]]]:
     """For each rank, its settings with the number of steps that had them."""
     tallies: dict[int, list[tuple[Settings, int]]] = defaultdict(list)

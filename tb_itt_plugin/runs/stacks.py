@@ -3,16 +3,18 @@
 Wall times are added up over threads, so they are elapsed time only within one thread.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Literal, TypedDict, cast
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import AnyColumns, Array, Groups, length, take
+from tb_itt_plugin.model.columns import AnyColumns, Array, Columns, Groups, changes, length, numbered, take
 from tb_itt_plugin.model.recording import Floats, Ids, Ints, Mask
 from tb_itt_plugin.model.stacks import Place, PythonFunction, ThreadState
-from tb_itt_plugin.runs.run import Run
-from tb_itt_plugin.runs.selection import ON_RANK, SELECTED, Selection
+from tb_itt_plugin.runs.run import Run, records, typed
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.step_table import by_step, step_table
+from tb_itt_plugin.store.remembering import RESULTS, TABLES
 
 # What sums can be split by. A worker's part and step are those that the training was in at the time.
 Split = Literal["part", "place", "python_thread", "pid", "rank", "step", "epoch", "module"]
@@ -117,48 +119,63 @@ class CollectionTimes(TypedDict):
 
 
 _TIMES = tuple(Times.__annotations__)
-_SUMS = "count(*) AS samples, sum(wall_ns)::BIGINT AS wall_ns, sum(cpu_ns)::BIGINT AS cpu_ns, " + ", ".join(
-    f"sum(if(state = {state.value}, wall_ns, 0))::BIGINT AS {state.name.lower()}_ns" for state in ThreadState
-)
 
 
 def has_stacks(run: Run) -> bool:
-    return bool(run.database.rows("FROM python_threads LIMIT 1"))
+    return bool(run.database.count("python_threads"))
 
 
+@TABLES
 def python_functions(run: Run) -> list[PythonFunction]:
     """Indexed by `python_function`."""
-    query = "SELECT name, file, line, origin FROM python_functions ORDER BY python_function"
-    return [PythonFunction(*row) for row in run.database.rows(query)]
+    stored = run.database.table("python_functions")
+    return list(map(PythonFunction, *(stored[name].tolist() for name in ("name", "file", "line", "origin"))))
 
 
+@TABLES
 def python_threads(run: Run) -> list[PythonThread]:
     """Indexed by `python_thread`."""
-    return run.query(PythonThread, "FROM python_threads ORDER BY python_thread")
+    return records(PythonThread, run.database.table("python_threads"))
 
 
+@TABLES
 def stacks(run: Run) -> Stacks:
-    return run.columns(Stacks, "stacks ORDER BY stack")
+    stored = run.database.table("stacks")
+    return typed(Stacks, stored | {"line": stored["line"].astype(float)})
 
 
 def stack_samples(selection: Selection, within: Within = BUSY) -> StackSamples:
     """Thread by thread, in time order. Each stands for the time from its start to its end."""
-    source = f"({_chosen(selection)}) ORDER BY python_thread, end_ns"
-    return selection.columns(StackSamples, source, **asdict(within))
+    own = _chosen(selection, within, "stack_samples")
+    own["part"] = np.array(selection.run.database.words, object)[own["part"]]
+    return typed(StackSamples, own, rows=np.lexsort((own["end_ns"], own["python_thread"])))
 
 
+@RESULTS
 def stack_times(selection: Selection, within: Within = BUSY, by: Split | None = None) -> StackTimes:
-    source = f"""(SELECT {by or 0} AS key, stack, {_SUMS} FROM ({_chosen(selection)}) GROUP BY ALL)
-        ORDER BY key, stack"""
-    return selection.columns(StackTimes, source, **asdict(within))
+    own = _chosen(selection, within, "stack_samples")
+    keys, places = _split(selection.run, own, by)
+    groups, wall_ns = Groups(places, own["stack"]), own["end_ns"] - own["start_ns"]
+    times = {
+        f"{state.name.lower()}_ns": groups.sum(wall_ns * (own["state"] == state.value))
+        for state in ThreadState
+    }
+    times |= {"key": keys[places[groups.rows]], "stack": own["stack"][groups.rows], "samples": groups.sizes}
+    cpu_ns = np.rint(groups.sum(own["cpu_ns"] * (wall_ns / own["wall_ns"]))).astype(np.int64)
+    return typed(StackTimes, times | {"wall_ns": groups.sum(wall_ns), "cpu_ns": cpu_ns})
 
 
 def collection_times(selection: Selection, within: Within = BUSY, by: Split | None = None) -> CollectionTimes:
     # They are points in time, with a length that is not to be cut.
-    table = "(SELECT *, wall_ns AS timed_ns, 0 AS cpu_ns, false AS idle FROM collections)"
-    source = f"""(SELECT {by or 0} AS key, sum(count)::BIGINT AS count, sum(timed_ns)::BIGINT AS wall_ns
-        FROM ({_chosen(selection, table)}) WHERE time_ns = end_ns GROUP BY ALL) ORDER BY key"""
-    return selection.columns(CollectionTimes, source, **asdict(within))
+    own = _chosen(selection, within, "collections")
+    own = take(own, own["time_ns"] == own["end_ns"])
+    keys, places = _split(selection.run, own, by)
+    groups = Groups(places)
+    return {
+        "key": keys[places[groups.rows]],
+        "count": groups.sum(own["count"]),
+        "wall_ns": groups.sum(own["wall_ns"]),
+    }
 
 
 def function_times(selection: Selection, within: Within = BUSY, by: Split | None = None) -> FunctionTimes:
@@ -174,10 +191,7 @@ def function_times(selection: Selection, within: Within = BUSY, by: Split | None
     row, stack = _outermost_calls(times["stack"], tree)
     function, wall_ns = function_of[stack], times["wall_ns"][row]
 
-    numbers: dict[object, int] = {}
-    # NaN, which stands for null among numbers, differs from itself.
-    keys = np.array([numbers.setdefault(str(key), len(numbers)) for key in times["key"].tolist()])
-    groups = Groups(keys[row], function)
+    groups = Groups(np.cumsum(changes(times["key"]))[row], function)
     sums = {name: groups.sum(cast(AnyColumns, times)[name][row]) for name in _TIMES}
     own = {
         name: groups.sum(wall_ns * (function == function_of[innermost][row]))
@@ -189,10 +203,13 @@ def function_times(selection: Selection, within: Within = BUSY, by: Split | None
 
 def worker_spans(selection: Selection) -> WorkerSpans:
     """Of the selected rank."""
-    source = f"""(SELECT pid, min(time_ns - wall_ns) AS start_ns, max(time_ns) AS end_ns
-        FROM stack_samples JOIN python_threads USING (python_thread)
-        WHERE place = 'worker' AND {ON_RANK} GROUP BY pid)"""
-    return selection.columns(WorkerSpans, source)
+    samples, own = (selection.run.database.table(name) for name in ("stack_samples", "python_threads"))
+    samples = take(
+        samples, ((own["place"] == "worker") & selection.on_rank(own["rank"]))[samples["python_thread"]]
+    )
+    groups = Groups(pid := own["pid"][samples["python_thread"]])
+    start_ns, end_ns = groups.min(samples["time_ns"] - samples["wall_ns"]), groups.max(samples["time_ns"])
+    return {"pid": pid[groups.rows], "start_ns": start_ns, "end_ns": end_ns}
 
 
 def _nearest(tree: Stacks, wanted: Mask) -> Ids:
@@ -214,25 +231,63 @@ def _outermost_calls(innermost: Ids, tree: Stacks) -> tuple[Ints, Ids]:
     return np.concatenate([own["row"] for own in levels]), np.concatenate([own["stack"] for own in levels])
 
 
-def _chosen(selection: Selection, table: str = "stack_samples") -> str:
+@TABLES
+def _placed(run: Run, table: str) -> Columns:
     """As in the split of the wall clock, a phase or a step comes with its gaps."""
-    one_step = "" if selection.step is None else "AND step IN (SELECT step FROM named_steps)"
-    return f"""
-    WITH ends AS (SELECT rank, max(end_ns) AS last_ns FROM main.named_steps GROUP BY rank),
-    placed AS (
-        SELECT own.* EXCLUDE (step, part), python_threads.rank, pid, place, module, periods.epoch,
-            own.part IS NULL AND coalesce(time_ns >= last_ns AND own.step >= 0, false) AS is_after,
-            if(is_after, -1, own.step) AS step, coalesce(periods.phase, if(is_after, NULL, its.phase)) AS phase,
-            CASE WHEN own.part = 'other' AND NOT has_ops THEN NULL WHEN own.part NOT NULL THEN own.part
-                WHEN is_after THEN 'shutdown' WHEN own.step >= 0 THEN 'between_steps'
-                WHEN last_ns IS NULL THEN 'other' ELSE 'startup' END AS part,
-            greatest(time_ns - wall_ns, $start_ns::BIGINT) AS start_ns, least(time_ns, $end_ns::BIGINT) AS end_ns
-        FROM {table} own JOIN python_threads USING (python_thread) JOIN periods ON periods.period = own.period
-        LEFT JOIN nodes ON nodes.node = own.node LEFT JOIN main.named_steps its ON its.step = own.step
-        LEFT JOIN ends ON ends.rank = python_threads.rank
+    own, steps, code = run.database.table(table), step_table(run), run.database.code
+    ranks = run.database.table("python_threads")["rank"].tolist()
+    ends_ns = {rank: steps["end_ns"][steps["rank"] == rank].max(initial=-1) for rank in set(ranks)}
+    last_ns = np.array([ends_ns[rank] for rank in ranks], np.int64)[own["python_thread"]]
+    is_outside, has_step = own["part"] == code(None), own["step"] >= 0
+    is_after = is_outside & has_step & (last_ns >= 0) & (own["time_ns"] >= last_ns)
+    is_unsplit = (own["part"] == code("other")) & ~by_step(run, "has_ops", True)[own["step"]]
+    part = np.select(
+        [is_unsplit, ~is_outside, is_after, has_step, last_ns < 0],
+        [code(None), own["part"], code("shutdown"), code("between_steps"), code("other")],
+        code("startup"),
     )
-    SELECT * REPLACE (end_ns - start_ns AS wall_ns, cpu_ns * ((end_ns - start_ns) / wall_ns) AS cpu_ns)
-    FROM placed WHERE placed.end_ns > placed.start_ns AND {SELECTED} {one_step} AND ($with_idle OR NOT idle)
-        AND ($part::TEXT IS NULL OR part = $part) AND ($place::TEXT IS NULL OR place = $place)
-        AND ($python_thread::INT IS NULL OR python_thread = $python_thread)
-        AND ($module::TEXT IS NULL OR module = $module)"""
+    step, phase_id = np.where(is_after, -1, own["step"]), run.periods["phase_id"][own["period"]]
+    phase_id = np.where(phase_id < 0, by_step(run, "phase_id", -1)[step], phase_id)
+    return own | {"step": step, "part": part, "phase_id": phase_id}
+
+
+def _chosen(selection: Selection, within: Within, table: str) -> Columns:
+    run, own = selection.run, _placed(selection.run, table)
+    python_threads = run.database.table("python_threads")
+    wanted = selection.on_rank(python_threads["rank"])
+    for name, value in (("place", within.place), ("python_thread", within.python_thread)):
+        if value is not None:
+            wanted &= python_threads[name] == value
+    chosen = wanted[own["python_thread"]]
+    if selection.epoch is not None:
+        chosen &= (run.periods["epoch"] == selection.epoch)[own["period"]]
+    if selection.phase is not None:
+        chosen &= own["phase_id"] == run.phases.index(selection.phase)
+    if selection.step is not None:
+        chosen &= np.isin(own["step"], selection.steps("step")["step"])
+    if "idle" in own and not within.with_idle:
+        chosen &= ~own["idle"]
+    if within.part is not None:
+        chosen &= own["part"] == run.database.code(within.part)
+    if within.module is not None:
+        chosen &= np.append(run.paths["module"] == within.module, False)[own["node"]]
+    start_ns, end_ns = own["time_ns"] - own["wall_ns"], own["time_ns"]
+    start_ns = start_ns if within.start_ns is None else np.maximum(start_ns, within.start_ns)
+    end_ns = end_ns if within.end_ns is None else np.minimum(end_ns, within.end_ns)
+    return take(own | {"start_ns": start_ns, "end_ns": end_ns}, np.flatnonzero(chosen & (end_ns > start_ns)))
+
+
+def _split(run: Run, samples: Columns, by: Split | None) -> tuple[Array, Ints]:
+    """The values of a split in order, with None last, and each sample's place among them."""
+    if by is None or by == "step":
+        return np.unique(samples["step"] * (by is not None), return_inverse=True)
+    if by == "part":
+        values, ids = np.array(run.database.words, object), samples["part"]
+    elif by == "module":
+        values, ids = np.append(run.paths["module"], np.array(None)), samples["node"]
+    elif by == "epoch":
+        values, ids = run.database.table("periods")["epoch"], samples["period"]
+    else:
+        values, ids = run.database.table("python_threads")[by], samples["python_thread"]
+    distinct, places = numbered(values.tolist())
+    return np.array(distinct, values.dtype), places[ids]

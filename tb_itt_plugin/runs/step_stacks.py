@@ -2,13 +2,17 @@
 
 from typing import TypedDict
 
-import msgspec
+import numpy as np
 
-from tb_itt_plugin.model.columns import Array
+from tb_itt_plugin.model.columns import (
+    Array,
+    Groups,
+    take,
+)
 from tb_itt_plugin.model.recording import Floats, Ids, Ints, Mask
 from tb_itt_plugin.model.stacks import ThreadState
-from tb_itt_plugin.runs.run import Run
-from tb_itt_plugin.runs.selection import SELECTED, Selection
+from tb_itt_plugin.runs.run import Run, typed
+from tb_itt_plugin.runs.selection import Selection
 
 
 class StepStacks(TypedDict):
@@ -26,28 +30,29 @@ class StepStacks(TypedDict):
 
 
 def stacks_in_steps(run: Run, steps: Ids) -> StepStacks:
-    # DuckDB binds one text far faster than a list of numbers.
-    return run.columns(
-        StepStacks,
-        """(SELECT row, stack, node, state, python_thread AS thread, place = 'worker' AS in_worker,
-                place <> 'worker' AND track <> thread_track AS is_beside, part IS NULL AS in_gap,
-                coalesce(part = 'data_wait', false) AS in_wait, count(*) AS samples, sum(wall_ns) / 1e9 AS wall_s
-            FROM (SELECT unnest(from_json($steps, '["INTEGER"]')) AS step, unnest(range($count)) AS row)
-            JOIN (SELECT step, thread_track FROM steps) USING (step)
-            JOIN stack_samples USING (step) JOIN python_threads USING (python_thread)
-            WHERE NOT idle GROUP BY ALL
-        ) ORDER BY row, stack, node, state""",
-        steps=msgspec.json.encode(steps.tolist()).decode(),
-        count=len(steps),
+    database, row_of = run.database, np.full(run.database.count("steps") + 1, -1)
+    row_of[steps] = np.arange(len(steps))
+    samples, own = database.table("stack_samples"), database.table("python_threads")
+    samples = take(samples, np.flatnonzero((row_of[samples["step"]] >= 0) & ~samples["idle"]))
+    keys = {"row": row_of[samples["step"]], **{name: samples[name] for name in ("stack", "node", "state")}}
+    keys["thread"] = samples["python_thread"]
+    keys["in_gap"], keys["in_wait"] = (samples["part"] == database.code(part) for part in (None, "data_wait"))
+    groups = Groups(*keys.values())
+    found = take(keys, groups.rows)
+    found["in_worker"] = (own["place"] == "worker")[found["thread"]]
+    stepping = database.table("steps")["thread_track"][steps[found["row"]]]
+    found["is_beside"] = ~found["in_worker"] & (own["track"][found["thread"]] != stepping)
+    return typed(
+        StepStacks, found | {"samples": groups.sizes, "wall_s": groups.sum(samples["wall_ns"]) / 1e9}
     )
 
 
 def running_share_of_gaps(selection: Selection) -> float:
     """Of the sampled time after the selected steps, on their own threads. 0 without such samples."""
-    [(share,)] = selection.rows(
-        f"""SELECT sum(wall_ns) FILTER (state = {ThreadState.RUNNING}) / sum(wall_ns)
-        FROM (SELECT step, thread_track FROM named_steps WHERE usual_gap_ns NOT NULL AND {SELECTED})
-        JOIN stack_samples USING (step) JOIN python_threads USING (python_thread)
-        WHERE part IS NULL AND track = thread_track"""
-    )
-    return float(share or 0)
+    database, steps = selection.run.database, selection.steps("step", "thread_track", "usual_gap_s")
+    steps, samples = take(steps, ~np.isnan(steps["usual_gap_s"])), database.table("stack_samples")
+    stepping = np.full(database.count("steps") + 1, -2)
+    stepping[steps["step"]] = steps["thread_track"]
+    own = database.table("python_threads")["track"][samples["python_thread"]] == stepping[samples["step"]]
+    wall_ns = samples["wall_ns"] * (own & (samples["part"] == database.code(None)))
+    return int(wall_ns[samples["state"] == ThreadState.RUNNING].sum()) / max(int(wall_ns.sum()), 1)

@@ -1,20 +1,18 @@
 """A run's steps and epochs."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import TypedDict, cast
 
-from tb_itt_plugin.model.columns import Array, Typed
+import numpy as np
+
+from tb_itt_plugin.model.columns import Array, Columns, Groups, Typed, concatenate, length, nullable, take
 from tb_itt_plugin.model.metrics.catalogue import STEP_READINGS
 from tb_itt_plugin.model.recording import Floats, Ids, Ints, Mask
 from tb_itt_plugin.model.spans import SliceRef, Span
-from tb_itt_plugin.runs.run import Run
-from tb_itt_plugin.runs.selection import ON_RANK, SELECTED, Selection
-
-# Epochs that were inferred have no task, but they have steps.
-_EPOCHS = """(
-    SELECT epoch, NULL::TEXT AS phase, rank, start_ns, end_ns FROM epochs JOIN tracks USING (track)
-    UNION ALL SELECT epoch, phase, rank, start_ns, end_ns FROM named_steps
-)"""
+from tb_itt_plugin.runs.run import Run, records
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.step_table import medians, step_table
+from tb_itt_plugin.store.remembering import RESULTS, TABLES
 
 
 class StepPlaces(TypedDict):
@@ -34,7 +32,9 @@ class StepTimes(StepPlaces):
     total_s: Floats  # Without compiling.
     compile_s: Floats  # NaN for a step that did not compile.
     gap_s: Floats  # As it was, until the next step on its thread.
-    usual_gap_s: Floats  # Without the recorder's time. NaN if it tells nothing of the loop: see views.sql.
+    usual_gap_s: (
+        Floats  # Without the recorder's time. NaN if it tells nothing of the loop: see step_table.py.
+    )
     between_s: Floats  # Its usual gap, or else the median of its phase.
     iteration_s: Floats  # `total_s` and `between_s`.
     wait_s: Floats
@@ -54,7 +54,7 @@ class Steps(StepTimes):
     core_wait_s: Floats
 
 
-@dataclass(frozen=True)
+@dataclass
 class Step:
     step: int
     number: int
@@ -94,101 +94,140 @@ class DescribedSteps:
 
 def selected_steps(selection: Selection, table: type[Typed], *others: str) -> Typed:
     """In time order. A long run has many, so ask for the narrowest of the three tables that serves."""
-    return selection.columns(table, f"step_times WHERE {SELECTED} ORDER BY start_ns, rank", *others)
+    return cast(Typed, selection.steps(*table.__annotations__, *others))
 
 
 def slowest_steps(selection: Selection) -> list[Step]:
     """All of them, the slowest first, compiling included."""
-    return selection.query(
-        Step,
-        f"""SELECT * REPLACE (epoch::BIGINT AS epoch), struct_pack({", ".join(STEP_READINGS)}) AS readings,
-            struct_pack(start_ns := begin_ns, end_ns, track, depth) AS own_slice
-        FROM step_times WHERE {SELECTED} ORDER BY total_ns + coalesce(compile_ns, 0) DESC, start_ns""",
+    steps = selection.steps(*step_table(selection.run))
+    steps = take(steps, np.argsort(-_elapsed_ns(steps), kind="stable"))
+    places = (steps[name].tolist() for name in ("begin_ns", "end_ns", "track", "depth"))
+    readings = zip(*(nullable(steps[key]) for key in STEP_READINGS), strict=True)
+    columns = (
+        *(steps[name].tolist() for name in ("step", "number", "rank")),
+        whole_numbers(steps["epoch"]),
+        steps["phase"].tolist(),
+        map(SliceRef, *places),
+        *(nullable(steps[name]) for name in ("total_s", "wait_s", "cpu_s")),
+        whole_numbers(steps["compile_ns"]),
+        *(steps[name].tolist() for name in ("gap_s", "is_described", "unfinished")),
+        [dict(zip(STEP_READINGS, own, strict=True)) for own in readings],
     )
+    return list(map(Step, *columns))
+
+
+def whole_numbers(values: Floats) -> list[int | None]:
+    return [None if own is None else int(own) for own in nullable(values)]
+
+
+def _elapsed_ns(steps: Columns) -> Ints:
+    return steps["total_ns"] + np.nan_to_num(steps["compile_ns"]).astype(np.int64)
 
 
 def step_counts(selection: Selection, span: Span | None = None) -> tuple[int, int]:
     """How many steps there are, or how many touch a span, and how many of those have op detail."""
-    touching = "start_ns < $end_ns AND end_ns > $start_ns" if span else "true"
-    [(steps, with_ops)] = selection.rows(
-        f"SELECT count(*), count(*) FILTER (has_ops) FROM named_steps WHERE {SELECTED} AND {touching}",
-        **(vars(span) if span else {}),
-    )
-    return steps, with_ops
+    has_ops = selection.steps("has_ops")["has_ops"]
+    if span:
+        steps = selection.steps("start_ns", "end_ns")
+        has_ops = has_ops[(steps["start_ns"] < span.end_ns) & (steps["end_ns"] > span.start_ns)]
+    return len(has_ops), int(has_ops.sum())
 
 
 def step_at(selection: Selection, time_ns: int) -> int | None:
     """The number of the innermost step that holds a moment."""
-    number: int | None = selection.rows(
-        f"SELECT arg_max(number, start_ns) FROM named_steps WHERE {SELECTED} AND $at BETWEEN start_ns AND end_ns",
-        at=time_ns,
-    )[0][0]
-    return number
+    steps = selection.steps("start_ns", "end_ns", "number")
+    numbers = steps["number"][(steps["start_ns"] <= time_ns) & (time_ns <= steps["end_ns"])]
+    return int(numbers[-1]) if len(numbers) else None
 
 
 def clock_totals(selection: Selection) -> dict[str, float]:
     """What the processes' clocks read over the steps, by metric. What was not measured is absent."""
-    [totals] = selection.records(
-        f"""SELECT sum(user_s) AS user_s, sum(kernel_s) AS kernel_s, sum(cpu_s) AS cpu_s,
-            sum(cpu_s) / nullif(sum(total_ns + coalesce(compile_ns, 0)) FILTER (user_s NOT NULL) / 1e9, 0)
-                * count(DISTINCT rank) AS cores_used,
-            sum(compile_ns) / 1e9 AS compile_s
-        FROM step_times WHERE {SELECTED}"""
-    )
-    return {key: value for key, value in totals.items() if value is not None}
+    steps = selection.steps("user_s", "kernel_s", "cpu_s", "compile_ns", "total_ns", "rank")
+    known = {
+        name: steps[name][~np.isnan(steps[name])] for name in ("user_s", "kernel_s", "cpu_s", "compile_ns")
+    }
+    totals = {name: float(values.sum()) for name, values in known.items() if len(values)}
+    if "cpu_s" in totals and (wall_ns := int(_elapsed_ns(steps)[~np.isnan(steps["user_s"])].sum())):
+        totals["cores_used"] = (
+            totals["cpu_s"] / (wall_ns / 1e9) * int(np.count_nonzero(np.bincount(steps["rank"])))
+        )
+    if "compile_ns" in totals:
+        totals["compile_s"] = totals.pop("compile_ns") / 1e9
+    return totals
 
 
 def clocked_s(selection: Selection) -> float | None:
     """The wall time that `clock_totals` cover, on the mean rank."""
-    [(time_s,)] = selection.rows(
-        f"""SELECT sum(total_ns + coalesce(compile_ns, 0)) / 1e9 / count(DISTINCT rank)
-        FROM step_times WHERE user_s NOT NULL AND {SELECTED}"""
-    )
-    return None if time_s is None else float(time_s)
+    steps = selection.steps("user_s", "compile_ns", "total_ns", "rank")
+    if not length(steps := take(steps, ~np.isnan(steps["user_s"]))):
+        return None
+    return int(_elapsed_ns(steps).sum()) / 1e9 / len(np.unique(steps["rank"]))
 
 
+@RESULTS
 def described_steps(selection: Selection) -> DescribedSteps | None:
-    found = selection.query(
-        DescribedSteps,
-        f"""WITH own AS (
-            SELECT *, median(total_ns) FILTER (NOT is_described) OVER (PARTITION BY rank, phase) AS usual_ns
-            FROM named_steps WHERE has_ops AND {SELECTED}
-        )
-        SELECT count(*) FILTER (is_described) AS count, sum(total_ns) AS all_ns,
-               sum(total_ns - coalesce(usual_ns, 0)) FILTER (is_described) AS excess_ns
-        FROM own HAVING bool_or(is_described)""",
-    )
-    return found[0] if found else None
+    steps = selection.steps("has_ops", "is_described", "total_ns", "rank", "phase_id")
+    steps = take(steps, steps["has_ops"])
+    if not (described := steps["is_described"]).any():
+        return None
+    usual_ns = np.nan_to_num(medians(Groups(steps["rank"], steps["phase_id"]), steps["total_ns"], ~described))
+    excess_ns = float((steps["total_ns"] - usual_ns)[described].sum())
+    return DescribedSteps(int(described.sum()), excess_ns, int(steps["total_ns"].sum()))
+
+
+@TABLES
+def epoch_table(run: Run) -> Columns:
+    """The epochs that have a task, with their ranks."""
+    epochs = run.database.table("epochs")
+    return epochs | {
+        "epoch": epochs["epoch"].astype(float),
+        "rank": run.database.table("tracks")["rank"][epochs["track"]],
+    }
+
+
+def selected_epochs(selection: Selection) -> Columns:
+    """Of `epoch_table`. An epoch's task belongs to no phase."""
+    epochs = epoch_table(selection.run)
+    chosen = selection.on_rank(epochs["rank"]) & (selection.phase is None)
+    return take(epochs, chosen if selection.epoch is None else chosen & (epochs["epoch"] == selection.epoch))
 
 
 def elapsed_s(selection: Selection) -> float | None:
     """An epoch's length, or the time in the selected steps; with several ranks, the slowest's."""
-    in_steps = f"SELECT sum(total_ns) / 1e9 FROM named_steps WHERE {SELECTED} GROUP BY rank"
-    in_epoch = f"""SELECT sum(end_ns - start_ns) / 1e9
-        FROM (SELECT *, NULL::TEXT AS phase FROM epochs JOIN tracks USING (track)) WHERE {SELECTED} GROUP BY rank"""
-    return max((time_s for (time_s,) in selection.rows(in_epoch) or selection.rows(in_steps)), default=None)
+    own = selected_epochs(selection)
+    own["total_ns"] = own["end_ns"] - own["start_ns"]
+    if not length(own) and not length(own := selection.steps("rank", "total_ns")):
+        return None
+    return int(Groups(own["rank"]).sum(own["total_ns"]).max()) / 1e9
 
 
 def selected_span(selection: Selection) -> Span:
     """That of the selected epoch and phase, or else the whole run."""
     if selection.epoch is not None or selection.phase is not None:
-        [(start_ns, end_ns)] = selection.rows(
-            f"SELECT min(start_ns), max(end_ns) FROM {_EPOCHS} WHERE {SELECTED}"
-        )
-        if start_ns is not None:
-            return Span(start_ns, end_ns)
+        own = concatenate([selection.steps("start_ns", "end_ns"), selected_epochs(selection)])
+        if length(own):
+            return Span(int(own["start_ns"].min()), int(own["end_ns"].max()))
     return Span(0, selection.run.duration_ns)
 
 
 def epoch_spans(selection: Selection) -> list[EpochSpan]:
     """Of the selected rank, in time order."""
-    return selection.query(
-        EpochSpan,
-        f"""SELECT epoch, min(start_ns) AS start_ns, max(end_ns) AS end_ns FROM {_EPOCHS}
-        WHERE epoch NOT NULL AND {ON_RANK} GROUP BY epoch ORDER BY start_ns""",
+    return _epoch_spans(
+        Selection(selection.run, rank=selection.rank) if selection.step is None else selection
     )
+
+
+@RESULTS
+def _epoch_spans(selection: Selection) -> list[EpochSpan]:
+    """Epochs that were inferred have no task, but they have steps."""
+    marked = selected_epochs(Selection(selection.run, rank=selection.rank))
+    own = concatenate([selection.steps("start_ns", "end_ns", "epoch"), marked])
+    own = take(own, np.isfinite(own["epoch"]))
+    epochs = Groups(number := own["epoch"].astype(np.int64))
+    columns = (epochs.min(own["start_ns"]), epochs.max(own["end_ns"]), number[epochs.rows])
+    return sorted(map(EpochSpan, *(values.tolist() for values in columns)), key=lambda span: span.start_ns)
 
 
 def periods(run: Run) -> list[Period]:
     """Indexed by a slice's `period`."""
-    return run.query(Period, "SELECT epoch, phase FROM periods ORDER BY period")
+    return records(Period, run.database.table("periods"))

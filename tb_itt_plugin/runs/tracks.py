@@ -2,10 +2,19 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from tb_itt_plugin.model.columns import (
+    Columns,
+    Groups,
+    take,
+)
 from tb_itt_plugin.model.recording import TrackKind
 from tb_itt_plugin.model.spans import Span
-from tb_itt_plugin.runs.run import Run
-from tb_itt_plugin.runs.selection import ON_RANK, Selection
+from tb_itt_plugin.runs.lookups import threads
+from tb_itt_plugin.runs.run import Run, records
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.store.remembering import TABLES
 
 
 @dataclass(frozen=True)
@@ -56,19 +65,23 @@ class CounterTile:
     """Holds until the next point."""
 
 
+@TABLES
 def tracks_by_id(run: Run) -> dict[int, Track]:
     """In display order."""
-    found = run.query(
-        Track,
-        """WITH processes AS (
-            SELECT rank, pid, min(tid) FILTER (host = track) AS leader, min(track) AS first_track
-            FROM tracks GROUP BY ALL
-        )
-        SELECT track AS id, rank, pid, tid, process, name, kind, rows, slices, host = track AS leads
-        FROM tracks JOIN processes USING (rank, pid)
-        ORDER BY rank, leader IS NULL, first_track, tid IS DISTINCT FROM leader, kind DESC, tid <> pid, tid, track""",
-    )
-    return {track.id: track for track in found}
+    stored = run.database.table("tracks")
+    tracks = records(Track, stored | {"id": stored["track"], "leads": stored["host"] == stored["track"]})
+    firsts, leaders = dict[tuple[int, int], int](), dict[tuple[int, int], int]()
+    for own in tracks:
+        firsts.setdefault((own.rank, own.pid), own.id)
+        if own.leads:
+            leaders[own.rank, own.pid] = min(own.tid, leaders.get((own.rank, own.pid), own.tid))
+
+    def order(own: Track) -> tuple[int, ...]:
+        leader, kind = leaders.get((own.rank, own.pid)), ("thread", "device", "async").index(own.kind)
+        process = own.rank, leader is None, firsts[own.rank, own.pid]
+        return *process, own.tid != leader, kind, own.tid != own.pid, own.tid, own.id
+
+    return {track.id: track for track in sorted(tracks, key=order)}
 
 
 def tracks_with_slices(selection: Selection) -> list[Track]:
@@ -79,33 +92,43 @@ def tracks_with_slices(selection: Selection) -> list[Track]:
 
 def echoing_tracks(run: Run) -> set[int]:
     """oneDNN's workers, which only repeat the primitives of the thread that called them."""
-    return {track for (track,) in run.database.rows("SELECT track FROM threads WHERE echoes")}
+    return set(np.flatnonzero(threads(run)["echoes"]).tolist())
 
 
 def counter_tracks(selection: Selection) -> list[CounterTrack]:
     """Of the selected rank."""
-    return selection.query(
-        CounterTrack,
-        f"""SELECT counter AS id, rank, pid, tid, name, unit, min(value) AS min, max(value) AS max
-        FROM counters JOIN counter_values USING (counter) WHERE {ON_RANK} AND isfinite(value)
-        GROUP BY ALL ORDER BY rank, id""",
-    )
+    values = _finite_values(selection)
+    groups = Groups(values["counter"])
+    counters = take(selection.run.database.table("counters"), values["counter"][groups.rows])
+    counters |= {
+        "id": counters["counter"],
+        "min": groups.min(values["value"]),
+        "max": groups.max(values["value"]),
+    }
+    return sorted(records(CounterTrack, counters), key=lambda own: own.rank)
 
 
 def counter_values(selection: Selection) -> list[CounterValue]:
     """Of the selected rank, without the gaps."""
-    return selection.query(
-        CounterValue, f"FROM counters JOIN counter_values USING (counter) WHERE isfinite(value) AND {ON_RANK}"
-    )
+    values = _finite_values(selection)
+    return records(CounterValue, take(selection.run.database.table("counters"), values["counter"]) | values)
+
+
+def _finite_values(selection: Selection) -> Columns:
+    database = selection.run.database
+    values, wanted = database.table("counter_values"), selection.on_rank(database.table("counters")["rank"])
+    return take(values, wanted[values["counter"]] & np.isfinite(values["value"]))
 
 
 def counter_points(run: Run, counter: int, zoom: int, span: Span) -> CounterTile:
-    points = run.database.columns(
-        """WITH own AS (SELECT rowid AS position, * FROM counter_values WHERE counter = $counter AND time_ns < $end)
-        SELECT min(time_ns) AS time_ns, max(value) FILTER (isfinite(value)) AS max,
-               arg_max(value, (time_ns, position)) AS last
-        FROM own WHERE time_ns >= (SELECT coalesce(max(time_ns), $start) FROM own WHERE time_ns < $start)
-        GROUP BY time_ns >> $zoom ORDER BY 1""",
-        {"counter": counter, "zoom": zoom, "start": span.start_ns, "end": span.end_ns},
+    values = run.database.table("counter_values")
+    values = take(values, (values["counter"] == counter) & (values["time_ns"] < span.end_ns))
+    if len(earlier_ns := values["time_ns"][values["time_ns"] < span.start_ns]):
+        values = take(values, values["time_ns"] >= earlier_ns.max())
+    time_ns, value = values["time_ns"], values["value"]
+    buckets = Groups(time_ns >> min(zoom, 63))
+    greatest = buckets.max(np.where(np.isfinite(value), value, -np.inf))
+    last = value[buckets.argmax(time_ns, np.arange(len(value)))]
+    return CounterTile(
+        buckets.min(time_ns).tolist(), np.where(greatest > -np.inf, greatest, np.nan).tolist(), last.tolist()
     )
-    return CounterTile(**{name: values.tolist() for name, values in points.items()})

@@ -38,6 +38,7 @@ class StoredFile(NamedTuple):
     checksum: int
     rows: int
     decoded_bytes: int
+    ranges: dict[str, tuple[int, int]]  # The least and the greatest value of some columns.
 
 
 @dataclass

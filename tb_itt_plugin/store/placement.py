@@ -1,25 +1,28 @@
 """Reads a capture's tables with their ids and times shifted into its run's."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tb_itt_plugin.model.recording import Ids
+from tb_itt_plugin.model.columns import Array, Columns, concatenate
+from tb_itt_plugin.model.recording import Ids, Mask
 from tb_itt_plugin.model.tables import ID_COLUMNS, MOMENT_COLUMNS
 from tb_itt_plugin.store.cache import Entry
-from tb_itt_plugin.store.writer import ARROW_SCHEMAS, chunk_file
+from tb_itt_plugin.store.writer import chunk_file
 
 # One worker's trace files each hold the same threads and counters again, and each rank the same functions.
 # These columns tell that they are the same.
-_IDENTITIES = {
+IDENTITIES = {
     "tracks": ("rank", "pid", "tid", "name", "process", "kind"),
     "counters": ("rank", "pid", "tid", "name", "unit"),
     "python_functions": ("name", "file", "line", "origin"),
 }
+_MOST_BYTES_AT_ONCE = 256 << 10
 
 
 @dataclass(frozen=True)
@@ -41,73 +44,116 @@ class Numbering:
     _known: dict[str, dict[tuple[Any, ...], int]] = field(default_factory=lambda: defaultdict(dict))
 
     def append(self, name: str, rows: int) -> Ids:
-        ids = np.arange(rows) + self._used[name]
+        ids = np.arange(self._used[name], self._used[name] + rows + 1, dtype=np.int32)
+        ids[-1] = -1
         self._used[name] += rows
-        return np.append(ids, -1).astype(np.int32)
+        return ids
 
-    def identify(self, name: str, table: pa.Table) -> Ids:
-        known = self._known[name]
+    def identify(self, name: str, table: Columns) -> Ids:
+        known, ids = self._known[name], next(iter(table.values())).tolist()
         repeats: Counter[tuple[Any, ...]] = Counter()
-        assigned = np.full(len(table) + 1, -1, np.int32)
-        for row in table.to_pylist():
-            identity = tuple(row[column] for column in _IDENTITIES[name])
+        assigned = np.full(len(ids) + 1, -1, np.int32)
+        identities = zip(*(table[column].tolist() for column in IDENTITIES[name]), strict=True)
+        for own, identity in zip(ids, identities, strict=True):
             repeats[identity] += 1
-            assigned[row[table.column_names[0]]] = known.setdefault(
-                (*identity, repeats[identity]), len(known)
-            )
+            assigned[own] = known.setdefault((*identity, repeats[identity]), len(known))
         return assigned
 
 
 class PlacedCapture:
-    """Takes the bytes of all but the slices at once, so that damage shows now, and decodes them when asked."""
+    """Takes the bytes of its small tables at once, so that damage to them shows now, and decodes them when asked."""
+
+    # Columns with a few different words in many rows.
+    CODED: ClassVar = {
+        "step_readings": ("key",),
+        **dict.fromkeys(("sample_calls", "run_samples", "sample_steps"), ("event",)),
+        **dict.fromkeys(("stack_samples", "collections"), ("part",)),
+    }
 
     def __init__(self, placement: Placement, numbering: Numbering) -> None:
-        self._placement = placement
-        self._files: dict[str, list[bytes]] = {name: [] for name in ARROW_SCHEMAS if name != "slices"}
-        rows: Counter[str] = Counter()
-        for name, file in placement.entry.files.items():
+        self._placement, entry = placement, placement.entry
+        self.files: dict[str, list[str]] = defaultdict(list)
+        self.rows: Counter[str] = Counter()
+        for name, file in entry.files.items():
             table = name.partition(".")[0]
-            rows[table] += file.rows
-            if table in self._files:
-                self._files[table].append(placement.entry.read(name))
-        self.chunks = rows["chunks"]
+            self.files[table].append(name)
+            self.rows[table] += file.rows
+        self._taken = {
+            name: entry.read(name)
+            for table, names in self.files.items()
+            if table != "slices" and sum(entry.files[name].size for name in names) <= _MOST_BYTES_AT_ONCE
+            for name in names
+        }
+        self.chunks = self.rows["chunks"]
         self._ids = {
-            name: numbering.identify(name, self._own(name))
-            if name in _IDENTITIES
-            else numbering.append(name, rows[name])
+            name: numbering.identify(name, concatenate([*map(self._own, self.files[name])]))
+            if name in IDENTITIES and self.files[name]
+            else numbering.append(name, self.rows[name])
             for name in set(ID_COLUMNS.values())
         }
 
-    def table(self, name: str) -> pa.Table:
-        return self._shifted(self._own(name))
+    def read(self, file: str, code: Callable[[str | None], int]) -> Columns:
+        return self._shifted(self._own(file, code))
 
-    def chunk(self, number: int) -> pa.Table:
-        return self._shifted(_decoded(self._placement.entry.read(chunk_file(number))))
+    def chunk(self, number: int) -> Columns:
+        return self._shifted(self._own(chunk_file(number)))
 
-    def _own(self, name: str) -> pa.Table:
-        pieces = [*map(_decoded, self._files[name])] or [ARROW_SCHEMAS[name].empty_table()]
-        return self._with_rank_and_epoch(pa.concat_tables(pieces))
+    def has_any(self, column: str, wanted: Mask) -> bool:
+        return bool(wanted[self._ids[ID_COLUMNS[column]][:-1]].any())
 
-    def _with_rank_and_epoch(self, table: pa.Table) -> pa.Table:
+    def files_with(self, table: str, wanted: Mapping[str, Mask]) -> list[str]:
+        """Those that may have rows with wanted values in all of these columns."""
+
+        def may_have(column: str, low: int, high: int) -> bool:
+            among = slice(max(low, 0), high + 1)
+            return bool(
+                wanted[column][self._ids[ID_COLUMNS[column]][among] if column in ID_COLUMNS else among].any()
+            )
+
+        files = self._placement.entry.files
+        return [
+            name
+            for name in self.files[table]
+            if all(may_have(column, *span) for column, span in files[name].ranges.items() if column in wanted)
+        ]
+
+    def _own(self, file: str, code: Callable[[str | None], int] | None = None) -> Columns:
+        data = self._taken.get(file) or self._placement.entry.read(file)
+        coded = self.CODED.get(file.partition(".")[0], ())
+        stored = pq.ParquetFile(pa.BufferReader(data), read_dictionary=coded, pre_buffer=False)
+        table = stored.reader.read_all(use_threads=False)
+        columns = {
+            name: _codes(column, code) if code and name in coded else _values(column)
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        }
         for name, value in (("rank", self._placement.rank), ("epoch", self._placement.epoch)):
-            if name in table.column_names and value is not None:
-                # These tables are small, and `fill_null` would import all of Arrow's compute functions.
-                filled = [value if own is None else own for own in table[name].to_pylist()]
-                table = table.set_column(
-                    table.column_names.index(name), name, pa.array(filled, table[name].type)
-                )
+            if name in columns and value is not None and columns[name].dtype == object:
+                filled = [value if own is None else own for own in columns[name]]
+                columns[name] = np.array(filled, np.int32 if name == "rank" else np.int64)
+        return columns
+
+    def _shifted(self, table: Columns) -> Columns:
+        for name, values in table.items():
+            if name in ID_COLUMNS:
+                table[name] = self._ids[ID_COLUMNS[name]].take(values)
+            elif name in MOMENT_COLUMNS and self._placement.offset_ns:
+                table[name] = values + self._placement.offset_ns
         return table
 
-    def _shifted(self, table: pa.Table) -> pa.Table:
-        columns = []
-        for name, column in zip(table.column_names, table.columns, strict=True):
-            if name in ID_COLUMNS:
-                column = self._ids[ID_COLUMNS[name]][np.asarray(column)]
-            elif name in MOMENT_COLUMNS:
-                column = np.asarray(column) + self._placement.offset_ns
-            columns.append(column)
-        return pa.Table.from_arrays(columns, schema=table.schema)
+
+def _values(column: pa.ChunkedArray) -> Array:
+    if column.null_count and pa.types.is_integer(column.type):
+        # As floats, they would lose digits.
+        return np.array(column.to_pylist(), object)
+    return column.to_numpy()  # type: ignore[no-any-return]
 
 
-def _decoded(data: bytes) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+def _codes(column: pa.ChunkedArray, code: Callable[[str | None], int]) -> Ids:
+    pieces = []
+    for chunk in column.chunks:
+        codes = np.array([*map(code, chunk.dictionary.to_pylist()), code(None)], np.int32)
+        indices = chunk.indices.to_numpy(zero_copy_only=False)
+        pieces.append(
+            codes.take(np.nan_to_num(indices, nan=-1).astype(np.int32) if chunk.null_count else indices)
+        )
+    return np.concatenate(pieces)

@@ -25,6 +25,12 @@ ARROW_SCHEMAS = {
 _BUFFERED_ROWS = 100_000
 # Fewer are written again with each reload of a growing run, which would otherwise leave thousands of tiny files.
 _LEAST_SETTLED_ROWS = 20_000
+# The columns by which a question can pass over the files of a large table.
+_RANGED = {
+    **dict.fromkeys(("calls", "durations", "sample_calls"), ("period", "track")),
+    "step_calls": ("step",),
+    "coarse_slices": ("chunk", "track", "last_zoom"),
+}
 # Default encodings take twice the room.
 _ENCODINGS = {
     "start_ns": "DELTA_BINARY_PACKED",
@@ -122,7 +128,9 @@ class Writer:
         )
         data = stream.getvalue()
         size = (self._folder / name).write_bytes(data)
-        self._files[name] = StoredFile(size, zlib.crc32(data), len(rows), rows.nbytes)
+        ranged = {column: rows[column].to_numpy() for column in _RANGED.get(name.partition(".")[0], ())}
+        ranges = {column: (int(values.min()), int(values.max())) for column, values in ranged.items()}
+        self._files[name] = StoredFile(size, zlib.crc32(data), len(rows), rows.nbytes, ranges)
 
     def _wait(self) -> None:
         if self._writing:

@@ -1,5 +1,6 @@
 import shutil
 
+import pandas as pd
 from pandas.testing import assert_frame_equal
 
 from benchmarks.processes import call
@@ -9,6 +10,8 @@ from tb_itt_plugin.ingest import pipeline, training_loop
 from tb_itt_plugin.ingest.chunks import chunker, run_sums
 from tb_itt_plugin.runs.paths import sources_at
 from tb_itt_plugin.runs.run import RunFolder
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.tracks import counter_values
 from tb_itt_plugin.store import writer
 from tests.core.synthetic import edges_of, frames, streamed, training
 
@@ -67,24 +70,34 @@ def test_a_real_capture_is_reloaded_without_its_past_steps_and_samples(tmp_path,
     assert resumed.slices().equals(fresh.slices()) and resumed.steps().equals(fresh.steps())
     for by in ("op", "scope", "module", "shape", "function", "step"):
         assert_frame_equal(resumed.top(by=by), fresh.top(by=by))
-    counters = (
-        "SELECT name, time_ns, value FROM counters JOIN counter_values USING (counter) WHERE unit = 'bytes'"
+    counters, expected = (
+        sorted(
+            (own.name, own.time_ns, own.value)
+            for own in counter_values(Selection(each.run()))
+            if own.unit == "bytes"
+        )
+        for each in (folder, whole)
     )
-    assert folder.run().database.rows(counters) == whole.run().database.rows(counters) != []
+    assert counters == expected != []
 
 
 def test_the_sums_over_a_run_are_those_of_its_epochs(folder_of, monkeypatch):
     monkeypatch.setattr(chunker, "CHUNK_EDGES", 64)
     monkeypatch.setattr(run_sums, "_PENDING_ROWS", 0)
-    database = folder_of(streamed(EDGES)).run().database
+    run = folder_of(streamed(EDGES)).run()
 
-    for query in (
-        """SELECT phase, node, sum(count), sum(total_ns), sum(self_ns), sum(timed_count), sum(timed_ns),
-        arg_max((max_ns, start_ns), (timed_count > 0, max_ns, -start_ns)) FROM {}_calls""",
-        "SELECT phase, label, bucket, sum(count), max(max_ns) FROM {}_durations",
+    def by_phase(name, key, sums, slowest):
+        rows = pd.DataFrame(run.database.table(name))
+        rows["phase"] = run.periods["phase_id"][rows["period"]]
+        if "start_ns" in rows:
+            rows = rows.assign(is_timed=rows["timed_count"] > 0, earliness=-rows["start_ns"])
+        groups = rows.sort_values(slowest).groupby(["phase", *key])
+        return groups[sums].sum().join(groups[slowest].last())
+
+    call_sums = ["count", "total_ns", "self_ns", "timed_count", "timed_ns"]
+    for name, *how in (
+        ("calls", ["node"], call_sums, ["is_timed", "max_ns", "earliness"]),
+        ("durations", ["label", "bucket"], ["count"], ["max_ns"]),
     ):
-        summed, named = (
-            database.rows(f"{query.format(kind)} GROUP BY ALL ORDER BY ALL") for kind in ("summed", "named")
-        )
-        assert summed == named != []
-    assert database.rows("SELECT count(*) < (SELECT count(*) FROM calls) / 4 FROM run_calls") == [(True,)]
+        assert_frame_equal(by_phase(f"run_{name}", *how), by_phase(name, *how))
+    assert 0 < run.database.count("run_calls") < run.database.count("calls") / 4

@@ -1,7 +1,7 @@
 """Many open runs cost no more threads than one, and a bounded amount of memory."""
 
 import gc
-import os
+import weakref
 from pathlib import Path
 
 import pytest
@@ -9,7 +9,7 @@ import pytest
 import tb_itt_plugin
 from tb_itt_plugin import importers
 from tb_itt_plugin.server import open_runs
-from tb_itt_plugin.store import cache, database
+from tb_itt_plugin.store import cache, remembering
 from tests.core.server import Server
 from tests.core.synthetic import write_trace
 
@@ -22,37 +22,32 @@ def runs(tmp_path):
     ]
 
 
-def catalogs():
-    query = "SELECT database_name FROM duckdb_databases() WHERE database_name LIKE 'run%'"
-    return set(database._duckdb(os.getpid()).sql(query).fetchall())
-
-
 def threads():
     return len(list(Path("/proc/self/task").iterdir()))
 
 
 def test_runs_share_their_threads_and_are_freed_when_dropped(runs):
     tb_itt_plugin.load(runs[0]).top()
-    threads_before, before = threads(), catalogs()
+    threads_before = threads()
 
     opened = list(map(tb_itt_plugin.load, runs))
     assert [list(run.top()["name"]) for run in opened] == [[f"aten::{run.name}"] for run in runs]
     assert threads() < threads_before + len(runs)
-    assert len(catalogs() - before) == len(runs)
+    tables = [weakref.ref(own._selection.run.database.table("run_calls")["count"]) for own in opened]
+    assert all(own() is not None for own in tables)
 
     del opened
     gc.collect()
-    assert catalogs() <= before
+    assert all(own() is None for own in tables)
 
 
 def test_tables_beyond_the_budget_are_dropped_and_made_again(runs, monkeypatch):
-    monkeypatch.setattr(database, "_EMPTY_TABLES_BYTES", 2**40)
-    before, opened = catalogs(), list(map(tb_itt_plugin.load, runs))
+    monkeypatch.setattr(remembering, "_size_bytes", lambda _: 2**40)
+    opened = list(map(tb_itt_plugin.load, runs))
 
     for _ in range(2):
-        database.RESULTS.clear()
         assert [list(run.top()["name"]) for run in opened] == [[f"aten::{run.name}"] for run in runs]
-        assert len(catalogs() - before) == 4
+        assert sum(len(run._selection.memory.values) for run in opened) == 2 * 4  # Of tables, and of results.
 
 
 @pytest.mark.parametrize(("budget_bytes", "reopened"), [(open_runs.OPEN_BYTES, 0), (1, 1)])

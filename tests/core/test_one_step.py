@@ -20,7 +20,7 @@ def test_a_step_lists_its_own_calls_even_where_they_were_thinned(folder_of, monk
     monkeypatch.setattr(rollups, "_ALL_STEPS_ROWS", -1)
     monkeypatch.setattr(chunker, "CHUNK_EDGES", 1000)
     run = folder_of(recording([*training([0, 1], steps=30), ("aten::rare", 37_910, 37_990)])).run()
-    assert run.database.rows("SELECT has_calls FROM named_steps WHERE number = 37") == [(False,)]
+    assert not Selection(run).steps("has_calls")["has_calls"][37]
 
     selection = Selection(run, step=37)
 

@@ -25,7 +25,7 @@ print(*{name.partition(".")[0] for name in set(sys.modules) - before})
     imported = subprocess.check_output([sys.executable, "-c", program], text=True).split()
 
     assert "tb_itt_plugin" in imported
-    assert not {"pandas", "duckdb", "pyarrow", "numpy", "torch", "tb_itt"} & set(imported)
+    assert not {"pandas", "pyarrow", "numpy", "torch", "tb_itt"} & set(imported)
 
 
 def test_runs_are_found_through_links_but_not_in_circles(tmp_path):

@@ -10,7 +10,7 @@ from tests.frameworks.model import MODEL, PLAIN_LOOP
 from tests.install.test_install import get
 from tests.recorder.programs import environment, write_program
 
-# Between them they reach every reader, and all the SQL.
+# Between them they reach every reader, and every query.
 VIEWER_TESTS = [
     "tests/released",
     "tests/core/test_top.py",

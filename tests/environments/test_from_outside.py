@@ -49,7 +49,7 @@ def test_a_script_may_import_tb_itt_and_gets_no_other_package_of_ours(tmp_path, 
     python = python_of("torch-2.5.1")
     found = """
     import importlib.util
-    report([name for name in ("tb_itt_plugin", "ittapi", "duckdb") if importlib.util.find_spec(name)])
+    report([name for name in ("tb_itt_plugin", "ittapi", "pyarrow") if importlib.util.find_spec(name)])
     """
     result = from_outside(tmp_path, python, IMPORT + MODEL + MARKED_LOOP + found)
     assert result.reported == []

@@ -1,5 +1,6 @@
 import pytest
 
+from tb_itt_plugin.model.columns import take
 from tb_itt_plugin.runs.paths import open_selection
 
 RESNET = """
@@ -111,11 +112,11 @@ def test_backward_time_goes_to_modules_and_described_steps_stay_untimed(with_tor
     assert backward_s.max() == pytest.approx(of_model.duration_ns.sum() / 1e9)
     assert 0 < backward_s["layer2.0.conv1"] < backward_s["layer2.0"] <= backward_s["layer2"]
     selection = open_selection(result.run)
-    assert selection.rows("SELECT list(timed ORDER BY number) FROM named_steps") == [
-        ([False, True, False, True, True],)
-    ]
-    owners = selection.rows("SELECT DISTINCT module FROM named_calls WHERE name = 'ConvolutionBackward0'")
-    forward = selection.rows("SELECT DISTINCT module FROM named_calls WHERE name = 'aten::conv2d'")
+    assert selection.steps("timed")["timed"].tolist() == [False, True, False, True, True]
+    called = take(selection.run.paths, selection.rollup("calls")["node"])
+    owners, forward = (
+        called["module"][called["name"] == own] for own in ("ConvolutionBackward0", "aten::conv2d")
+    )
     assert set(owners) == set(forward)
 
 

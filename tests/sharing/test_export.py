@@ -113,3 +113,9 @@ def test_a_dashboard_file_goes_into_the_report(tmp_path):
     [kept] = contents["dashboard"]["panels"]
     assert (kept["notes"], kept["link"]["run"]) == ("look", contents["runs"][0]["name"])
     assert contents["link"]["view"] == "dashboard"
+
+
+def test_contents_that_fill_several_frames_come_out_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "_FRAME_BYTES", 4)
+    (tmp_path / "report.html").write_bytes(page.html([b"one ", b"two", b" and ", b"three"]))
+    assert decoded(tmp_path / "report.html") == "one two and three"

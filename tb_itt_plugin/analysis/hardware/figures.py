@@ -30,6 +30,7 @@ from tb_itt_plugin.model.notices import NO_COUNTERS, Notice
 from tb_itt_plugin.model.recording import Roofs
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.work import op_nestings
+from tb_itt_plugin.store.remembering import RESULTS
 
 MOST_ROWS = 300
 
@@ -105,6 +106,7 @@ class Hardware:
     """What the rows' bounds mean."""
 
 
+@RESULTS
 def hardware(selection: Selection, by: str) -> Hardware:
     table = tables.table(selection, by)
     notices = list(table.notices)

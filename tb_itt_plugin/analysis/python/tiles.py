@@ -1,10 +1,8 @@
 """The timeline's queries about a lane of samples."""
 
-import threading
 from typing import Any
 
 import numpy as np
-from cachetools import LRUCache, cached
 
 from tb_itt_plugin.analysis.python import lanes
 from tb_itt_plugin.analysis.timeline.slice_details import NamedSlice, SliceDetails, no_such_slice
@@ -12,14 +10,10 @@ from tb_itt_plugin.analysis.timeline.tiles import Tile, tile_span
 from tb_itt_plugin.model.columns import length, take
 from tb_itt_plugin.model.pyramid import thin
 from tb_itt_plugin.runs.run import Run
-
-_MOST_SLICES = 2_000_000
-_LANES: LRUCache[object, lanes.StackSlices] = LRUCache(
-    _MOST_SLICES, lambda slices: min(1000 + length(slices), _MOST_SLICES // 2)
-)
+from tb_itt_plugin.store.remembering import TABLES
 
 
-@cached(_LANES, key=lambda run, track: (run.key, track), condition=threading.Condition())
+@TABLES
 def _lane(run: Run, track: int) -> lanes.StackSlices:
     """Whole, so that a slice has the same ends in every tile. The sampler bounds the number of samples."""
     return lanes.folded_lanes(run, [track])

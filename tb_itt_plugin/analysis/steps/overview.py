@@ -1,6 +1,5 @@
 """Step times by phase and epoch, and where a step's time goes."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
@@ -14,7 +13,7 @@ from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.tables import COMPUTE_PARTS, ComputePart
 from tb_itt_plugin.runs.inputs import samples_per_s, usual_batch_size
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.steps import StepTimes, selected_steps
+from tb_itt_plugin.runs.steps import StepTimes, selected_steps, whole_numbers
 
 Part = Literal["wait", ComputePart, "other"]
 PARTS: tuple[Part, ...] = get_args(Part)
@@ -134,7 +133,7 @@ def by_epoch(steps: StepTimes) -> list[tuple[int | None, StepTimes]]:
     """Steps outside any epoch come last."""
     epochs, index = np.unique(steps["epoch"], return_inverse=True)
     rows = np.split(np.argsort(index, kind="stable"), np.cumsum(Groups(index).sizes)[:-1])
-    return [(epoch, take(steps, own)) for epoch, own in zip(_whole_numbers(epochs), rows, strict=True)]
+    return [(epoch, take(steps, own)) for epoch, own in zip(whole_numbers(epochs), rows, strict=True)]
 
 
 def step_statistics(steps: StepTimes) -> StepStatistics:
@@ -198,7 +197,7 @@ def _series(steps: StepTimes, with_gaps: bool) -> StepSeries:
     steps = take(steps, first_maximum(time_s, np.arange(0, length(steps), stride)))
     return StepSeries(
         step=steps["number"].tolist(),
-        epoch=_whole_numbers(steps["epoch"]),
+        epoch=whole_numbers(steps["epoch"]),
         **{
             name: column(steps, name).tolist()
             for name in ("rank", "start_ns", "end_ns", "total_s", "compile_s", "gap_s", "has_ops")
@@ -211,7 +210,3 @@ def _series(steps: StepTimes, with_gaps: bool) -> StepSeries:
 
 def _span(steps: StepTimes, row: int) -> Span:
     return Span(int(steps["start_ns"][row]), int(steps["end_ns"][row]))
-
-
-def _whole_numbers(values: Array) -> list[int | None]:
-    return [None if math.isnan(value) else int(value) for value in values.tolist()]

@@ -167,8 +167,7 @@ def _call_series(
 ) -> tuple[list[TrendSeries], int]:
     """An op's self time, or a module's total, in each step that has op detail."""
     steps = take(steps, steps["has_ops"] & steps["has_calls"])
-    names = costliest_names(selection)
-    kept = names[:MOST_NAMES]
+    kept, names = costliest_names(selection, MOST_NAMES)
     if not (kept and length(steps)):
         return [], 0
     column_of = np.full(len(selection.run.paths["name"]), len(kept))
@@ -190,4 +189,4 @@ def _call_series(
         changes = _changes(steps["epoch"], time_s[:, index], median, least_s)
         spread = median.tolist(), low.tolist(), high.tolist()
         series.append(TrendSeries(kind, name.name, "s", *spread, changes, name.domain, name.role))
-    return series, len(names) - len(kept)
+    return series, names - len(kept)

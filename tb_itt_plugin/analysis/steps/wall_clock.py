@@ -19,6 +19,7 @@ from tb_itt_plugin.runs import rank_time
 from tb_itt_plugin.runs.rank_time import Asides, Recorded, ThreadSteps
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import EpochSpan, epoch_spans
+from tb_itt_plugin.store.remembering import RESULTS
 
 ClockPart = Literal["startup", "compile", "data_wait", ComputePart, "other", "between_steps", "shutdown"]
 CLOCK_PARTS: tuple[ClockPart, ...] = get_args(ClockPart)
@@ -75,6 +76,7 @@ class _Stretches(TypedDict):
     after: Ints  # The row of the step whose gap it is in, or -1.
 
 
+@RESULTS
 def wall_clock(selection: Selection) -> WallClock:
     """Of the selected rank, or else the first that has steps. A phase or a step comes with its gaps."""
     run, spans = selection.run, rank_time.recorded_spans(selection.run)

@@ -35,9 +35,7 @@ def rankings(selection: Selection) -> list[Ranking]:
     """None lists a caller for what its callees took, or the top of each list would be the whole program."""
     selection = replace(selection, phase=selection.main_phase)
     # Without the metrics of `table`, which take longer than the times.
-    modules, ops = (
-        [Row(**vars(own)) for own in call_times(selection, by).values()] for by in ("module", "op")
-    )
+    modules, ops = (list(call_times(selection, by, Row).values()) for by in ("module", "op"))
     if modules:
         add_module_times(selection, modules)
     found = [

@@ -3,14 +3,20 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+import numpy as np
+
 from tb_itt_plugin.analysis.tables.rows import Row
+from tb_itt_plugin.model.columns import Groups
 from tb_itt_plugin.model.labels import BACKWARD_NODE, MODULE_DOMAIN, Role
 from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.model.metrics.metric import Column
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.quantities import quantity
-from tb_itt_plugin.runs.calls import ModulePath, module_paths
+from tb_itt_plugin.model.recording import Ints
+from tb_itt_plugin.runs.calls import ModulePath, module_paths, self_times_ns
+from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.store.remembering import TABLES
 
 UNKNOWN_MODULE = "[unknown module]"
 BOTH = "forward_backward_s"
@@ -40,30 +46,47 @@ class _Place(NamedTuple):
     callers: tuple[str, ...] | None = None
 
 
+class _Places(NamedTuple):
+    distinct: list[tuple[_Place, bool]]  # With whether its time is in the part "backward".
+    of_node: Ints  # Among them, or -1.
+    callers: dict[str, set[str]]  # Of each module.
+
+
+@TABLES
+def _places(run: Run) -> _Places:
+    callers: dict[str, set[str]] = defaultdict(set)
+    places, distinct = dict[int, _Place](), dict[tuple[_Place, bool], int]()
+    of_node, outside = np.full(len(run.paths["name"]), -1), _Place()
+    for path in module_paths(run):
+        place = places[path.node] = _place(path, places.get(path.parent, outside))
+        if path.is_module and not place.in_backward:
+            callers[path.name].update(place.forward)
+        of_node[path.node] = distinct.setdefault((place, path.is_backward), len(distinct))
+    return _Places(list(distinct), of_node, dict(callers))
+
+
 def add_module_times(selection: Selection, rows: list[Row]) -> list[Notice]:
     """Takes the rows of forward calls. Adds those that only the backward pass has, and sorts them all."""
     self_ns, within_ns, backward_ns = Counter[str](), Counter[str](), Counter[_Place]()
-    callers: dict[str, set[str]] = defaultdict(set)
-    places: dict[int, _Place] = {}
-    for path in module_paths(selection):
-        place = places[path.node] = _place(path, places.get(path.parent, _Place()))
-        if path.is_module and not place.in_backward:
-            callers[path.name].update(place.forward)
-        if path.self_ns is None:
-            continue
+    (distinct, of_node, callers), (nodes, times_ns) = _places(selection.run), self_times_ns(selection)
+    groups = Groups(of_node[nodes])
+    for own, time_ns in zip(of_node[nodes[groups.rows]].tolist(), groups.sum(times_ns).tolist(), strict=True):
+        place, is_backward = distinct[own] if own >= 0 else (_Place(), False)
         if place.in_backward:
-            within_ns.update(dict.fromkeys(place.forward, path.self_ns))
+            for module in set(place.forward):
+                within_ns[module] += time_ns
             # Collectives and compilation are parts of their own.
-            backward_ns[place] += path.self_ns if path.is_backward else 0
+            backward_ns[place] += time_ns if is_backward else 0
         elif place.forward:
-            self_ns[place.forward[-1]] += path.self_ns
+            self_ns[place.forward[-1]] += time_ns
 
     by_module = Counter[str]()
     for place, time_ns in backward_ns.items():
         if place.module:
             # Without its callers on record, a module counts for all that ever called it.
-            around = callers[place.module] if place.callers is None else place.callers
-            by_module.update(dict.fromkeys({place.module, *around}, time_ns))
+            around = callers.get(place.module, ()) if place.callers is None else place.callers
+            for module in {place.module, *around}:
+                by_module[module] += time_ns
     unknown_ns, outside_ns = (
         sum(time_ns for place, time_ns in backward_ns.items() if place.module == module)
         for module in (None, "")

@@ -6,6 +6,7 @@ from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.model.labels import TORCH_DOMAIN
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.runs.groupings import RowKey
+from tb_itt_plugin.runs.lookups import has_role
 from tb_itt_plugin.runs.primitives import primitive_overheads, primitive_requests
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import settings_of
@@ -36,7 +37,7 @@ def add_work(selection: Selection, by: str, rows: dict[RowKey, Row]) -> None:
         created = overhead.primitives_created if are_counted else None
         rows[key].metrics |= {"reorder_s": overhead.reorder_s, "primitives_created": created}
     # An op's name does not tell which of its shapes launched a kernel.
-    if by != "shape" and "kernel" in selection.run.paths["role"]:
+    if by != "shape" and has_role(selection.run, "kernel").any():
         _link_kernels(selection, rows)
 
 
@@ -48,12 +49,12 @@ def _cache_capacity(selection: Selection) -> int:
 
 
 def _cache_holds_all(selection: Selection) -> bool:
-    requests = primitive_requests(selection)
+    requests = primitive_requests(selection.run)
     return requests.are_described and requests.distinct <= _cache_capacity(selection)
 
 
 def creation_notices(selection: Selection) -> list[Notice]:
-    distinct, capacity = primitive_requests(selection).distinct, _cache_capacity(selection)
+    distinct, capacity = primitive_requests(selection.run).distinct, _cache_capacity(selection)
     text = (
         f"The program asked oneDNN for {distinct:,} different primitives, and its cache holds {capacity:,}. Some may "
         "have been built again, so the number created is unknown. Use fewer different shapes, or raise "

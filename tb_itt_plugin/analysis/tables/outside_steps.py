@@ -3,7 +3,7 @@
 from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.quantities import quantity
-from tb_itt_plugin.runs.calls import outside_steps
+from tb_itt_plugin.runs.calls import ops_outside_steps_s, outside_steps
 from tb_itt_plugin.runs.groupings import RowKey
 from tb_itt_plugin.runs.selection import Selection
 
@@ -13,8 +13,8 @@ _LEAST_SHARE = 0.05
 
 def add_outside_steps(selection: Selection, by: str, rows: dict[RowKey, Row]) -> None:
     if _outside_s(selection):
-        for key, own in outside_steps(selection, by).items():
-            rows[key].metrics["outside_steps_s"] = own.total_s
+        for key, total_s in outside_steps(selection, by).items():
+            rows[key].metrics["outside_steps_s"] = total_s
 
 
 def outside_notices(selection: Selection) -> list[Notice]:
@@ -31,6 +31,5 @@ def _outside_s(selection: Selection) -> float:
     """0 if it is too little to mention."""
     if selection.phase is not None or not selection.run.phases:
         return 0
-    ops = outside_steps(selection, "op").values()
-    outside_s = sum(op.self_s for op in ops)
-    return outside_s if outside_s >= _LEAST_SHARE * sum(op.all_self_s for op in ops) else 0
+    outside_s, all_s = ops_outside_steps_s(selection)
+    return outside_s if outside_s >= _LEAST_SHARE * all_s else 0

@@ -24,6 +24,7 @@ from tb_itt_plugin.runs.groupings import RowKey, measured_groupings
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.tracks import tracks_by_id
+from tb_itt_plugin.store.remembering import RESULTS, TABLES
 
 _HOW_TO_GET = {
     "task": "No task was recorded here.",
@@ -38,6 +39,7 @@ _HOW_TO_GET = {
 }
 
 
+@RESULTS
 def table(selection: Selection, by: str = "task") -> Table:
     if by == "memory":
         return tensor_table(selection)
@@ -79,6 +81,7 @@ def elapsed_s(selection: Selection) -> float | None:
     return None if isinstance(whole_s, str) else whole_s
 
 
+@RESULTS
 def summary(selection: Selection) -> dict[str, float | str | None]:
     narrowed = selection.epoch is not None or selection.phase is not None
     figures = {"elapsed_s": elapsed_s(selection)} | ({} if narrowed else selection.run.summary)
@@ -140,10 +143,10 @@ def _measured(selection: Selection, by: str) -> Table:
 
 
 def _call_rows(selection: Selection, by: str) -> list[Row]:
-    rows = {key: Row(**vars(times)) for key, times in calls.call_times(selection, by).items()}
+    rows = calls.call_times(selection, by, Row)
     sampled = samples.sampled_calls(selection, by)
     if by == "thread":
-        rows = {key: Row(key.name, key.domain) for key in sampled} | rows
+        rows = dict(sorted(({key: Row(key.name, key.domain) for key in sampled} | rows).items()))
         _name_threads(selection, rows)
     elif by == "shape":
         for key, row in rows.items():
@@ -166,10 +169,10 @@ def _call_rows(selection: Selection, by: str) -> list[Row]:
     if by != "thread":
         add_bounds(selection, by, rows, sampled)
     main = "self_s" if by in ("op", "shape") else "total_s"
-    in_order = (rows[key] for key in sorted(rows))  # So that ties always fall the same way.
-    return sorted(in_order, key=lambda row: (-(getattr(row, main) or 0), -(row.cpu_s or 0), row.name))
+    return sorted(rows.values(), key=lambda row: (-(getattr(row, main) or 0), -(row.cpu_s or 0), row.name))
 
 
+@TABLES
 def _cores_by_rank(run: Run) -> dict[int, float]:
     return {rank: most_cores(Selection(run, rank=rank).machines) for rank in run.ranks}
 

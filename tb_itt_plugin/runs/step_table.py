@@ -1,0 +1,156 @@
+"""All that is known of each of a run's steps: its parts, its readings, the gap after it, and whether it is timed."""
+
+from typing import Literal, cast
+
+import numpy as np
+
+from tb_itt_plugin.model.columns import Array, Columns, Groups, length, take
+from tb_itt_plugin.model.metrics.catalogue import METRICS, STEP_READINGS
+from tb_itt_plugin.model.recording import Floats, Ids, Ints, Mask
+from tb_itt_plugin.model.tables import COMPUTE_PARTS
+from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.store.remembering import TABLES
+
+# If more of a phase's gaps are interrupted, that is how this loop goes.
+_NEARLY_ALL = 0.75
+
+
+@TABLES
+def step_table(run: Run) -> Columns:
+    """In time order. `Steps` in steps.py explains the columns. What is unknown is NaN."""
+    stored = run.database.table("steps")
+    rank = run.database.table("tracks")["rank"][stored["track"]]
+    steps = stored | {"rank": rank} | take(cast(Columns, run.periods), stored["period"])
+    steps |= _parts(run) | {key: reading(run, key, METRICS[key].per_step or "sum") for key in STEP_READINGS}
+    steps["input"] = np.full(length(stored), -1, np.int32)
+    inputs = run.database.table("step_inputs")
+    steps["input"][inputs["step"][inputs["step"] >= 0]] = inputs["input"][inputs["step"] >= 0]
+    said_ops = reading(run, "has_ops")
+    steps["has_ops"] = np.where(np.isnan(said_ops), steps.pop("ops"), said_ops) > 0
+    steps["has_calls"], steps["is_described"] = steps.pop("call_rows") > 0, reading(run, "untimed") > 0
+    steps["compile_ns"] = np.minimum(_compiling_ns(run), stored["total_ns"])
+    steps["total_ns"] = stored["total_ns"] - np.nan_to_num(steps["compile_ns"]).astype(np.int64)
+    steps["wait_ns"] = stored["wait_ns"].astype(float)
+    if not (np.diff(stored["start_ns"]) > 0).all():
+        steps = take(steps, np.lexsort((rank, stored["start_ns"])))
+
+    phases = Groups(steps["rank"], steps["phase_id"])
+    steps["number"] = np.empty(length(steps), np.int64)
+    for rows in phases.members():
+        steps["number"][rows] = np.arange(len(rows))
+    is_plain = ~(steps["unfinished"] | steps["is_described"]) & np.isnan(steps["compile_ns"])
+    # A phase's only step is better than none.
+    steps["timed"] = is_plain | ~(steps["unfinished"] | phases.spread(phases.any(is_plain)))
+    steps |= _gaps(steps, run.database.table("asides"))
+    steps |= _usual_gaps(steps, phases)
+
+    for name in (*COMPUTE_PARTS, "blocked", "compile", "gap", "usual_gap", "between", "total", "wait"):
+        steps[f"{name}_s"] = steps[f"{name}_ns"] / 1e9
+    for name in (*COMPUTE_PARTS, "blocked", "gap", "usual_gap", "wait"):
+        del steps[f"{name}_ns"]
+    steps["iteration_s"] = (steps["total_ns"] + steps["between_ns"]) / 1e9
+    steps["cpu_s"] = steps["user_s"] + steps["kernel_s"]
+    for values in steps.values():
+        values.flags.writeable = False
+    return steps
+
+
+@TABLES
+def reading(run: Run, key: str, combine: Literal["sum", "max"] = "max") -> Floats:
+    """Indexed by step. NaN where there is none."""
+    readings, count = run.database.table("step_readings"), run.database.count("steps")
+    rows = np.flatnonzero(readings["key"] == run.database.code(key))
+    steps, values = readings["step"][rows], readings["value"][rows]
+    # The last place takes those outside any step.
+    found, is_read = np.full(count + 1, 0 if combine == "sum" else -np.inf, float), np.zeros(count + 1, bool)
+    with np.errstate(invalid="ignore"):
+        (np.add if combine == "sum" else np.maximum).at(found, steps, values)
+    is_read[steps] = True
+    return np.where(is_read, found, np.nan)[:-1]
+
+
+def by_step(run: Run, name: str, otherwise: object) -> Array:
+    """A column, indexed by step, with a last entry for the step -1."""
+    steps = step_table(run)
+    values = np.full(length(steps) + 1, otherwise, steps[name].dtype)
+    values[steps["step"]] = steps[name]
+    return values
+
+
+def _sums(rows: Ids | Ints, values: Ints, count: int) -> Ints:
+    """The row -1 is left out."""
+    sums = np.zeros(count + 1, np.int64)
+    np.add.at(sums, rows, values)
+    return sums[:-1]
+
+
+def _parts(run: Run) -> Columns:
+    parts, count = run.database.table("step_parts"), run.database.count("steps")
+    return {name: _sums(parts["step"], values, count) for name, values in parts.items() if name != "step"}
+
+
+def _compiling_ns(run: Run) -> Floats:
+    """There is no reading if the process was killed meanwhile, or if VTune took the tasks."""
+    asides, count = run.database.table("asides"), run.database.count("steps")
+    asides = take(asides, asides["aside"] == "compile")
+    marked_ns = _sums(asides["step"], asides["end_ns"] - asides["start_ns"], count)
+    is_marked = _sums(asides["step"], np.ones(length(asides), np.int64), count) > 0
+    return np.fmax(np.rint(reading(run, "compile_s", "sum") * 1e9), np.where(is_marked, marked_ns, np.nan))
+
+
+def _gaps(steps: Columns, asides: Columns) -> Columns:
+    """A gap lasts from a step's end to the start of the next on its thread.
+
+    The last has none, and nor has a nested step, whose outer step has the time. An interrupted gap holds more than the
+    loop's usual work.
+    """
+    count, outer = length(steps), np.flatnonzero(~steps["is_nested"])
+    following = np.full(count, -1)
+    for own in Groups(steps["thread_track"][outer], steps["origin_ns"][outer]).members():
+        following[outer[own[:-1]]] = outer[own[1:]]
+    has_gap = following >= 0
+    gap_ns = np.where(has_gap, np.maximum(steps["start_ns"][following] - steps["end_ns"], 0), 0)
+
+    asides = take(asides, asides["step"] < 0)
+    before = np.full(length(asides), -1)
+    for own in Groups(asides["track"]).members():
+        rows = outer[steps["thread_track"][outer] == asides["track"][own[0]]]
+        rows = rows[np.argsort(steps["end_ns"][rows], kind="stable")]
+        ended = np.searchsorted(steps["end_ns"][rows], asides["start_ns"][own], side="right")
+        before[own] = np.append(rows, -1)[ended - 1]
+    is_ours = asides["aside"] == "recorder"
+    recorder_ns = _sums(before, (asides["end_ns"] - asides["start_ns"]) * is_ours, count)
+    has_aside = _sums(before, (~is_ours & (asides["aside"] != "wait")).astype(np.int64), count) > 0
+    return {
+        "has_gap": has_gap,
+        "gap_ns": gap_ns,
+        "programs_gap_ns": np.maximum(gap_ns - recorder_ns, 0),
+        "is_interrupted": has_gap & (has_aside | (steps["period"][following] != steps["period"])),
+    }
+
+
+def _usual_gaps(steps: Columns, phases: Groups) -> Columns:
+    """An iteration is a step with its usual gap. The recorder's time is never in that.
+
+    One whose gap is interrupted, by an evaluation or a checkpoint, gets the median of its epoch and phase.
+    """
+    counts = steps["timed"] & steps["has_gap"]
+    is_the_rule = phases.sum(counts & steps["is_interrupted"]) > _NEARLY_ALL * phases.sum(counts)
+    is_usual = counts & (~steps["is_interrupted"] | phases.spread(is_the_rule))
+    between_ns = usual_ns = np.where(is_usual, steps["programs_gap_ns"], np.nan)
+    for groups in (Groups(steps["rank"], steps["period"]), phases):
+        if np.isnan(between_ns).any():
+            between_ns = np.where(
+                np.isnan(between_ns), np.rint(medians(groups, usual_ns, is_usual)), between_ns
+            )
+    between_ns = steps["idle_ns"] + np.nan_to_num(between_ns).astype(np.int64)
+    return {"usual_gap_ns": usual_ns, "between_ns": np.where(steps["is_nested"], 0, between_ns)}
+
+
+def medians(groups: Groups, values: Array, counts: Mask) -> Floats:
+    """For each row, of those in its group that count. NaN if none does."""
+    found = []
+    for rows in groups.members():
+        own = np.sort(values[rows[counts[rows]]])
+        found.append((own[(len(own) - 1) // 2] + own[len(own) // 2]) / 2 if len(own) else np.nan)
+    return groups.spread(np.array(found, float))

@@ -1,0 +1,95 @@
+"""Keeps what was computed from a run, within budgets that all runs share. What was pushed out is made again."""
+
+import functools
+import threading
+import weakref
+from collections.abc import Callable, Hashable
+from itertools import islice
+from typing import Any, Protocol, TypeVar, cast
+
+import numpy as np
+from cachetools import LRUCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_MOST_COLUMNS = 100
+
+
+class Memory:
+    """One run's values. They are freed with it."""
+
+    def __init__(self) -> None:
+        self.values: dict[Hashable, Any] = {}
+        self.making: dict[Hashable, threading.Lock] = {}
+
+
+class Remembering(Protocol):
+    @property
+    def memory(self) -> Memory: ...
+
+    @property
+    def narrowing(self) -> Hashable:
+        """Tells it from others that share the memory."""
+
+
+class Budget(LRUCache[tuple["weakref.ref[Memory]", Hashable], int]):
+    """Holds the sizes of values. As a decorator, it remembers what a function gives, which no one may then change."""
+
+    def __init__(self, size_bytes: int) -> None:
+        # A table of any size fits, beside those that it is compared with.
+        super().__init__(size_bytes, lambda own_bytes: min(own_bytes, size_bytes // 4))
+        self._lock = threading.Lock()
+
+    def __call__(self, function: Function) -> Function:
+        @functools.wraps(function)
+        def remembering(owner: Remembering, *given: Hashable, **named: Hashable) -> Any:
+            memory, key = owner.memory, (function, owner.narrowing, given, *named.items())
+            entry = weakref.ref(memory), key
+            with self._lock:
+                if self.get(entry) is not None:
+                    return memory.values[key]
+            with memory.making.setdefault(key, threading.Lock()):
+                try:
+                    return memory.values[key]
+                except KeyError:
+                    pass
+                try:
+                    value = function(owner, *given, **named)
+                    size_bytes = _size_bytes(value)
+                    with self._lock:
+                        self[entry] = size_bytes
+                        memory.values[key] = value
+                finally:
+                    memory.making.pop(key, None)
+                return value
+
+        return cast(Function, remembering)
+
+    def popitem(self) -> tuple[tuple["weakref.ref[Memory]", Hashable], int]:
+        (owner, key), _ = item = super().popitem()
+        if memory := owner():
+            memory.values.pop(key, None)
+        return item
+
+    def forget(self) -> None:
+        with self._lock:
+            while self:
+                self.popitem()
+
+
+def _size_bytes(value: Any) -> int:
+    """An estimate. The first of many rows stands for the rest."""
+    if isinstance(value, np.ndarray):
+        return 100 + value.nbytes
+    if isinstance(value, str):
+        return 50
+    parts = getattr(value, "__dict__", value)
+    if not isinstance(parts, dict | list | tuple) or not parts:
+        return 30
+    count = 1 if isinstance(parts, list) or len(parts) > _MOST_COLUMNS else len(parts)
+    some = islice(parts.values() if isinstance(parts, dict) else parts, count)
+    return 100 + sum(map(_size_bytes, some)) * len(parts) // count
+
+
+# What is read, or worked out for a whole run; single files of the large tables; what is worked out for a selection.
+TABLES, FILES, RESULTS = Budget(1 << 30), Budget(80 << 20), Budget(96 << 20)
