@@ -11,7 +11,7 @@ from tb_itt_plugin.ingest.pairing import NO_EDGES
 from tb_itt_plugin.ingest.roles import LOOP_ROLES, Certainty, Meaning, with_custom_functions
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.recording import CUT, END, Edges, EdgeStream, Ids, Intervals, Recording, Track
+from tb_itt_plugin.model.recording import CUT, END, Edges, EdgeStream, Intervals, Recording, Track
 
 
 @dataclass
@@ -35,9 +35,11 @@ class Lane:
 
 class Lanes:
     def __init__(self, recording: Recording, tree: CallTree) -> None:
-        self._recording = recording
         self._tree = tree
-        self._label_ids = np.array([CUT, END], np.int32)
+        # From the importer's label numbers to the tree's. END and CUT index from the back, onto themselves.
+        has_slices = any(track.slices is not None for track in recording.tracks)
+        labels = with_custom_functions(recording.labels) if has_slices else []
+        self._label_ids = np.array([*map(tree.label_id, labels), CUT, END], np.int32)
         self._crossing = 0
         self.all = [lane for track in recording.tracks for lane in self._split(track)]
         self.tracks = {lane.track.key: lane.track for lane in self.all}
@@ -48,7 +50,7 @@ class Lanes:
         if start >= stop:
             return NO_EDGES
         edges = lane.stream.read(start, stop)
-        return Edges(edges.time_ns, self._renumbering()[edges.label])
+        return Edges(edges.time_ns, self._label_ids.take(edges.label))
 
     def notices(self) -> list[Notice]:
         if not self._crossing:
@@ -59,14 +61,6 @@ class Lanes:
         )
         return [Notice("ranges-do-not-nest", text, "info")]
 
-    def _renumbering(self) -> Ids:
-        """From the importer's label numbers to the tree's. END and CUT index from the back, onto themselves."""
-        fresh = self._recording.labels[len(self._label_ids) - 2 :]
-        if fresh:
-            fresh = with_custom_functions(fresh)
-            self._label_ids = np.insert(self._label_ids, -2, [self._tree.label_id(label) for label in fresh])
-        return self._label_ids
-
     def _split(self, track: Track) -> list[Lane]:
         if track.slices is None:
             return [Lane(track, EdgesInMemory(NO_EDGES), track.key, append_only=True)]
@@ -75,7 +69,7 @@ class Lanes:
         # A kernel that runs within the time of another is not its child.
         if track.kind in ("async", "device"):
             return _rows(track, track.slices, track.key)
-        meanings = [self._tree.meanings[index] for index in self._renumbering()[:-2].tolist()]
+        meanings = [self._tree.meanings[index] for index in self._label_ids[:-2].tolist()]
         edges, crossing = nest(track.slices, np.array([_priority(meaning) for meaning in meanings], np.int32))
         self._crossing += len(crossing.label)
         extra = replace(

@@ -1,38 +1,50 @@
 """A first pass that finds epochs, steps and waits, so that the second knows where every slice belongs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TypedDict
 
 import numpy as np
 
 from tb_itt_plugin.ingest.call_tree import CallTree
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
 from tb_itt_plugin.ingest.pairing import NO_EDGES, pair
-from tb_itt_plugin.ingest.roles import LOOP_ROLES, Meaning
-from tb_itt_plugin.model.recording import Edges
+from tb_itt_plugin.ingest.roles import LOOP_ROLES
+from tb_itt_plugin.model.columns import concatenate, take
+from tb_itt_plugin.model.recording import Edges, Ids, Ints, Mask
 
 _PIECE = 1 << 18
 
 
-class LoopRange(NamedTuple):
-    """An epoch, a step or a wait."""
+class LoopRanges(TypedDict):
+    """Epochs, steps and waits."""
 
-    start_ns: int
-    end_ns: int
-    meaning: Meaning
-    thread: str  # A track's key.
-    unfinished: bool
+    start_ns: Ints
+    end_ns: Ints
+    unfinished: Mask
+    label: Ids
+    thread_track: Ids
     # Where it is drawn, which is another track if it did not nest on its thread.
-    track: str
-    depth: int
+    track: Ids
+    depth: Ints
+
+
+_NO_RANGES = LoopRanges(
+    start_ns=NO_EDGES.time_ns,
+    end_ns=NO_EDGES.time_ns,
+    unfinished=np.empty(0, bool),
+    label=NO_EDGES.label,
+    thread_track=NO_EDGES.label,
+    track=NO_EDGES.label,
+    depth=NO_EDGES.time_ns,
+)
 
 
 @dataclass(frozen=True)
 class _Scanned:
     position: int = 0
     still_open: Edges = NO_EDGES
-    found: list[LoopRange] = field(default_factory=list)
+    ended: LoopRanges = field(default_factory=_NO_RANGES.copy)
 
 
 @dataclass
@@ -41,59 +53,58 @@ class LoopScan:
 
     _lanes: dict[tuple[str, int], _Scanned] = field(default_factory=dict)
 
-    def forget(self, is_done: Callable[[LoopRange], bool]) -> None:
+    def forget(self, is_done: Callable[[LoopRanges], Mask]) -> None:
         self._lanes = {
-            key: replace(own, found=[each for each in own.found if not is_done(each)])
-            for key, own in self._lanes.items()
+            key: replace(own, ended=take(own.ended, ~is_done(own.ended))) for key, own in self._lanes.items()
         }
 
     def scan(
-        self, lanes: Lanes, tree: CallTree, end_ns: int, advance: Callable[[int], None]
-    ) -> list[LoopRange]:
+        self,
+        lanes: Lanes,
+        tree: CallTree,
+        track_ids: Mapping[str, int],
+        end_ns: int,
+        advance: Callable[[int], None],
+    ) -> LoopRanges:
         """Outer first, in time order."""
-        ranges = []
+        found = [_NO_RANGES]
+        # END and CUT index from the back.
+        is_wanted = np.array([*(meaning.role in LOOP_ROLES for meaning in tree.meanings), False, False])
         for lane in lanes.all:
             # A device's copy of a step is not another step.
             if lane.track.kind == "device":
                 continue
-            scanned = _scan_lane(lanes, lane, tree, self._lanes.get(lane.key, _Scanned()), advance)
+            scanned, size = self._lanes.get(lane.key, _Scanned()), len(lane.stream)
+            still_open, ended = scanned.still_open, [scanned.ended]
+            for start in range(scanned.position, size, _PIECE):
+                stop = min(start + _PIECE, size)
+                paired = pair(still_open, lanes.read(lane, start, stop), is_wanted)
+                time_ns, label = paired.edges
+                rows = np.flatnonzero(is_wanted[label[paired.begin]] & ~paired.open)
+                begins = Edges(time_ns[paired.begin[rows]], label[paired.begin[rows]])
+                ends_ns = time_ns[paired.end[rows]]
+                ended.append(_ranges(lane, track_ids, begins, ends_ns, paired.cut[rows], paired.depth[rows]))
+                still_open = paired.still_open
+                advance(stop - start)
+            scanned = _Scanned(size, still_open, concatenate(ended))
             if lane.append_only:
                 self._lanes[lane.key] = scanned
-            ranges += scanned.found
-            starts, labels = (column.tolist() for column in scanned.still_open)
-            ranges += [
-                LoopRange(
-                    starts[depth], end_ns, tree.meanings[label], lane.origin, True, lane.track.key, depth
-                )
-                for depth, label in enumerate(labels)
-                if tree.meanings[label].role in LOOP_ROLES
-            ]
-        return sorted(ranges, key=lambda each: (each.start_ns, -each.end_ns))
+            depth = np.arange(len(still_open.label))
+            cut = _ranges(lane, track_ids, still_open, np.full(len(depth), end_ns), depth >= 0, depth)
+            found += [scanned.ended, take(cut, is_wanted[cut["label"]])]
+        ranges = concatenate(found)
+        return take(ranges, np.lexsort((-ranges["end_ns"], ranges["start_ns"])))
 
 
-def _scan_lane(
-    lanes: Lanes, lane: Lane, tree: CallTree, scanned: _Scanned, advance: Callable[[int], None]
-) -> _Scanned:
-    still_open, found, size = scanned.still_open, scanned.found.copy(), len(lane.stream)
-    for start in range(scanned.position, size, _PIECE):
-        stop = min(start + _PIECE, size)
-        piece = lanes.read(lane, start, stop)
-        # END and CUT index from the back.
-        is_wanted = np.array([*(meaning.role in LOOP_ROLES for meaning in tree.meanings), False, False])
-        paired = pair(still_open, piece, is_wanted)
-        time_ns, label = paired.edges
-        rows = np.flatnonzero(is_wanted[label[paired.begin]] & ~paired.open)
-        begin = paired.begin[rows]
-        found += map(
-            LoopRange,
-            time_ns[begin].tolist(),
-            time_ns[paired.end[rows]].tolist(),
-            [tree.meanings[index] for index in label[begin].tolist()],
-            [lane.origin] * len(rows),
-            paired.cut[rows].tolist(),
-            [lane.track.key] * len(rows),
-            (paired.depth[rows] + lane.row).tolist(),
-        )
-        still_open = paired.still_open
-        advance(stop - start)
-    return _Scanned(size, still_open, found)
+def _ranges(
+    lane: Lane, track_ids: Mapping[str, int], begins: Edges, end_ns: Ints, unfinished: Mask, depth: Ints
+) -> LoopRanges:
+    return LoopRanges(
+        start_ns=begins.time_ns,
+        end_ns=end_ns,
+        unfinished=unfinished,
+        label=begins.label,
+        thread_track=np.full(len(depth), track_ids[lane.origin], np.int32),
+        track=np.full(len(depth), track_ids[lane.track.key], np.int32),
+        depth=depth + lane.row,
+    )

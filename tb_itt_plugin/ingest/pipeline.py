@@ -14,6 +14,7 @@ from tb_itt_plugin.ingest.inferred_steps import with_inferred_steps
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
 from tb_itt_plugin.ingest.loop_ranges import LoopScan
 from tb_itt_plugin.ingest.training_loop import Periods, SettledSteps, TrainingLoop
+from tb_itt_plugin.model.columns import length, take
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import INPUTS, Metadata, ReadOn, Recording
 from tb_itt_plugin.model.sources import Progress
@@ -58,8 +59,13 @@ def ingest(
         progress, sum(len(lane.stream) - state.position.of(lane).position for lane in lanes.all)
     )
 
-    ranges = state.scan.scan(lanes, state.tree, end_ns, lambda edges: done.add(edges * _FIRST_PASS_SHARE))
-    loop = TrainingLoop(ranges, lanes.tracks, state.periods, state.past)
+    track_ids = state.position.track_ids
+    for key in lanes.tracks:
+        track_ids.setdefault(key, len(track_ids))
+    ranges = state.scan.scan(
+        lanes, state.tree, track_ids, end_ns, lambda edges: done.add(edges * _FIRST_PASS_SHARE)
+    )
+    loop = TrainingLoop(ranges, state.tree.meanings, lanes.tracks, track_ids, state.periods, state.past)
     if any(loop.certainty[role] != certainty for role, certainty in state.past.certainty.items()):
         # What were taken for steps no longer are.
         return ingest(
@@ -85,7 +91,7 @@ def ingest(
             if chunker.edges_before(settled, settled_ns) > CHUNK_EDGES // 4:
                 write_until(settled, settled_ns, is_last=False)
             state.past, state.written = loop.past_at(state.position.time_ns), writer.settle()
-            state.scan.forget(state.past.holds)
+            state.scan.forget(lambda ranges: loop.is_settled(ranges, state.past))
             checkpoint = replace(_copied(state), read_on=recording.read_on)
         write_until(lanes.all, end_ns + 1, is_last=True)
 
@@ -101,7 +107,7 @@ def ingest(
         **{own.name: getattr(recording, own.name) for own in fields(Metadata)},
         duration_ns=max(end_ns, recording.exit_ns),
         has_timeline=bool(recording.tracks or recording.counters),
-        epochs=sorted({own.meaning.number for own in loop.epochs if own.meaning.number is not None}),
+        epochs=sorted({own.number for own in loop.epochs if own.number is not None}),
         last_epoch_unfinished=any(epoch.unfinished for epoch in loop.epochs[-1:]),
         collectives_ns=sorted(state.position.collectives_ns),
     )
@@ -148,19 +154,7 @@ def _write_lookups(
         sizes = (position.track_rows[index], position.track_slices[index])
         tracks.append((index, host, *identity, track.in_loader_worker, *sizes))
     writer.append_rows("tracks", tracks)
-    writer.append_rows(
-        "epochs",
-        [
-            (
-                epoch.meaning.number,
-                position.track_ids[epoch.thread],
-                epoch.start_ns,
-                epoch.end_ns,
-                epoch.unfinished,
-            )
-            for epoch in loop.epochs
-        ],
-    )
+    writer.append_rows("epochs", loop.epochs)
     writer.append_rows("periods", [(index, *period) for period, index in state.periods.items()])
     writer.append_rows(
         "inputs",
@@ -182,15 +176,10 @@ def _write_steps(
     recording: Recording, loop: TrainingLoop, position: Position, limit_ns: int, writer: Writer
 ) -> None:
     """Those that begin from the position on, and before the limit."""
-    steps = []
-    for index, step in enumerate(loop.steps, loop.first_step):
-        task = step.task
-        if position.time_ns <= task.start_ns < limit_ns:
-            place = (position.track_ids[task.track], task.depth, loop.step_period(step))
-            times = (step.start_ns, task.start_ns, task.end_ns, step.total_ns, step.wait_ns)
-            on_thread = (step.idle_ns, step.is_nested, position.track_ids[task.thread], 0)
-            steps.append((index, *place, *times, task.unfinished, *on_thread))
-    writer.append_rows("steps", steps)
+    steps = take(loop.steps, slice(*np.searchsorted(loop.steps["begin_ns"], (position.time_ns, limit_ns))))
+    # That no wait was recorded is not the same as no waiting.
+    wait_ns = np.ma.array(steps["wait_ns"], mask=~steps["has_wait"])
+    writer.append("steps", steps | {"wait_ns": wait_ns, "origin_ns": np.zeros(length(steps), np.int64)})
     for readings in recording.step_readings:
         rows = (position.time_ns <= readings.time_ns) & (readings.time_ns < limit_ns)
         own = replace(readings, time_ns=readings.time_ns[rows], value=readings.value[rows])

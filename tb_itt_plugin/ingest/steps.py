@@ -1,111 +1,79 @@
 """Joins one thread's steps with their waits, and takes inner steps out of outer ones."""
 
-from bisect import bisect_right
-from dataclasses import dataclass, field
+import math
 
-from tb_itt_plugin.ingest.loop_ranges import LoopRange
-from tb_itt_plugin.model.labels import Role
+import numpy as np
 
+from tb_itt_plugin.model.columns import Array, Columns, take
+from tb_itt_plugin.model.recording import Ints
 
-@dataclass
-class Step:
-    task: LoopRange
-    epoch: int | None
-    waits_before: list[LoopRange]
-    waits_inside: list[LoopRange] = field(default_factory=list)
-    inner_ns: int = 0
-    is_nested: bool = False
-
-    @property
-    def start_ns(self) -> int:
-        return (self.waits_before[0] if self.waits_before else self.task).start_ns
-
-    @property
-    def total_ns(self) -> int:
-        return self.gross_ns - self.inner_ns
-
-    @property
-    def gross_ns(self) -> int:
-        return _length([self.task, *self.waits_before])
-
-    @property
-    def idle_ns(self) -> int:
-        return self.task.end_ns - self.start_ns - self.gross_ns
-
-    @property
-    def wait_ns(self) -> int | None:
-        """None where no wait was recorded, which is not the same as no waiting."""
-        waits = self.waits_before + self.waits_inside
-        return _length(waits) if waits else None
+NO_PHASE = 0
 
 
-class Epochs:
-    def __init__(self, ranges: list[LoopRange]) -> None:
-        self.ranges = ranges
-        self._starts = [epoch.start_ns for epoch in ranges]
+def find_steps(ranges: Columns) -> tuple[Columns, Columns]:
+    """Takes one thread's steps and waits, outer first, with their `epoch`, `phase` and `is_wait`.
 
-    def holding(self, inner: LoopRange) -> int | None:
-        # By its middle, since ProfilerStep ranges start in one epoch and do their work in the next.
-        middle_ns = (inner.start_ns + inner.end_ns) // 2
-        index = bisect_right(self._starts, middle_ns) - 1
-        if index < 0 or self.ranges[index].end_ns < middle_ns:
-            return None
-        return self.ranges[index].meaning.number
+    Gives the steps, and the waits that come before them, each with the `row` of its step.
+    """
+    owner, is_wait = _owners(ranges), ranges["is_wait"]
+    is_owned, is_before = owner >= 0, owner > np.arange(len(owner))
+    length_ns = ranges["end_ns"] - ranges["start_ns"]
 
+    def by_owner(values: Array, chosen: Array) -> Ints:
+        sums = np.zeros(len(owner), np.int64)
+        np.add.at(sums, owner[chosen], values[chosen])
+        return sums
 
-@dataclass
-class _Level:
-    """The thread itself or an open step, with the waits that nothing has claimed yet."""
-
-    step: Step | None
-    waits: list[LoopRange] = field(default_factory=list)
-
-    def close(self) -> None:
-        if self.step:
-            # The others ended an inner loop.
-            phases = (None, self.step.task.meaning.phase)
-            self.step.waits_inside += [wait for wait in self.waits if wait.meaning.phase in phases]
-
-    def claim_waits(self, task: LoopRange, epochs: Epochs) -> list[LoopRange]:
-        waits = [wait for wait in self.waits if epochs.holding(wait) == epochs.holding(task)]
-        if not self.step and all(wait.meaning.phase is None for wait in waits):
-            # A trace's loader calls: several loaders may feed one step.
-            self.waits = []
-            return waits
-        # The recorder's: only the last can have brought this batch; one before it found its loader exhausted.
-        if waits and waits[-1].meaning.phase in (None, task.meaning.phase):
-            self.waits.pop()
-            return waits[-1:]
-        return []
+    gross_ns = length_ns + by_owner(length_ns, is_before)
+    start_ns = ranges["start_ns"].copy()
+    np.minimum.at(start_ns, owner[is_before], start_ns[is_before])
+    steps = ranges | {
+        "start_ns": start_ns,
+        "begin_ns": ranges["start_ns"],
+        "total_ns": gross_ns - by_owner(gross_ns, is_owned & ~is_wait),
+        "idle_ns": ranges["end_ns"] - start_ns - gross_ns,
+        "wait_ns": by_owner(length_ns, is_owned & is_wait),
+        "has_wait": np.bincount(owner[is_owned & is_wait], minlength=len(owner)) > 0,
+        "is_nested": is_owned,
+    }
+    rows = np.cumsum(~is_wait) - 1
+    return take(steps, ~is_wait), take(ranges, is_before) | {"row": rows[owner[is_before]]}
 
 
-def find_steps(ranges: list[LoopRange], epochs: Epochs) -> list[Step]:
-    """Takes one thread's steps and waits, outer first."""
-    steps = []
-    levels = [_Level(None)]
+def _owners(ranges: Columns) -> Ints:
+    """For a step, the step around it. For a wait, the step that it fed or lies in. -1 where there is none."""
+    phases, epochs = ranges["phase"].tolist(), ranges["epoch"].tolist()
+    owner = [-1] * len(phases)
+    # The open step, its end, and the waits in it that nothing has claimed yet. The thread itself is the step -1.
+    step, until_ns, waits = -1, math.inf, list[int]()
+    around: list[tuple[int, float, list[int]]] = []
     waiting_until_ns = 0
-    for each in ranges:
-        while levels[-1].step and levels[-1].step.task.end_ns < each.end_ns:
-            levels.pop().close()
-        level = levels[-1]
-        if each.meaning.role is Role.WAIT:
+    # One more row closes what is open.
+    starts_ns, ends_ns = [*ranges["start_ns"].tolist(), -1], [*ranges["end_ns"].tolist(), math.inf]
+    for row, is_wait in enumerate([*ranges["is_wait"].tolist(), True]):
+        end_ns = ends_ns[row]
+        while until_ns < end_ns:
+            for wait in waits:
+                # The others ended an inner loop.
+                if phases[wait] in (NO_PHASE, phases[step]):
+                    owner[wait] = step
+            step, until_ns, waits = around.pop()
+        if is_wait:
             # torch's own range for the loader lies inside the recorder's wait.
-            if each.start_ns >= waiting_until_ns:
-                level.waits.append(each)
-                waiting_until_ns = each.end_ns
+            if starts_ns[row] >= waiting_until_ns:
+                waits.append(row)
+                waiting_until_ns = end_ns
             continue
-        step = Step(each, epochs.holding(each), level.claim_waits(each, epochs))
-        if level.step:
-            level.step.inner_ns += step.gross_ns
-            step.is_nested = True
-        else:
-            level.waits.clear()
-        steps.append(step)
-        levels.append(_Level(step))
-    for level in levels:
-        level.close()
-    return steps
-
-
-def _length(ranges: list[LoopRange]) -> int:
-    return sum(each.end_ns - each.start_ns for each in ranges)
+        if waits and (own := [wait for wait in waits if epochs[wait] == epochs[row]]):
+            if step < 0 and not any(map(phases.__getitem__, own)):
+                # A trace's loader calls: several loaders may feed one step.
+                for wait in own:
+                    owner[wait] = row
+            elif phases[own[-1]] in (NO_PHASE, phases[row]):
+                # The recorder's: only the last can have brought this batch; one before it found its loader exhausted.
+                owner[own[-1]] = row
+                waits.remove(own[-1])
+        owner[row] = step
+        around.append((step, until_ns, waits if step >= 0 else []))
+        step, until_ns, waits = row, end_ns, []
+    return np.array(owner, np.int64)

@@ -74,6 +74,22 @@ def first_maximum(values: Array, starts: Ints) -> Ints:
     return greatest[np.searchsorted(greatest, starts)]
 
 
+def last_holding(start_ns: Ints, end_ns: Ints, times_ns: Ints) -> Ints:
+    """Of ranges in the order of their starts, the last that holds each time, or -1."""
+    # One more place at the end stands for "outside them all", and is reached as index -1.
+    ends_ns = np.append(end_ns, np.iinfo(np.int64).max)
+    outlasting = np.arange(-1, len(end_ns) - 1)
+    outlasting[np.maximum.accumulate(end_ns) == end_ns] = -1
+    rows = np.flatnonzero(outlasting >= 0)
+    while len(rows := rows[ends_ns[outlasting[rows]] < end_ns[rows]]):
+        outlasting[rows] = outlasting[outlasting[rows]]
+    holder = np.searchsorted(start_ns, times_ns, side="right") - 1
+    rows = np.arange(len(holder))
+    while len(rows := rows[ends_ns[holder[rows]] <= times_ns[rows]]):
+        holder[rows] = outlasting[holder[rows]]
+    return holder
+
+
 def _order(keys: Ints, size: int) -> Ints:
     """Of keys from 0 up to `size`, 16 bits at a time: numpy sorts those by radix, ten times faster than wider ones."""
     order = np.argsort(keys.astype(np.uint16), kind="stable")

@@ -39,7 +39,7 @@ class EdgeStream(Protocol):
         """Never decreases with the position."""
 
     def read(self, start: int, stop: int) -> Edges:
-        """May give fewer edges than positions, and may append to `Recording.labels`."""
+        """May give fewer edges than positions. Several threads may read at once."""
 
 
 @dataclass

@@ -49,7 +49,7 @@ def test_a_real_capture_is_reloaded_without_its_past_steps_and_samples(tmp_path,
     monkeypatch.setattr(run_sums, "_PENDING_ROWS", 0)
     marks, records, find_steps, add = [], [], training_loop.find_steps, SampleRecords._add
     monkeypatch.setattr(
-        training_loop, "find_steps", lambda own, epochs: marks.extend(own) or find_steps(own, epochs)
+        training_loop, "find_steps", lambda own: marks.extend(own["label"]) or find_steps(own)
     )
     monkeypatch.setattr(SampleRecords, "_add", lambda self, own: records.extend(own) or add(self, own))
 

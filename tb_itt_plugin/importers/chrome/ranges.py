@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tb_itt_plugin.model.columns import last_holding
 from tb_itt_plugin.model.recording import Ids, Ints, Mask
 
 # As an end: the range never finished.
@@ -58,16 +59,4 @@ def rows_by_track(track: Ids) -> dict[int, Ints]:
 def innermost(ranges: Ranges, rows: Ints, times_ns: Ints) -> Ints:
     """For each time, which of these nested ranges is the innermost to hold it."""
     rows = rows[np.lexsort((-ranges.end_ns[rows], ranges.start_ns[rows]))]
-    # One more place at the end stands for "outside them all", and is reached as index -1.
-    ends_ns = np.append(ranges.end_ns[rows], np.iinfo(np.int64).max)
-    parents = np.full(len(ends_ns), -1)
-    ends, stack = ends_ns.tolist(), [-1]
-    for position, end in enumerate(ends[:-1]):
-        while ends[stack[-1]] < end:
-            stack.pop()
-        parents[position] = stack[-1]
-        stack.append(position)
-    holder = np.searchsorted(ranges.start_ns[rows], times_ns, "right") - 1
-    while (ended := ends_ns[holder] <= times_ns).any():
-        holder[ended] = parents[holder[ended]]
-    return np.append(rows, NOT_INSIDE)[holder]
+    return np.append(rows, NOT_INSIDE)[last_holding(ranges.start_ns[rows], ranges.end_ns[rows], times_ns)]

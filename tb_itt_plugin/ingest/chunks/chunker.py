@@ -73,13 +73,11 @@ class Chunker:
             recording.python_stacks, lanes.tracks, loop, self._kinds
         )
         # One entry for each step, and one for the step -1.
-        self._untimed = np.zeros(loop.first_step + len(loop.steps) + 1, bool)
+        self._untimed = np.zeros(loop.first_step + length(loop.steps) + 1, bool)
         for readings in recording.step_readings:
             if readings.key == "untimed":
                 self._untimed[loop.steps_of(readings)[readings.value > 0]] = True
         self._untimed[-1] = False
-        for key in lanes.tracks:
-            position.track_ids.setdefault(key, len(position.track_ids))
 
     def edges_before(self, lanes: list[Lane], time_ns: int) -> int:
         positions = [self._position.of(lane).position for lane in lanes]
