@@ -38,6 +38,9 @@ class Node(NamedTuple):
 # The work itself, on a thread of the backend's.
 COLLECTIVES = ("gloo:", "nccl:", "ccl:", "xccl:")
 _COMMUNICATION = ("c10d::", "_c10d_functional::", "record_param_comms", *COLLECTIVES)
+_RECENT_BITS = 16
+_LABEL_BITS = 0xFFFFFFFF
+_SCATTER = -0x61C8864680B583EB  # 2**64 over the golden ratio.
 
 
 @dataclass
@@ -46,8 +49,14 @@ class CallTree:
     meanings: list[Meaning] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
     _label_ids: dict[Label, int] = field(default_factory=dict)
-    _node_ids: dict[tuple[int, int], int] = field(default_factory=dict)
+    _node_ids: dict[int, int] = field(default_factory=dict)
     _node_labels: Ids = field(default_factory=lambda: np.empty(0, np.int32))
+    # A table of `parent << 32 | label`, node and stem, where each key has one slot. A copy of the tree starts its own.
+    _recent: tuple[Ints, Ids, Ids] = field(init=False)
+
+    def __post_init__(self) -> None:
+        slots = 1 << _RECENT_BITS
+        self._recent = np.full(slots, -1), np.zeros(slots, np.int32), np.zeros(slots, np.int32)
 
     def label_id(self, label: Label) -> int:
         if label not in self._label_ids:
@@ -56,25 +65,37 @@ class CallTree:
             self.meanings.append(meaning_of(label))
         return self._label_ids[label]
 
-    def nodes_of(self, label: Ids, depth: Ints, parent: Ints) -> Ids:
+    def nodes_of(self, label: Ids, depth: Ids, parent: Ints) -> Ids:
         """The call path of each slice. The slices come by depth, and `parent` points among them."""
         node = np.empty(len(label), np.int32)
         # The extra entry is for the parent -1.
-        stem = np.full(len(label) + 1, -1, np.int32)
+        stem = np.full(len(label) + 1, -1, np.int64)
         bounds = [*np.flatnonzero(changes(depth)).tolist(), len(label)]
         for level in map(slice, bounds, bounds[1:]):
-            above, own = stem[parent[level]], label[level]
-            groups = Groups(above, own)
-            found = list(map(self._node_id, above[groups.rows].tolist(), own[groups.rows].tolist()))
-            node[level] = groups.spread(np.array(found))
-            stem[level] = groups.spread(np.array([self.nodes[index].stem for index in found]))
+            node[level], stem[level] = self._recall(stem.take(parent[level]) << 32 | label[level])
         return node
 
     def labels_of(self, node: Ids) -> Ids:
         """They differ from the edges' labels for modules that are recomputed."""
         if fresh := self.nodes[len(self._node_labels) :]:
             self._node_labels = np.append(self._node_labels, [each.label for each in fresh]).astype(np.int32)
-        return self._node_labels[node]
+        return self._node_labels.take(node)
+
+    def _recall(self, keys: Ints) -> tuple[Ids, Ids]:
+        """The nodes and their stems. Programs repeat themselves, so nearly all are among the recent ones."""
+        recent_keys, recent_nodes, recent_stems = self._recent
+        slots = keys * _SCATTER >> 64 - _RECENT_BITS
+        node, stem = recent_nodes.take(slots), recent_stems.take(slots)
+        if len(missed := np.flatnonzero(recent_keys.take(slots) != keys)):
+            groups = Groups(keys[missed] >> 32, keys[missed] & _LABEL_BITS)
+            rows = missed[groups.rows]
+            found = [self._node_id(key >> 32, key & _LABEL_BITS) for key in keys[rows].tolist()]
+            node[missed] = groups.spread(np.array(found))
+            stem[missed] = groups.spread(np.array([self.nodes[index].stem for index in found]))
+            rows = rows[np.unique(slots[rows] % len(recent_keys), return_index=True)[1]]
+            slots = slots[rows]
+            recent_keys[slots], recent_nodes[slots], recent_stems[slots] = keys[rows], node[rows], stem[rows]
+        return node, stem
 
     def label_rows(self, certainty: dict[Role, Certainty], paths: dict[str, str]) -> list[tuple[Any, ...]]:
         return [
@@ -104,8 +125,8 @@ class CallTree:
         ]
 
     def _node_id(self, parent: int, label_id: int) -> int:
-        if (parent, label_id) in self._node_ids:
-            return self._node_ids[parent, label_id]
+        if (key := parent << 32 | label_id) in self._node_ids:
+            return self._node_ids[key]
         label, meaning = self.labels[label_id], self.meanings[label_id]
         stem = len(self.nodes)
         if meaning.stem:
@@ -120,7 +141,7 @@ class CallTree:
         module = label.name if meaning.role is Role.MODULE else facts.get("module")
         if module is None and above and "callers" not in facts:
             module = above.module
-        self._node_ids[parent, label_id] = len(self.nodes)
+        self._node_ids[key] = len(self.nodes)
         self.nodes.append(
             Node(
                 parent,

@@ -3,6 +3,8 @@
 from contextlib import closing
 from dataclasses import dataclass
 
+import numpy as np
+
 from tb_itt_plugin import importers
 from tb_itt_plugin.ingest.pipeline import Checkpoint, ingest
 from tb_itt_plugin.model.notices import InputError
@@ -11,6 +13,7 @@ from tb_itt_plugin.store import cache
 from tb_itt_plugin.store.writer import Writer
 
 _READING_SHARE = 0.5
+_LARGE_BLOCK_BYTES = 30 << 20
 
 
 @dataclass
@@ -25,6 +28,8 @@ def open_capture(source: Source, progress: Progress, earlier: Capture | None = N
     if entry := cache.find(source):
         return earlier if earlier and earlier.entry.folder == entry.folder else Capture(source, entry)
 
+    # Once it has freed a block this large, glibc keeps what is freed. Else every chunk's arrays are new pages.
+    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
     read = 0.0
 
     def reading(fraction: float) -> None:

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypedDict
 
 import numpy as np
 
 from tb_itt_plugin.ingest.call_tree import CallTree
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
-from tb_itt_plugin.ingest.pairing import NO_EDGES, pair
+from tb_itt_plugin.ingest.pairing import NO_EDGES, outline, pair
 from tb_itt_plugin.ingest.roles import LOOP_ROLES
 from tb_itt_plugin.model.columns import concatenate, take
+from tb_itt_plugin.model.parallel import in_order
 from tb_itt_plugin.model.recording import Edges, Ids, Ints, Mask
 
 _PIECE = 1 << 18
@@ -26,7 +28,7 @@ class LoopRanges(TypedDict):
     thread_track: Ids
     # Where it is drawn, which is another track if it did not nest on its thread.
     track: Ids
-    depth: Ints
+    depth: Ids
 
 
 _NO_RANGES = LoopRanges(
@@ -36,7 +38,7 @@ _NO_RANGES = LoopRanges(
     label=NO_EDGES.label,
     thread_track=NO_EDGES.label,
     track=NO_EDGES.label,
-    depth=NO_EDGES.time_ns,
+    depth=NO_EDGES.label,
 )
 
 
@@ -76,28 +78,33 @@ class LoopScan:
                 continue
             scanned, size = self._lanes.get(lane.key, _Scanned()), len(lane.stream)
             still_open, ended = scanned.still_open, [scanned.ended]
-            for start in range(scanned.position, size, _PIECE):
-                stop = min(start + _PIECE, size)
-                paired = pair(still_open, lanes.read(lane, start, stop), is_wanted)
+            starts = range(scanned.position, size, _PIECE)
+            outlines = in_order(partial(_outline, lanes, lane, is_wanted), starts)
+            for start, edges in zip(starts, outlines, strict=True):
+                paired = pair(still_open, edges)
                 time_ns, label = paired.edges
                 rows = np.flatnonzero(is_wanted[label[paired.begin]] & ~paired.open)
                 begins = Edges(time_ns[paired.begin[rows]], label[paired.begin[rows]])
                 ends_ns = time_ns[paired.end[rows]]
                 ended.append(_ranges(lane, track_ids, begins, ends_ns, paired.cut[rows], paired.depth[rows]))
                 still_open = paired.still_open
-                advance(stop - start)
+                advance(min(_PIECE, size - start))
             scanned = _Scanned(size, still_open, concatenate(ended))
             if lane.append_only:
                 self._lanes[lane.key] = scanned
-            depth = np.arange(len(still_open.label))
+            depth = np.arange(len(still_open.label), dtype=np.int32)
             cut = _ranges(lane, track_ids, still_open, np.full(len(depth), end_ns), depth >= 0, depth)
             found += [scanned.ended, take(cut, is_wanted[cut["label"]])]
         ranges = concatenate(found)
         return take(ranges, np.lexsort((-ranges["end_ns"], ranges["start_ns"])))
 
 
+def _outline(lanes: Lanes, lane: Lane, is_wanted: Mask, start: int) -> Edges:
+    return outline(lanes.read(lane, start, min(start + _PIECE, len(lane.stream))), is_wanted)
+
+
 def _ranges(
-    lane: Lane, track_ids: Mapping[str, int], begins: Edges, end_ns: Ints, unfinished: Mask, depth: Ints
+    lane: Lane, track_ids: Mapping[str, int], begins: Edges, end_ns: Ints, unfinished: Mask, depth: Ids
 ) -> LoopRanges:
     return LoopRanges(
         start_ns=begins.time_ns,

@@ -2,7 +2,6 @@
 
 import copy
 import json
-from contextlib import closing
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import TypeVar
 
@@ -43,7 +42,9 @@ class Checkpoint:
 def _copied(state: _State) -> _State:
     """Dataclasses and the containers in them. Nothing inside a container is ever changed in place."""
     if is_dataclass(state) and not isinstance(state, type):
-        return replace(state, **{name: _copied(value) for name, value in vars(state).items()})
+        return replace(
+            state, **{own.name: _copied(getattr(state, own.name)) for own in fields(state) if own.init}
+        )
     return copy.copy(state) if isinstance(state, dict | list) else state
 
 
@@ -75,25 +76,21 @@ def ingest(
 
     def write_until(chosen: list[Lane], limit_ns: int, is_last: bool) -> None:
         _write_steps(recording, loop, state.position, limit_ns, writer)
-        while state.position.time_ns < limit_ns:
-            cut_ns = chunker.next_cut(chosen, limit_ns)
-            done.add(
-                chunker.write_chunk(chosen, cut_ns, is_last and cut_ns == limit_ns) * (1 - _FIRST_PASS_SHARE)
-            )
-        chunker.wait()
+        chunker.write_until(
+            chosen, limit_ns, is_last, lambda edges: done.add(edges * (1 - _FIRST_PASS_SHARE))
+        )
 
-    checkpoint = None
-    with closing(Chunker(recording, lanes, state.tree, loop, state.position, writer)) as chunker:
-        if recording.growing:
-            settled = [lane for lane in lanes.all if lane.append_only]
-            settled_ns = _settled_ns(loop, end_ns)
-            # Settling a little at every reload would leave thousands of tiny files.
-            if chunker.edges_before(settled, settled_ns) > CHUNK_EDGES // 4:
-                write_until(settled, settled_ns, is_last=False)
-            state.past, state.written = loop.past_at(state.position.time_ns), writer.settle()
-            state.scan.forget(lambda ranges: loop.is_settled(ranges, state.past))
-            checkpoint = replace(_copied(state), read_on=recording.read_on)
-        write_until(lanes.all, end_ns + 1, is_last=True)
+    chunker, checkpoint = Chunker(recording, lanes, state.tree, loop, state.position, writer), None
+    if recording.growing:
+        settled = [lane for lane in lanes.all if lane.append_only]
+        settled_ns = _settled_ns(loop, end_ns)
+        # Settling a little at every reload would leave thousands of tiny files.
+        if chunker.edges_before(settled, settled_ns) > CHUNK_EDGES // 4:
+            write_until(settled, settled_ns, is_last=False)
+        state.past, state.written = loop.past_at(state.position.time_ns), writer.settle()
+        state.scan.forget(lambda ranges: loop.is_settled(ranges, state.past))
+        checkpoint = replace(_copied(state), read_on=recording.read_on)
+    write_until(lanes.all, end_ns + 1, is_last=True)
 
     _write_lookups(recording, lanes, loop, state, writer)
     for table, rows in chunker.stack_lookups().items():
@@ -188,8 +185,7 @@ def _write_steps(
             steps_of, last = np.unique(loop.steps_of(own)[::-1], return_index=True)
             writer.append("step_inputs", {"step": steps_of, "input": own.value[::-1][last].astype(np.int32)})
             continue
-        key = np.full(len(own.value), own.key, object)
-        writer.append("step_readings", {"step": loop.steps_of(own), "key": key, "value": own.value})
+        writer.append("step_readings", {"step": loop.steps_of(own), "value": own.value}, key=own.key)
 
 
 def _write_counters(recording: Recording, writer: Writer) -> None:

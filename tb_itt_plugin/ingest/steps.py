@@ -47,7 +47,7 @@ def _owners(ranges: Columns) -> Ints:
     # The open step, its end, and the waits in it that nothing has claimed yet. The thread itself is the step -1.
     step, until_ns, waits = -1, math.inf, list[int]()
     around: list[tuple[int, float, list[int]]] = []
-    waiting_until_ns = 0
+    waiting_until_ns: float = 0
     # One more row closes what is open.
     starts_ns, ends_ns = [*ranges["start_ns"].tolist(), -1], [*ranges["end_ns"].tolist(), math.inf]
     for row, is_wait in enumerate([*ranges["is_wait"].tolist(), True]):

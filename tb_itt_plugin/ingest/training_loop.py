@@ -30,7 +30,7 @@ class StepLookup:
 
     def at(self, time_ns: Ints) -> tuple[Ids, Ids]:
         index = np.searchsorted(self.time_ns, time_ns, side="right") - 1
-        return self.step[index], self.period[index]
+        return self.step.take(index), self.period.take(index)
 
     def followed_by(self, later: "StepLookup", from_ns: int) -> "StepLookup":
         stop, start = (
@@ -111,7 +111,7 @@ class TrainingLoop:
         found, no_steps = {thread: find_steps(own) for thread, own in by_thread.items()}, find_steps(nothing)
         steps = concatenate([no_steps[0], *(own for own, _ in found.values())])
         order = np.argsort(steps["begin_ns"], kind="stable")
-        self.steps = take(steps, order) | {
+        self.steps: Columns = take(steps, order) | {
             "step": self.first_step + np.arange(len(order), dtype=np.int32),
             "period": np.zeros(len(order), np.int32),
         }

@@ -57,7 +57,7 @@ class OneStep:
         return {
             "calls": rollups.calls(slices),
             "durations": rollups.durations(slices),
-            "step_calls": rollups.step_calls(slices, rows_so_far=0),
+            "step_calls": rollups.step_calls(slices),
         }
 
     def _slices(self) -> Columns:

@@ -3,6 +3,7 @@
 An entry is built under a temporary name and renamed, so viewers can share the cache without locks.
 """
 
+import functools
 import hashlib
 import os
 import shutil
@@ -138,8 +139,18 @@ def unpacked(source: Source, fill: Callable[[Path], None]) -> Path:
 
 
 def _entry_folder(source: Source) -> Path:
-    fingerprint = f"{SCHEMA_VERSION} {version('tb-itt')} {source.importer} {source.fingerprint}"
+    fingerprint = f"{SCHEMA_VERSION} {_version()} {source.importer} {source.fingerprint}"
     return cache_folder() / _digest(str(source.path.resolve())) / _digest(fingerprint)
+
+
+@functools.cache
+def _version() -> str:
+    return version("tb-itt")
+
+
+@functools.lru_cache(maxsize=10_000)
+def _stored_bytes(entry: Path) -> int:
+    return sum(os.stat(f"{folder}/{name}").st_size for folder, _, names in os.walk(entry) for name in names)  # noqa: PTH116
 
 
 def _checksum(text: bytes) -> bytes:
@@ -161,7 +172,7 @@ def _trim(newest: Path) -> None:
             touched_s = max(path.stat().st_mtime for path in [folder, *folder.iterdir()])
             unwanted = time.time() - touched_s > _ABANDONED_AFTER_S
         else:
-            used_bytes += sum(file.stat().st_size for file in folder.rglob("*"))
+            used_bytes += _stored_bytes(folder)
             unwanted = folder in superseded or used_bytes > MAX_CACHE_BYTES
         if unwanted and folder != newest:
             shutil.rmtree(folder, ignore_errors=True)

@@ -31,12 +31,17 @@ _RANGED = {
     "step_calls": ("step",),
     "coarse_slices": ("chunk", "track", "last_zoom"),
 }
-# Default encodings take twice the room.
+# Numbers take half the room and time of the default dictionary if their bytes are split, or rising ones subtracted.
 _ENCODINGS = {
-    "start_ns": "DELTA_BINARY_PACKED",
-    "time_ns": "DELTA_BINARY_PACKED",
-    **dict.fromkeys(("duration_ns", "child_ns", "total_ns", "self_ns", "max_ns"), "BYTE_STREAM_SPLIT"),
+    table: {
+        name: "DELTA_BINARY_PACKED" if name in ("start_ns", "time_ns") else "BYTE_STREAM_SPLIT"
+        for name, kind in columns.items()
+        if kind not in ("string", "bool")
+    }
+    for table, columns in SCHEMAS.items()
 }
+# A file takes at least a block of the disk.
+_LEAST_COMPRESSED_BYTES = 4096
 
 
 def chunk_file(chunk: int) -> str:
@@ -73,18 +78,21 @@ class Writer:
         self._files |= written.files
         self._buffers |= {table: [rows] for table, rows in written.rows.items()}
 
-    def append(self, table: str, columns: Columns | None) -> None:
-        if columns and length(columns):
-            self._buffer(table, _arrow(table, [columns[name] for name in SCHEMAS[table]]))
+    def append(self, table: str, columns: Columns | None, **texts: str) -> None:
+        """`texts` are the columns that have the same in every row."""
+        if columns and (rows := length(columns)):
+            given = columns | {
+                name: pa.repeat(pa.scalar(text, pa.string()), rows) for name, text in texts.items()
+            }
+            self._buffer(table, _arrow(table, [given[name] for name in SCHEMAS[table]]))
 
     def append_rows(self, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
         if rows:
             self._buffer(table, _arrow(table, list(zip(*rows, strict=True))))
 
     def write_chunk(self, chunk: int, slices: Columns) -> None:
-        rows = _arrow("slices", [slices[name] for name in SCHEMAS["slices"]])
-        self._wait()
-        self._writing = self._background.submit(self._store, chunk_file(chunk), rows)
+        """Several threads may call this at once."""
+        self._store(chunk_file(chunk), _arrow("slices", [slices[name] for name in SCHEMAS["slices"]]))
 
     def settle(self) -> Written:
         """For a later writer to adopt."""
@@ -116,21 +124,24 @@ class Writer:
         self._writing = self._background.submit(self._store, name, rows)
 
     def _store(self, name: str, rows: pa.Table) -> None:
-        encodings = {column: _ENCODINGS[column] for column in rows.column_names if column in _ENCODINGS}
+        encodings = _ENCODINGS[name.partition(".")[0]]
+        decoded_bytes = rows.get_total_buffer_size()
         stream = pa.BufferOutputStream()
         pq.write_table(
             rows,
             stream,
-            compression="zstd",
+            compression="zstd" if decoded_bytes >= _LEAST_COMPRESSED_BYTES else "none",
             use_dictionary=[column for column in rows.column_names if column not in encodings],
             column_encoding=encodings,
             write_statistics=False,
+            store_schema=False,
+            write_batch_size=1 << 14,
         )
         data = stream.getvalue()
         size = (self._folder / name).write_bytes(data)
         ranged = {column: rows[column].to_numpy() for column in _RANGED.get(name.partition(".")[0], ())}
         ranges = {column: (int(values.min()), int(values.max())) for column, values in ranged.items()}
-        self._files[name] = StoredFile(size, zlib.crc32(data), len(rows), rows.nbytes, ranges)
+        self._files[name] = StoredFile(size, zlib.crc32(data), len(rows), decoded_bytes, ranges)
 
     def _wait(self) -> None:
         if self._writing:

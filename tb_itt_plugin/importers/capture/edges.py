@@ -3,8 +3,7 @@
 import functools
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-
-import numpy as np
+from typing import NamedTuple
 
 from tb_itt_plugin.importers.capture.labels import ProcessLabels
 from tb_itt_plugin.importers.capture.losses import Losses
@@ -16,10 +15,19 @@ from tb_itt_plugin.importers.capture.records import (
     times_of,
     whole,
 )
-from tb_itt_plugin.importers.capture.repair import BLOCK_RECORDS, Repair, plan_repair
-from tb_itt_plugin.model.recording import CUT, END, Edges, Ints, Mask
+from tb_itt_plugin.importers.capture.repair import Repair, plan_repair
+from tb_itt_plugin.model.parallel import in_order
+from tb_itt_plugin.model.recording import CUT, Edges, Ints, Mask
 
 _PAGE_RECORDS = 256
+_CHECKED_RECORDS = 1 << 17
+
+
+class _Checked(NamedTuple):
+    records: int
+    nameless: int
+    is_damaged: bool
+    leaves_open: bool
 
 
 class TaskEdges:
@@ -37,18 +45,22 @@ class TaskEdges:
         With `cut_at_end`, tasks still open are known only up to the last record.
         """
         file, damaged, left_open, nameless = self._file, False, False, losses.nameless_records
-        for start in range(max(min(checked, file.count) - 1, 0), file.count, BLOCK_RECORDS):
-            records = file.read(start, min(start + BLOCK_RECORDS, file.count))
-            is_whole, ids = whole(records, start), label_ids_of(records)
-            if not is_whole.all():
-                damaged, ids = True, ids[is_whole]
-            losses.nameless_records += self._labels.count_lost(ids)
-            left_open = bool(tags_of(records)[-1])
-            advance(len(records))
+        starts = range(max(min(checked, file.count) - 1, 0), file.count, _CHECKED_RECORDS)
+        for block in in_order(self._checked, starts):
+            damaged, left_open = damaged or block.is_damaged, block.leaves_open
+            losses.nameless_records += block.nameless
+            advance(block.records)
         if damaged or (left_open and (cut_at_end or file.missing)):
             self._repair = plan_repair(file)
             losses.damaged_records += self._repair.damaged_records
         return 0 if damaged or losses.nameless_records > nameless else file.count
+
+    def _checked(self, start: int) -> _Checked:
+        records = self._file.read(start, min(start + _CHECKED_RECORDS, self._file.count))
+        is_whole, ids = whole(records, start), label_ids_of(records)
+        is_damaged = not is_whole.all()
+        nameless = self._labels.count_lost(ids[is_whole] if is_damaged else ids)
+        return _Checked(len(records), nameless, is_damaged, bool(tags_of(records)[-1]))
 
     def __len__(self) -> int:
         return self._repair.length
@@ -68,9 +80,8 @@ class TaskEdges:
     def positions(self, start: int, stop: int) -> tuple[Edges, Mask]:
         """An edge for each position, and which of them count."""
         records = self._file.read(start, stop)
-        time_ns, ids = times_of(records) - self._origin_ns, label_ids_of(records)
-        label = np.where(ids >= 0, self._labels.numbers_of(ids), np.int32(END))
-        kept = ids != VOID_ID
+        time_ns, ids = times_of(records) - self._origin_ns, label_ids_of(records).copy()
+        label, kept = self._labels.numbers_of(ids), ids != VOID_ID
 
         gaps, orphans = self._repair.gaps, self._repair.orphan_ends
         first = bisect_right(gaps, start, key=lambda gap: gap.stop)
@@ -80,4 +91,4 @@ class TaskEdges:
             kept[inside.start : max(0, gap.start + gap.cuts - start)] = True
         for position in orphans[bisect_left(orphans, start) : bisect_left(orphans, stop)]:
             kept[position - start] = False
-        return Edges(np.maximum(time_ns, 0, out=time_ns), label), kept
+        return Edges(time_ns if time_ns.min(initial=0) >= 0 else time_ns.clip(0), label), kept

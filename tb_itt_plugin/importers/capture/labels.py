@@ -8,7 +8,7 @@ import numpy as np
 from tb_itt_plugin.importers.capture.journal import read_lines
 from tb_itt_plugin.importers.capture.onednn import primitive_facts
 from tb_itt_plugin.model.labels import Label, Role
-from tb_itt_plugin.model.recording import Ids
+from tb_itt_plugin.model.recording import END, Ids
 
 
 class Entry(NamedTuple):
@@ -30,19 +30,20 @@ class ProcessLabels:
         self._entries: dict[int, Entry] = {entry.id: entry for entry in entries}
         lost = numbers.setdefault(_label_of(_LOST), len(numbers))
         # The last place stands for every ID beyond the file's.
-        self._numbers = np.full(max(self._entries, default=-1) + 2, lost, np.int32)
-        self._known = np.zeros(len(self._numbers), bool)
+        self._known = np.zeros(max(self._entries, default=-1) + 2, bool)
+        self._numbers = np.array([END, *[lost] * len(self._known)], np.int32)
         for entry in entries:
             self._known[entry.id] = True
             if entry.kind in _SLICE_KINDS:
-                self._numbers[entry.id] = numbers.setdefault(_label_of(entry), len(numbers))
+                self._numbers[entry.id + 1] = numbers.setdefault(_label_of(entry), len(numbers))
         self._first_lost = int(self._known.argmin())
 
     def entry(self, label_id: int) -> Entry:
         return self._entries.get(label_id, _LOST)
 
     def numbers_of(self, ids: Ids) -> Ids:
-        return self._numbers.take(ids, mode="clip")
+        """END for a negative ID."""
+        return self._numbers.take(ids + 1, mode="clip")
 
     def count_lost(self, ids: Ids) -> int:
         return int(np.count_nonzero(~self._known.take(ids[ids >= self._first_lost], mode="clip")))

@@ -45,10 +45,10 @@ class StreamFile:
 
     def read(self, start: int, stop: int) -> Words:
         """Gives zeros, which are no whole record, for whatever has gone since the file was opened."""
-        records = np.zeros((stop - start, self.words), np.uint64)
+        records = np.empty((stop - start, self.words), np.uint64)
         with self.path.open("rb") as file:
             file.seek(_HEADER.size + start * self.words * 8)
-            file.readinto(records.data)
+            records.reshape(-1)[file.readinto(records.data) // 8 :] = 0
         return records
 
 

@@ -1,6 +1,7 @@
 """A process's side files: what does not nest, counters, step readings and thread names."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -8,15 +9,13 @@ import numpy as np
 
 from tb_itt_plugin.importers.capture.labels import ProcessLabels
 from tb_itt_plugin.importers.capture.losses import Losses
-from tb_itt_plugin.importers.capture.records import StreamFile, label_ids_of, tags_of, times_of, whole
-from tb_itt_plugin.model.recording import INPUTS, Counter, Intervals, StepReadings
+from tb_itt_plugin.importers.capture.records import StreamFile, Words, label_ids_of, tags_of, times_of, whole
+from tb_itt_plugin.model.columns import Columns, Groups, concatenate, take
+from tb_itt_plugin.model.recording import INPUTS, Counter, Intervals, Ints, StepReadings
 from tb_itt_plugin.model.settings import SETTINGS
 
 # Where several threads serve requests, each has its own.
 _OF_EACH_THREAD = (SETTINGS, INPUTS, "compile_s", "untimed")
-_RECORD = np.dtype(
-    [("time_ns", "i8"), ("value", "i8"), ("second", "i8"), ("label", "i4"), ("kind", "u2"), ("tid", "i8")]
-)
 
 
 class _Kind(IntEnum):
@@ -39,6 +38,14 @@ class Place(NamedTuple):
     lane: str | None = None
 
 
+class _Record(NamedTuple):
+    time_ns: int
+    value: int
+    label: int
+    kind: int
+    tid: int
+
+
 class SideRecords:
     def __init__(
         self, files: list[StreamFile], labels: ProcessLabels, origin_ns: int, losses: Losses
@@ -46,31 +53,30 @@ class SideRecords:
         self._labels = labels
         self._origin_ns = origin_ns
         self._losses = losses
-        records = np.concatenate([np.empty(0, _RECORD), *map(self._load, files)])
-        self._records = records[np.argsort(records["time_ns"], kind="stable")]
+        records = concatenate([*map(self._load, files)] or [self._columns(np.empty((0, 4), np.uint64), 0)])
+        is_in_order = (records["time_ns"][:-1] <= records["time_ns"][1:]).all()
+        self._records = (
+            records if is_in_order else take(records, np.argsort(records["time_ns"], kind="stable"))
+        )
         losses.nameless_records += labels.count_lost(records["label"])
-        losses.pauses += len(self._of_kind(_Kind.PAUSE))
-        losses.ignored |= {
-            labels.entry(label).name for label in self._of_kind(_Kind.IGNORED)["label"].tolist()
-        }
+        losses.pauses += len(self._rows(_Kind.PAUSE))
+        losses.ignored |= {labels.entry(own.label).name for own in self._of_kind(_Kind.IGNORED)}
 
     @property
     def last_ns(self) -> int:
         return int(self._records["time_ns"].max(initial=0))
 
     def thread_names(self) -> dict[int, str]:
-        names = self._of_kind(_Kind.THREAD_NAME)[["tid", "label"]].tolist()
-        return {tid: self._labels.entry(label).name for tid, label in names}
+        return {own.tid: self._labels.entry(own.label).name for own in self._of_kind(_Kind.THREAD_NAME)}
 
     def python_threads(self) -> dict[int, str]:
-        names = self._of_kind(_Kind.PYTHON_THREAD)[["value", "label"]].tolist()
-        return {tid: self._labels.entry(label).name for tid, label in names}
+        return {own.value: self._labels.entry(own.label).name for own in self._of_kind(_Kind.PYTHON_THREAD)}
 
     def ranges(self, last_ns: int) -> dict[Place, Intervals]:
         """Those that never ended are known up to `last_ns`."""
         rows: dict[Place, list[tuple[int, int, int, bool]]] = defaultdict(list)
         begun: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
-        for time_ns, value, _, label, kind, tid in self._of_kind(_Kind.BEGIN, _Kind.END, _Kind.SPAN).tolist():
+        for time_ns, value, label, kind, tid in self._of_kind(_Kind.BEGIN, _Kind.END, _Kind.SPAN):
             if kind == _Kind.BEGIN:
                 begun[value].append((time_ns, label, tid))
             elif kind == _Kind.SPAN:
@@ -94,28 +100,26 @@ class SideRecords:
 
     def series(self, pid: int) -> tuple[list[Counter], list[StepReadings]]:
         counters, readings = [], []
-        values = self._of_kind(_Kind.VALUE, _Kind.READINGS)
-        for label in np.unique(values["label"]).tolist():
-            entry, own = self._labels.entry(label), values[values["label"] == label]
+        records, values = self._records, self._rows(_Kind.VALUE, _Kind.READINGS)
+        for rows in (values[own] for own in Groups(records["label"][values]).members()):
+            entry = self._labels.entry(int(records["label"][rows[0]]))
+            threads = [rows[own] for own in Groups(records["tid"][rows]).members()]
             if entry.kind == "reading" and entry.name in _OF_EACH_THREAD:
-                for tid in np.unique(own["tid"]).tolist():
-                    rows = own[own["tid"] == tid]
-                    own_values = rows["value"].copy().view(np.float64)
-                    readings.append(StepReadings(pid, entry.name, rows["time_ns"].copy(), own_values, tid))
+                for own in threads:
+                    value, tid = records["value"][own].view(np.float64), int(records["tid"][own[0]])
+                    readings.append(StepReadings(pid, entry.name, records["time_ns"][own], value, tid))
                 continue
-            if entry.kind == "reading":
-                # These are the whole process's, and ingest gives them to the thread with the most steps.
-                tids, counts = np.unique(own["tid"], return_counts=True)
-                own = own[own["tid"] == tids[counts.argmax()]]
-            time_ns, value = own["time_ns"].copy(), own["value"].copy().view(np.float64)
-            if own["kind"][0] == _Kind.READINGS:
-                columns = np.column_stack([own["value"], own["second"]]).view(np.float32).T.astype(np.float64)
+            # Readings are the whole process's, and ingest gives them to the thread with the most steps.
+            own = max(threads, key=len) if entry.kind == "reading" else rows
+            time_ns, value = records["time_ns"][own], records["value"][own].view(np.float64)
+            if records["kind"][own[0]] == _Kind.READINGS:
+                columns = np.column_stack([value.view(np.int64), records["second"][own]]).view(np.float32).T
                 # Without its label, there is no telling what they are.
                 for key, column in zip(
                     entry.name.split() if entry.kind == "reading" else (), columns, strict=False
                 ):
                     known = np.isfinite(column)
-                    readings.append(StepReadings(pid, key, time_ns[known], column[known]))
+                    readings.append(StepReadings(pid, key, time_ns[known], column[known].astype(np.float64)))
             elif entry.kind == "reading":
                 readings.append(StepReadings(pid, entry.name, time_ns, value))
             else:
@@ -123,21 +127,29 @@ class SideRecords:
                 counters.append(Counter(name, "", time_ns, value, pid))
         return counters, readings
 
-    def _load(self, file: StreamFile) -> np.ndarray:
+    def _load(self, file: StreamFile) -> Columns:
         words = file.read(0, file.count)
         is_whole = whole(words, 0)
         # Without a header, there is no telling damage from space that was never used.
         self._losses.damaged_records += int((~is_whole).sum()) if file.header_is_whole else 0
-        words = words[is_whole]
-        records = np.empty(len(words), _RECORD)
-        records["time_ns"], records["value"] = times_of(words) - self._origin_ns, words.view(np.int64)[:, 1]
-        records["second"] = words.view(np.int64)[:, 2]
-        records["label"], records["kind"], records["tid"] = label_ids_of(words), tags_of(words), file.tid
-        return records
+        return self._columns(words if is_whole.all() else words[is_whole], file.tid)
 
-    def _of_kind(self, *kinds: _Kind) -> np.ndarray:
-        chosen: np.ndarray = self._records[np.isin(self._records["kind"], kinds)]
-        return chosen
+    def _columns(self, words: Words, tid: int) -> Columns:
+        return {
+            "time_ns": times_of(words) - self._origin_ns,
+            "value": words.view(np.int64)[:, 1],
+            "second": words.view(np.int64)[:, 2],
+            "label": label_ids_of(words).copy(),
+            "kind": tags_of(words).copy(),
+            "tid": np.full(len(words), tid),
+        }
+
+    def _rows(self, *kinds: _Kind) -> Ints:
+        return np.flatnonzero(np.any([self._records["kind"] == int(kind) for kind in kinds], axis=0))
+
+    def _of_kind(self, *kinds: _Kind) -> Iterator[_Record]:
+        rows = self._rows(*kinds)
+        return map(_Record, *(self._records[name][rows].tolist() for name in _Record._fields))
 
     def _intervals(self, rows: list[tuple[int, int, int, bool]]) -> Intervals:
         start_ns, end_ns, ids, unfinished = np.array(rows, np.int64).T

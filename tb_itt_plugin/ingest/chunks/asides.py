@@ -3,7 +3,6 @@
 import numpy as np
 
 from tb_itt_plugin.ingest.chunks.lane_state import Running
-from tb_itt_plugin.ingest.chunks.node_kinds import NodeKinds
 from tb_itt_plugin.ingest.training_loop import StepLookup
 from tb_itt_plugin.model.columns import Columns, changes
 from tb_itt_plugin.model.tables import Aside
@@ -11,11 +10,9 @@ from tb_itt_plugin.model.tables import Aside
 _NAMES = np.array([aside.name.lower() for aside in Aside], object)
 
 
-def find_asides(
-    running: Running, kinds: NodeKinds, lookup: StepLookup, start_ns: int, end_ns: int
-) -> Columns:
+def find_asides(running: Running, kinds: Columns, lookup: StepLookup, start_ns: int, end_ns: int) -> Columns:
     """Rows for `asides`, less their track."""
-    aside = kinds["aside"][running.node]
+    aside = kinds["aside"].take(running.node)
     turns = np.flatnonzero(changes(aside))
     bounds_ns = np.append(running.time_ns[turns], end_ns).clip(start_ns, end_ns)
     aside, step = aside[turns], lookup.at(bounds_ns[:-1])[0]

@@ -1,8 +1,9 @@
 """Cuts a recording into chunks, and writes each."""
 
 from collections import Counter
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +11,18 @@ from tb_itt_plugin.ingest.call_tree import CallTree
 from tb_itt_plugin.ingest.chunks.asides import find_asides
 from tb_itt_plugin.ingest.chunks.lane_state import LaneState, Running, advance
 from tb_itt_plugin.ingest.chunks.node_kinds import NodeKinds
+from tb_itt_plugin.ingest.chunks.rollups import thinned
 from tb_itt_plugin.ingest.chunks.run_sums import RunSums
 from tb_itt_plugin.ingest.chunks.samples import attribute
 from tb_itt_plugin.ingest.chunks.stacks import StackPlacer
 from tb_itt_plugin.ingest.chunks.step_parts import StepPieces, split_steps, with_blocking
-from tb_itt_plugin.ingest.chunks.tables import ChunkTables, chunk_tables, step_parts
+from tb_itt_plugin.ingest.chunks.tables import chunk_tables, step_counts, step_parts
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
+from tb_itt_plugin.ingest.pairing import depths_after
 from tb_itt_plugin.ingest.training_loop import TrainingLoop
 from tb_itt_plugin.model.columns import Columns, concatenate, length
 from tb_itt_plugin.model.labels import Role
+from tb_itt_plugin.model.parallel import in_order
 from tb_itt_plugin.model.recording import CUT, Edges, Recording, Track
 from tb_itt_plugin.model.sites import SiteKind
 from tb_itt_plugin.store.writer import Writer
@@ -49,6 +53,21 @@ class Position:
         return self.lanes.get(lane.key, LaneState())
 
 
+class _Chunk(NamedTuple):
+    """A stretch of time whose edges are paired. The rest of the work on it changes nothing, so any thread may do it."""
+
+    number: int
+    span_ns: tuple[int, int]
+    edges: int
+    lanes: list[Lane]
+    slices: list[Columns]
+    running: dict[str, Running]  # By track.
+    kinds: Columns
+
+
+_Tables = Iterator[tuple[str, Columns | None]]
+
+
 class Chunker:
     def __init__(
         self,
@@ -64,14 +83,10 @@ class Chunker:
         self._loop = loop
         self._position = position
         self._writer = writer
-        self._background = ThreadPoolExecutor(1)
-        self._summing: Future[ChunkTables] | None = None
         self._boundaries = loop.boundaries()
         self._spins = np.array([site.kind is SiteKind.SPIN for site in recording.sites], bool)
         self._kinds = NodeKinds(tree, loop.certainty.get(Role.EPOCH))
-        self._stacks = recording.python_stacks and StackPlacer(
-            recording.python_stacks, lanes.tracks, loop, self._kinds
-        )
+        self._stacks = recording.python_stacks and StackPlacer(recording.python_stacks, lanes.tracks, loop)
         # One entry for each step, and one for the step -1.
         self._untimed = np.zeros(loop.first_step + length(loop.steps) + 1, bool)
         for readings in recording.step_readings:
@@ -83,7 +98,26 @@ class Chunker:
         positions = [self._position.of(lane).position for lane in lanes]
         return sum(lane.position_at(time_ns, at) - at for lane, at in zip(lanes, positions, strict=True))
 
-    def next_cut(self, lanes: list[Lane], limit_ns: int) -> int:
+    def write_until(
+        self, lanes: list[Lane], limit_ns: int, is_last: bool, advance: Callable[[int], None]
+    ) -> None:
+        """`is_last` ends what is still open then. `advance` is told how many edges each chunk took."""
+
+        def chunks() -> Iterator[_Chunk]:
+            while self._position.time_ns < limit_ns:
+                cut_ns = self._next_cut(lanes, limit_ns)
+                yield self._paired(lanes, cut_ns, is_last and cut_ns == limit_ns)
+
+        for edges, tables in in_order(lambda chunk: (chunk.edges, list(self._tables(chunk))), chunks()):
+            for table, rows in tables:
+                if rows:
+                    self._append(table, rows)
+            advance(edges)
+
+    def stack_lookups(self) -> dict[str, list[tuple[object, ...]]]:
+        return self._stacks.lookups(self._position.track_ids) if self._stacks else {}
+
+    def _next_cut(self, lanes: list[Lane], limit_ns: int) -> int:
         """Where the next chunk ends: before it grows too large, and between steps if that can be."""
         start_ns = self._position.time_ns
         cut_ns = limit_ns
@@ -95,14 +129,14 @@ class Chunker:
             cut_ns = start_ns + max((cut_ns - start_ns) * CHUNK_EDGES // edges, 1)
         if cut_ns == limit_ns:
             return cut_ns
-        between = self._boundaries[(self._boundaries > start_ns) & (self._boundaries <= cut_ns)]
+        between = self._boundaries[slice(*np.searchsorted(self._boundaries, (start_ns, cut_ns), "right"))]
         return int(between[-1]) if len(between) else cut_ns
 
-    def write_chunk(self, lanes: list[Lane], cut_ns: int, closing: bool) -> int:
-        """Takes the edges before `cut_ns`, and returns their number. `closing` ends what is still open."""
+    def _paired(self, lanes: list[Lane], cut_ns: int, closing: bool) -> _Chunk:
+        """Takes the edges before `cut_ns`."""
         position = self._position
         taken = 0
-        tables: list[Columns] = []
+        ended: list[tuple[Columns, Lane]] = []
         running: dict[str, Running] = {}
         for lane in sorted(lanes, key=lambda lane: (position.track_ids[lane.track.key], lane.row)):
             state = position.of(lane)
@@ -117,26 +151,17 @@ class Chunker:
                 state, piece, stop, self._tree
             )
             if length(slices):
-                tables.append(self._placed(slices, lane))
+                ended.append((slices, lane))
 
-        pieces: dict[str, StepPieces | None] = {}
-        for lane in lanes:
-            if self._loop.host(lane.track) == lane.track.key and lane.row == 0:
-                pieces[lane.track.key] = self._write_step_parts(lane, running, cut_ns)
-            if lane.track.key in running and lane.row == 0:
-                self._write_asides(lane.track, running[lane.track.key], cut_ns)
-            if lane.track.samples and lane.row == 0:
-                self._write_samples(lane, running, cut_ns)
-        for table, rows in (
-            self._stacks.tables((position.time_ns, cut_ns), running, pieces) if self._stacks else ()
-        ):
-            self._writer.append(table, rows)
-        if tables:
-            self._write_slices(concatenate(tables))
+        kinds = self._kinds.so_far()
+        placed = [self._placed(slices, lane, kinds) for slices, lane in ended]
+        self._note_collectives(placed, kinds)
+        chunk = _Chunk(position.chunks, (position.time_ns, cut_ns), taken, lanes, placed, running, kinds)
+        position.chunks += not all(slices["carried"].all() for slices in placed)
         position.time_ns = cut_ns
-        return taken
+        return chunk
 
-    def _placed(self, slices: Columns, lane: Lane) -> Columns:
+    def _placed(self, slices: Columns, lane: Lane, kinds: Columns) -> Columns:
         position, track = self._position, self._position.track_ids[lane.track.key]
         slices["track"] = np.full(length(slices), track, np.int32)
         slices["depth"] += lane.row
@@ -144,88 +169,82 @@ class Chunker:
 
         meanings, label = self._tree.meanings, slices["label"]
         # An epoch can start in the very nanosecond of its first step.
-        for row in np.flatnonzero(self._kinds["is_epoch"][slices["node"]]):
+        for row in np.flatnonzero(kinds["is_epoch"].take(slices["node"])):
             step[row], period[row] = -1, self._loop.period(meanings[label[row]].number, None)
 
         slices["step"], slices["period"] = step, period
-        slices["timed"] = ~(slices["unfinished"] | self._untimed[step])
-        slices["is_op"] = self._kinds["is_op"][slices["node"]]
+        slices["timed"] = ~(slices["unfinished"] | self._untimed.take(step))
+        slices["is_op"] = kinds["is_op"].take(slices["node"])
         position.track_slices[track] += length(slices)
         position.track_rows[track] = max(position.track_rows[track], int(slices["depth"][-1]) + 1)
-        unfinished = int(slices["unfinished"].sum())
+        unfinished = int(np.count_nonzero(slices["unfinished"]))
         position.unfinished += unfinished
         position.unfinished_in_workers += unfinished * lane.track.in_loader_worker
         return slices
 
-    def wait(self) -> None:
-        """Until the position and the writer have all of the last chunk."""
-        if self._summing is None:
-            return
-        (slices, tables), self._summing = self._summing.result(), None
+    def _note_collectives(self, placed: list[Columns], kinds: Columns) -> None:
+        position, is_collective = self._position, kinds["is_collective"]
+        if placed and len(position.collectives_ns) < _MOST_COLLECTIVES and is_collective.any():
+            ends_ns = [(own["start_ns"] + own["duration_ns"])[is_collective[own["node"]]] for own in placed]
+            in_turn = np.sort(np.concatenate(ends_ns)).tolist()
+            position.collectives_ns = (*position.collectives_ns, *in_turn)[:_MOST_COLLECTIVES]
+
+    def _append(self, table: str, rows: Columns) -> None:
         position = self._position
-        for table, rows in tables.items():
-            self._append(table, rows)
-        if step_calls := tables["step_calls"]:
-            position.step_call_rows += length(step_calls)
-        if slices:
-            self._writer.write_chunk(position.chunks, slices)
-            position.chunks += 1
-
-    def stack_lookups(self) -> dict[str, list[tuple[object, ...]]]:
-        return self._stacks.lookups(self._position.track_ids) if self._stacks else {}
-
-    def close(self) -> None:
-        self._background.shutdown()
-
-    def _write_slices(self, slices: Columns) -> None:
-        position = self._position
-        if len(position.collectives_ns) < _MOST_COLLECTIVES and self._kinds["is_collective"].any():
-            ends_ns = (slices["start_ns"] + slices["duration_ns"])[
-                self._kinds["is_collective"][slices["node"]]
-            ]
-            position.collectives_ns = (*position.collectives_ns, *np.sort(ends_ns).tolist())[
-                :_MOST_COLLECTIVES
-            ]
-        self.wait()
-        self._summing = self._background.submit(
-            chunk_tables, slices, position.chunks, position.step_call_rows
-        )
-
-    def _append(self, table: str, rows: Columns | None) -> None:
+        if table == "step_calls":
+            all_rows, rows = rows, thinned(rows, position.step_call_rows)
+            position.step_call_rows += length(rows)
+            self._writer.append("step_parts", step_counts(all_rows, rows))
         self._writer.append(table, rows)
-        if rows:
-            self._position.sums.add(table, rows, self._loop.periods)
+        position.sums.add(table, rows, self._loop.periods)
 
-    def _write_step_parts(self, lane: Lane, running: dict[str, Running], cut_ns: int) -> StepPieces | None:
-        own, tracks = running.get(lane.track.key, _NOTHING_RUNNING), self._lanes.tracks
+    def _tables(self, chunk: _Chunk) -> _Tables:
+        """Writes the chunk's slices, and gives its rows of the other tables."""
+        pieces: dict[str, StepPieces | None] = {}
+        for track in (lane.track for lane in chunk.lanes if lane.row == 0):
+            if self._loop.host(track) == track.key:
+                own = pieces[track.key] = self._step_pieces(track, chunk)
+                yield "step_parts", step_parts(**own.totals()) if own else None
+            if track.key in chunk.running:
+                yield from self._asides(track, chunk)
+            yield from self._samples(track, chunk)
+        if self._stacks:
+            yield from self._stacks.tables(chunk.span_ns, chunk.running, pieces, chunk.kinds)
+        if chunk.slices:
+            slices, tables = chunk_tables(concatenate(chunk.slices), chunk.number)
+            if slices:
+                self._writer.write_chunk(chunk.number, slices)
+            yield from tables.items()
+
+    def _step_pieces(self, track: Track, chunk: _Chunk) -> StepPieces | None:
+        own, tracks = chunk.running.get(track.key, _NOTHING_RUNNING), self._lanes.tracks
         others = [
-            each for key, each in running.items() if each is not own and tracks[key].pid == lane.track.pid
+            each for key, each in chunk.running.items() if each is not own and tracks[key].pid == track.pid
         ]
-        time_ns, part = with_blocking(own, others, self._kinds)
-        if pieces := split_steps(
-            time_ns, part, self._loop.lookup(lane.track), self._position.time_ns, cut_ns
-        ):
-            self._writer.append("step_parts", step_parts(**pieces.totals()))
-        return pieces
+        time_ns, part = with_blocking(own, others, chunk.kinds)
+        return split_steps(time_ns, part, self._loop.lookup(track), *chunk.span_ns)
 
-    def _write_asides(self, track: Track, running: Running, cut_ns: int) -> None:
+    def _asides(self, track: Track, chunk: _Chunk) -> _Tables:
         # What a helper thread does meanwhile takes nothing from the steps.
         host = self._loop.host(track)
         if track.kind == "thread" and not track.in_loader_worker and host in (None, track.key):
-            rows = find_asides(running, self._kinds, self._loop.lookup(track), self._position.time_ns, cut_ns)
-            self._writer.append(
-                "asides", rows | {"track": np.full(length(rows), self._position.track_ids[track.key])}
+            rows = find_asides(
+                chunk.running[track.key], chunk.kinds, self._loop.lookup(track), *chunk.span_ns
             )
+            yield "asides", rows | {"track": np.full(length(rows), self._position.track_ids[track.key])}
 
-    def _write_samples(self, lane: Lane, running: dict[str, Running], cut_ns: int) -> None:
-        track, track_ids = lane.track, self._position.track_ids
-        assert track.samples
-        host = self._lanes.tracks.get(track.works_for or track.key, track)
+    def _samples(self, track: Track, chunk: _Chunk) -> _Tables:
+        if not track.samples:
+            return
+        host, track_ids = (
+            self._lanes.tracks.get(track.works_for or track.key, track),
+            self._position.track_ids,
+        )
         for table, columns in attribute(
             track.samples,
-            (self._position.time_ns, cut_ns),
-            running.get(host.key, _NOTHING_RUNNING),
-            self._in_pool(track, running) or [_NOTHING_RUNNING],
+            chunk.span_ns,
+            chunk.running.get(host.key, _NOTHING_RUNNING),
+            self._in_pool(track, chunk) or [_NOTHING_RUNNING],
             self._loop.lookup(host),
             self._spins,
         ):
@@ -233,17 +252,16 @@ class Chunker:
             if table == "sample_steps" and track.in_loader_worker:
                 continue
             tracks = {"track": track_ids[track.key], "host": track_ids[host.key]}
-            self._append(
-                table, columns | {name: np.full(length(columns), id_) for name, id_ in tracks.items()}
-            )
+            yield table, columns | {name: np.full(length(columns), id_) for name, id_ in tracks.items()}
 
-    def _in_pool(self, track: Track, running: dict[str, Running]) -> list[Running]:
+    def _in_pool(self, track: Track, chunk: _Chunk) -> list[Running]:
         """The threads, besides its host, whose tasks a pool worker's samples belong to."""
+        running = chunk.running
         if not track.works_for:
             return []
         if track.slices is not None:
             return [running.get(track.key, _NOTHING_RUNNING)]
-        if self._kinds["is_op"][running.get(track.works_for, _NOTHING_RUNNING).node].any():
+        if chunk.kinds["is_op"].take(running.get(track.works_for, _NOTHING_RUNNING).node).any():
             return []
         # Under TensorFlow the host runs no op. One pool's threads call primitives, and wait while another's compute.
         return [own for key, own in running.items() if self._lanes.tracks[key].works_for == track.works_for]
@@ -251,7 +269,7 @@ class Chunker:
 
 def _closed(still_open: Edges, piece: Edges, end_ns: int) -> Edges:
     """The piece, followed by an end for each slice that it leaves open."""
-    depth = len(still_open.label) + np.cumsum(np.where(piece.label >= 0, 1, -1))
+    depth = len(still_open.label) + depths_after(piece.label)
     left_open = int(depth[-1] - depth.min(initial=0)) if len(depth) else len(still_open.label)
     return Edges(
         np.append(piece.time_ns, np.full(left_open, end_ns)),

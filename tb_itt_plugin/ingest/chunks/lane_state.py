@@ -36,23 +36,24 @@ def advance(
     """The new state, the slices that ended in the piece (by depth, then start), and what ran when."""
     paired = pair(state.still_open, piece)
     time_ns, label = paired.edges
-    parent, is_open = paired.parents(), paired.open
-    node = tree.nodes_of(label[paired.begin], paired.depth, parent)
+    (parents, first_children), is_open = paired.families(), paired.open
+    parent = np.repeat(np.append(-1, parents), np.diff(first_children, prepend=0, append=len(is_open)))
+    node = tree.nodes_of(label.take(paired.begin), paired.depth, parent)
 
-    start_ns = time_ns[paired.begin]
-    duration_ns = np.where(is_open, 0, time_ns[paired.end] - start_ns)
-    child_ns = np.zeros(len(node) + 1, np.int64)
-    np.add.at(child_ns, parent, duration_ns)
-    child_ns = child_ns[:-1]
+    start_ns = time_ns.take(paired.begin)
+    duration_ns = time_ns.take(paired.end, mode="clip") - start_ns
+    duration_ns[is_open] = 0
+    child_ns = np.zeros(len(node), np.int64)
+    child_ns[parents] = np.add.reduceat(duration_ns, first_children)
     carried = paired.begin < len(state.child_ns)
     child_ns[carried] += state.child_ns
 
-    running = np.empty(len(label), np.int32)
-    running[paired.begin] = node
-    running[paired.end[~is_open]] = np.append(node, -1)[parent[~is_open]]
+    running = np.full(2 * len(node) + 1, -1, np.int32)
+    running[1:][paired.begin] = node
+    running[1:][paired.end] = np.append(node, np.int32(-1)).take(parent)
 
     slices: Columns = {
-        "depth": paired.depth.astype(np.int32),
+        "depth": paired.depth,
         "start_ns": start_ns,
         "duration_ns": duration_ns,
         "child_ns": child_ns,
@@ -64,5 +65,5 @@ def advance(
     return (
         LaneState(position, paired.still_open, child_ns[is_open], state.stray_ends + paired.stray_ends),
         take(slices, ~is_open),
-        Running(np.insert(time_ns, 0, -1), np.insert(running, 0, -1)),
+        Running(np.append(-1, time_ns), running[: len(label) + 1]),
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tb_itt_plugin.ingest.call_tree import COLLECTIVES, CallTree, Part
+from tb_itt_plugin.model.columns import Columns
 from tb_itt_plugin.model.labels import CHECKPOINT_DOMAIN, COMPILE_TASK, Label, Role
 from tb_itt_plugin.model.tables import Aside
 
@@ -10,27 +11,25 @@ _KIND = np.dtype([("part", "i1"), ("is_op", "?"), ("is_epoch", "?"), ("is_collec
 
 
 class NodeKinds:
-    """Indexed by node. The last entry is for the node -1."""
-
     def __init__(self, tree: CallTree, epoch_certainty: object) -> None:
         self._tree, self._epoch_certainty = tree, epoch_certainty
         self._kinds = np.array([(Part.NONE, False, False, False, Aside.NONE)], _KIND)
-        self._asides = {-1: Aside.NONE}
+        self._asides = list[Aside]()
 
-    def __getitem__(self, field: str) -> np.ndarray:
+    def so_far(self) -> Columns:
+        """Indexed by node. The last entry is for the node -1."""
         tree, fresh = self._tree, []
-        for index, node in enumerate(tree.nodes[len(self._kinds) - 1 :], len(self._kinds) - 1):
+        for node in tree.nodes[len(self._asides) :]:
             meaning = tree.meanings[node.label]
             is_epoch = meaning.role is Role.EPOCH and meaning.certainty == self._epoch_certainty
             is_collective = tree.labels[node.label].name.startswith(COLLECTIVES)
             is_op = meaning.role in (Role.OP, Role.PRIMITIVE)
-            aside = self._asides[index] = _aside(
-                tree.labels[node.label], meaning.role, self._asides[node.parent]
-            )
-            fresh.append((node.part, is_op, is_epoch, is_collective, aside))
+            above = self._asides[node.parent] if node.parent >= 0 else Aside.NONE
+            self._asides.append(_aside(tree.labels[node.label], meaning.role, above))
+            fresh.append((node.part, is_op, is_epoch, is_collective, self._asides[-1]))
         if fresh:
             self._kinds = np.insert(self._kinds, -1, np.array(fresh, _KIND))
-        return np.ascontiguousarray(self._kinds[field])
+        return {field: self._kinds[field].copy() for field in _KIND.names or ()}
 
 
 def _aside(label: Label, role: Role, above: Aside) -> Aside:

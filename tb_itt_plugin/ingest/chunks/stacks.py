@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from tb_itt_plugin.ingest.chunks.lane_state import Running
-from tb_itt_plugin.ingest.chunks.node_kinds import NodeKinds
 from tb_itt_plugin.ingest.chunks.step_parts import StepPieces
 from tb_itt_plugin.ingest.training_loop import StepLookup, TrainingLoop
 from tb_itt_plugin.model.columns import AnyColumns, Array, Columns, length, take
@@ -20,21 +19,19 @@ _IDLE_STATES = (ThreadState.SLEEP, ThreadState.IO, ThreadState.LOCK, ThreadState
 
 
 class StackPlacer:
-    def __init__(
-        self, stacks: PythonStacks, tracks: Mapping[str, Track], loop: TrainingLoop, kinds: NodeKinds
-    ) -> None:
-        self._stacks, self._loop, self._kinds = stacks, loop, kinds
+    def __init__(self, stacks: PythonStacks, tracks: Mapping[str, Track], loop: TrainingLoop) -> None:
+        self._stacks, self._loop = stacks, loop
         self._tracks = [_track_of(thread, tracks) for thread in stacks.threads]
         self._is_work = np.array([stack.is_work for stack in stacks.stacks], bool)
 
     def tables(
-        self, span_ns: tuple[int, int], running: Mapping[str, Running], pieces: Pieces
+        self, span_ns: tuple[int, int], running: Mapping[str, Running], pieces: Pieces, kinds: Columns
     ) -> Iterator[tuple[str, Columns]]:
         for thread, samples in _by_thread(self._stacks.samples, span_ns):
-            placed = self._placed(thread, samples, running, pieces)
+            placed = self._placed(thread, samples, running, pieces, kinds)
             yield "stack_samples", placed | {"idle": self._idle(thread, placed)}
         for thread, collections in _by_thread(self._stacks.collections, span_ns):
-            yield "collections", self._placed(thread, collections, running, pieces)
+            yield "collections", self._placed(thread, collections, running, pieces, kinds)
 
     def lookups(self, track_ids: Mapping[str, int]) -> dict[str, list[tuple[object, ...]]]:
         threads = [
@@ -48,7 +45,9 @@ class StackPlacer:
         }
         return {name: [(index, *row) for index, row in enumerate(rows)] for name, rows in tables.items()}
 
-    def _placed(self, thread: int, rows: Columns, running: Mapping[str, Running], pieces: Pieces) -> Columns:
+    def _placed(
+        self, thread: int, rows: Columns, running: Mapping[str, Running], pieces: Pieces, kinds: Columns
+    ) -> Columns:
         track, time_ns = self._tracks[thread], rows["time_ns"]
         lookup, own = self._loop.lookup(track), running.get(track.key)
         return rows | {
@@ -56,15 +55,17 @@ class StackPlacer:
             "step": _latest_step(lookup, time_ns),
             "period": lookup.at(time_ns)[1],
             "node": own.at(time_ns) if own else np.full(len(time_ns), -1, np.int32),
-            "part": self._parts(self._loop.host(track) or track.key, time_ns, running, pieces),
+            "part": self._parts(self._loop.host(track) or track.key, time_ns, running, pieces, kinds),
         }
 
-    def _parts(self, host: str, time_ns: Ints, running: Mapping[str, Running], pieces: Pieces) -> Array:
+    def _parts(
+        self, host: str, time_ns: Ints, running: Mapping[str, Running], pieces: Pieces, kinds: Columns
+    ) -> Array:
         """Compiling and waiting for data are parts wherever they happen. All else outside steps is None."""
         in_steps = pieces.get(host)
         parts = in_steps.part_names(time_ns) if in_steps else np.full(len(time_ns), None)
         if host in running:
-            aside = self._kinds["aside"][running[host].at(time_ns)]
+            aside = kinds["aside"][running[host].at(time_ns)]
             parts[aside == Aside.WAIT], parts[aside == Aside.COMPILE] = "data_wait", "compile"
         return parts
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from tb_itt_plugin.ingest.call_tree import Part
 from tb_itt_plugin.ingest.chunks.lane_state import Running
-from tb_itt_plugin.ingest.chunks.node_kinds import NodeKinds
 from tb_itt_plugin.ingest.training_loop import StepLookup
 from tb_itt_plugin.model.columns import Array, Columns, changes
 from tb_itt_plugin.model.recording import Ids, Ints, Mask
@@ -16,12 +15,12 @@ _NAMED = {Part[name.upper()]: name for name in COMPUTE_PARTS} | {Part.WAIT: "dat
 _PART_NAMES = np.array([_NAMED.get(part, "other") for part in Part], object)
 
 
-def with_blocking(own: Running, others: list[Running], kinds: NodeKinds) -> tuple[Ints, Array]:
+def with_blocking(own: Running, others: list[Running], kinds: Columns) -> tuple[Ints, Array]:
     """The part that holds from each time on. A thread waits for a collective with no task to show for it."""
     is_collective = kinds["is_collective"]
     others = [other for other in others if is_collective[other.node].any()] if is_collective.any() else []
     if not others:
-        return own.time_ns, kinds["part"][own.node]
+        return own.time_ns, kinds["part"].take(own.node)
     time_ns = np.unique(np.concatenate([each.time_ns for each in (own, *others)]))
     node, part = own.at(time_ns), kinds["part"]
     under_way = np.any([part[other.at(time_ns)] == Part.COMMUNICATION for other in others], axis=0)
@@ -62,7 +61,7 @@ def split_steps(
     time_ns: Ints, part: Array, lookup: StepLookup, start_ns: int, end_ns: int
 ) -> StepPieces | None:
     """Takes the part that holds from each time on, the first time being no later than `start_ns`."""
-    turning = changes(part)
+    turning = np.flatnonzero(changes(part))
     time_ns, part = time_ns[turning], part[turning]
     first, last = np.searchsorted(lookup.time_ns, [start_ns, end_ns])
     cuts = np.sort(np.concatenate([time_ns, lookup.time_ns[first:last]]), kind="stable").clip(
@@ -108,8 +107,8 @@ def _fill_gaps(part: Array, step: Ids) -> Array:
 
 def _previous(part: Array, candidate: Mask, step: Ids) -> Array:
     """The part of the nearest candidate at or before each piece, within its step."""
-    index = np.maximum.accumulate(np.where(candidate, np.arange(len(part)), -1))
-    return np.where((index >= 0) & (step[index] == step), part[index], Part.NONE)
+    turns = np.flatnonzero(candidate | changes(step))
+    return np.repeat(part[turns] * candidate[turns], np.diff(turns, append=len(part)))
 
 
 def _next(part: Array, candidate: Mask, step: Ids) -> Array:

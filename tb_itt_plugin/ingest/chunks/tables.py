@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tb_itt_plugin.ingest.chunks import rollups
-from tb_itt_plugin.model.columns import Array, Columns, length, take
+from tb_itt_plugin.model.columns import Array, Columns, changes, length, take
 from tb_itt_plugin.model.pyramid import last_zooms, thin, zoom_that_leaves
-from tb_itt_plugin.model.tables import COMPUTE_PARTS
+from tb_itt_plugin.model.tables import COMPUTE_PARTS, SCHEMAS
 
 _COARSE_SHARE = 64
 
@@ -18,23 +18,26 @@ class ChunkTables(NamedTuple):
     tables: dict[str, Columns | None]
 
 
-def chunk_tables(slices: Columns, chunk: int, step_call_rows: int) -> ChunkTables:
+def chunk_tables(slices: Columns, chunk: int) -> ChunkTables:
     carried = slices["carried"]
-    slices["chunk"] = np.where(carried, -1, chunk).astype(np.int32)
-    step_calls = rollups.step_calls(slices, step_call_rows)
+    slices["chunk"] = np.full(len(carried), chunk, np.int32)
+    slices["chunk"][carried] = -1
     tables = {
         "long_slices": take(slices, np.flatnonzero(carried)),
         "calls": rollups.calls(slices),
         "durations": rollups.durations(slices),
-        "step_calls": step_calls,
-        "step_parts": _step_counts(slices, step_calls["step"]) if step_calls else None,
+        "step_calls": rollups.step_calls(slices),
     }
-    own = take(slices, ~carried) if carried.any() else slices
+    own = {name: slices[name] for name in SCHEMAS["slices"]}
+    own = take(own, ~carried) if carried.any() else own
     if not length(own):
         return ChunkTables(None, tables)
     zoom = zoom_that_leaves(own, length(own) // _COARSE_SHARE)
     coarse = thin(own, zoom)
-    tables["coarse_slices"] = coarse | {"last_zoom": last_zooms(coarse, zoom)}
+    tables["coarse_slices"] = coarse | {
+        "chunk": np.full(length(coarse), chunk),
+        "last_zoom": last_zooms(coarse, zoom),
+    }
     end_ns = (own["start_ns"] + own["duration_ns"]).max()
     row = {"chunk": chunk, "start_ns": own["start_ns"].min(), "end_ns": end_ns, "zoom": zoom}
     tables["chunks"] = {name: np.array([value]) for name, value in row.items()}
@@ -46,12 +49,9 @@ def step_parts(step: Array, **known: Array) -> Columns:
     return {"step": step, **dict.fromkeys(names, np.zeros(len(step), np.int64)), **known}
 
 
-def _step_counts(slices: Columns, steps_of_rows: Array) -> Columns:
-    step = slices["step"]
-    first, last = step[step >= 0].min(), step.max()
-    ops, call_rows = (
-        np.bincount(own[own >= 0] - first, minlength=last + 1 - first)
-        for own in (step[slices["is_op"]], steps_of_rows)
-    )
-    rows = np.flatnonzero(ops + call_rows)
-    return step_parts(rows + first, ops=ops[rows], call_rows=call_rows[rows])
+def step_counts(all_calls: Columns, kept_calls: Columns) -> Columns:
+    """Rows for `step_parts`, from those of `step_calls` before and after they were thinned."""
+    starts = np.flatnonzero(changes(all_calls["step"]))
+    step, ops = all_calls["step"][starts], np.add.reduceat(all_calls["count"] * all_calls["is_op"], starts)
+    call_rows = np.bincount(kept_calls["step"] - step[0], minlength=step[-1] + 1 - step[0])[step - step[0]]
+    return step_parts(step, ops=ops, call_rows=call_rows)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_itt_plugin.importers.capture.descriptions.described_step import is_counted
+from tb_itt_plugin.importers.capture.descriptions.described_step import Described, is_counted
 from tb_itt_plugin.importers.capture.descriptions.placing import PLACE_FACTS, is_node
 from tb_itt_plugin.model.labels import MODULE_DOMAIN, Label
 from tb_itt_plugin.model.recording import Ids, Ints, Mask
@@ -44,14 +44,18 @@ class BackwardPasses:
         self._labels = labels
         self._templates: dict[bytes, list[_Template]] = defaultdict(list)
 
-    def learn(self, label: Ids, found: list[Label]) -> None:
-        """Takes a described step's edges, without void ones, and a label with facts for each counted task."""
+    def learn(self, label: Ids, step: Described) -> None:
+        """Takes a described step's edges, without void ones."""
         placed, owners = label.copy(), np.full(len(label), -1)
-        for at, own in zip(np.flatnonzero(self._is_counted[label]).tolist(), found, strict=True):
+        counted = np.flatnonzero(self._is_counted[label])
+        first = counted[np.unique(step.own, return_index=True)[1]]
+        kinds, kinds_owners = label[first], owners[first]
+        for kind, own in enumerate(step.labels[: len(kinds)]):
             if facts := tuple(fact for fact in own.facts if fact[0] in PLACE_FACTS):
-                with_place = replace(self._labels[label[at]], facts=facts)
-                placed[at] = self._numbers.setdefault(with_place, len(self._numbers))
-                owners[at] = self._modules.get(str(dict(facts).get("module", "")), -1)
+                with_place = replace(self._labels[kinds[kind]], facts=facts)
+                kinds[kind] = self._numbers.setdefault(with_place, len(self._numbers))
+                kinds_owners[kind] = self._modules.get(str(dict(facts).get("module", "")), -1)
+        placed[counted], owners[counted] = kinds[step.own], kinds_owners[step.own]
         for span, outline, context in self._passes(label):
             plain = label[span]
             is_op = (placed[span] != plain) & ~(self._is_node | self._is_module)[plain]

@@ -1,16 +1,28 @@
 """Joins a step's description to its tasks, and so gives each op and module its facts."""
 
-from bisect import bisect_right
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
-from tb_itt_plugin.importers.capture.descriptions import placing
 from tb_itt_plugin.importers.capture.descriptions.costs import Call, Cost, cost_of, tensors_of
-from tb_itt_plugin.importers.capture.descriptions.doubt import Called, tasks_in_doubt
+from tb_itt_plugin.importers.capture.descriptions.doubt import tasks_in_doubt
+from tb_itt_plugin.importers.capture.descriptions.placing import (
+    PLACE_FACTS,
+    Chain,
+    Task,
+    place_facts,
+    places_of,
+)
 from tb_itt_plugin.model.dtypes import dtype_name
 from tb_itt_plugin.model.labels import MODULE_DOMAIN, TORCH_DOMAIN, AnyFact, Label, Role
+from tb_itt_plugin.model.recording import Ids, Ints
 from tb_itt_plugin.model.shapes import IN_DOUBT
+
+# FLOPs, bytes moved, kernels, and bytes allocated.
+_Work = tuple[int | None, int, int, int]
+_NO_WORK: _Work = (None, 0, 0, 0)
 
 
 class Description(msgspec.Struct):
@@ -25,19 +37,13 @@ class Description(msgspec.Struct):
     origins: list[list[int]] | None = None
 
 
-@dataclass
-class _Task:
-    label: Label
-    parent: "_Task | None"
-    call: Call | None = None
-    sequence_number: int = -1
-    op: int = -1
-    facts: dict[str, AnyFact] = field(default_factory=dict)
-    # Of the tasks directly inside it.
-    inner_flops: int | None = None
-    inner_bytes: int = 0
-    inner_allocated_bytes: int = 0
-    inner_kernels: int = 0
+class Described(NamedTuple):
+    """The labels of a step's counted tasks. A step has thousands of tasks, but few kinds of them."""
+
+    labels: list[Label]
+    # For each task, its label in the described step itself, and in another with its signature.
+    own: Ids
+    shared: Ids
 
 
 def is_counted(label: Label) -> bool:
@@ -46,63 +52,70 @@ def is_counted(label: Label) -> bool:
 
 
 def labels_with_facts(
-    description: Description, edges: dict[int, Label | None]
-) -> tuple[list[Label], list[Label]]:
-    """One for each counted task: in the described step itself, and in another with its signature.
+    description: Description, labels: list[Label], edges: Ids, positions: Ints
+) -> Described:
+    """Takes the described step's records: their places among `labels`, negative for an end, and their positions."""
+    lines = np.searchsorted([position for position, _ in description.lines], positions, side="right") - 1
+    tasks, inputs = _tasks(description, labels, edges.tolist(), lines.tolist())
+    kinds: dict[tuple[tuple[int, int, str | None], bool, Chain | None, _Work], int] = {}
+    is_numbered = [task.sequence_number >= 0 for task in tasks]
+    works = _works(tasks, [call for _, call, _ in inputs], description.calls)
+    keys = zip(inputs, is_numbered, places_of(tasks), works, strict=True)
+    own = np.array([kinds.setdefault(key, len(kinds)) for key in keys], np.int32)
 
-    Takes the described step's records by position, with None for an end.
-    """
-    tasks = _tasks(description, edges)
-    _place_backward_pass(tasks)
-    costs = {id(call): cost_of(call) for call in description.calls}
-    for task in reversed(tasks):
-        _add_costs(task, costs.get(id(task.call)))
-    own = [replace(task.label, facts=tuple(sorted(task.facts.items()))) for task in tasks]
-    places = {id(task): place for place, task in enumerate(tasks)}
-    called = [Called(task.label, places.get(id(task.parent), -1), task.op) for task in tasks]
-    doubted = tasks_in_doubt(called, description.calls, description.ops, description.origins)
-    return own, [
-        _without_shapes(label) if is_so else label for label, is_so in zip(own, doubted, strict=True)
-    ]
+    found = []
+    for (number, call, source), has_number, chain, work in kinds:
+        facts = _input_facts(description.calls[call], source) if call >= 0 else {}
+        label, facts = labels[number], facts | place_facts(chain) | _work_facts(*work)
+        # Autograd numbers the forward of a custom Function, and no range that the program made.
+        is_op = has_number and "::" not in label.name and "Backward" not in label.name
+        role = Role.OP if is_op else label.role
+        found.append(Label(label.name, label.domain, role, tuple(sorted(facts.items())), label.notes))
+    doubted = np.array(tasks_in_doubt(tasks, description.calls, description.ops, description.origins), bool)
+    shared = own.copy()
+    for kind in dict.fromkeys(own[doubted].tolist()):
+        shared[doubted & (own == kind)] = len(found)
+        found.append(_without_shapes(found[kind]))
+    return Described(found, own, shared)
 
 
 def _without_shapes(label: Label) -> Label:
-    return replace(
-        label,
-        facts=((IN_DOUBT, 1), *(fact for fact in label.facts if fact[0] in (*placing.PLACE_FACTS, "source"))),
-    )
+    kept = (fact for fact in label.facts if fact[0] in (*PLACE_FACTS, "source"))
+    return replace(label, facts=((IN_DOUBT, 1), *kept))
 
 
-def _tasks(description: Description, edges: dict[int, Label | None]) -> list[_Task]:
-    tasks: list[_Task] = []
-    stack: list[_Task | None] = [None]
-    positions = [position for position, _ in description.lines]
-    ops = [(description.calls[call], number) for call, _, number in reversed(description.ops)]
-    recorded = {label.name for label in edges.values() if label}
-    known: dict[tuple[int, str | None], dict[str, AnyFact]] = {}
-    for position, label in edges.items():
-        if label is None:
-            del stack[max(len(stack) - 1, 1) :]
+def _tasks(
+    description: Description, labels: list[Label], edges: list[int], lines: list[int]
+) -> tuple[list[Task], list[tuple[int, int, str | None]]]:
+    """With each one's label, its call or -1, and its source."""
+    tasks: list[Task] = []
+    inputs: list[tuple[int, int, str | None]] = []
+    met = {number: labels[number] for number in set(edges) if number >= 0}
+    counted = {number: label for number, label in met.items() if is_counted(label)}
+    recorded, names = {label.name for label in met.values()}, [call.name for call in description.calls]
+    ops = [
+        (op, call, number) for op, (call, _, number) in enumerate(description.ops) if names[call] in recorded
+    ]
+    ops.reverse()
+    sources = [*(source for _, source in description.lines), None]
+    outer, stack = -1, list[int]()
+    for number, line in zip(edges, lines, strict=True):
+        if number < 0:
+            outer = stack.pop() if stack else -1
             continue
-        outer = stack[-1]
-        if not is_counted(label):
-            stack.append(outer)
+        stack.append(outer)
+        if (label := counted.get(number)) is None:
             continue
-        task = _Task(label, outer)
-        tasks.append(task)
-        stack.append(task)
-        while ops and ops[-1][0].name not in recorded:
-            ops.pop()
         # A range that the program made with ITT alone is not in the description.
-        if label.domain == TORCH_DOMAIN and ops and ops[-1][0].name == label.name:
-            task.op = len(description.ops) - len(ops)
-            task.call, task.sequence_number = ops.pop()
-            line = bisect_right(positions, position) - 1
-            key = id(task.call), description.lines[line][1] if line >= 0 else None
-            if key not in known:
-                known[key] = _input_facts(task.call, key[1])
-            task.facts = known[key].copy()
-    return tasks
+        if ops and names[ops[-1][1]] == label.name and label.domain == TORCH_DOMAIN:
+            op, call, sequence_number = ops.pop()
+            tasks.append(Task(label, outer, sequence_number, op))
+            inputs.append((number, call, sources[line]))
+        else:
+            tasks.append(Task(label, outer, -1, -1))
+            inputs.append((number, -1, None))
+        outer = len(tasks) - 1
+    return tasks, inputs
 
 
 def _input_facts(call: Call, source: str | None) -> dict[str, AnyFact]:
@@ -116,36 +129,36 @@ def _input_facts(call: Call, source: str | None) -> dict[str, AnyFact]:
     return {key: fact for key, fact in facts.items() if fact}
 
 
-def _place_backward_pass(tasks: list[_Task]) -> None:
-    index = {id(task): at for at, task in enumerate(tasks)}
-    calls = [placing.Call(task.label, index.get(id(task.parent), -1), task.sequence_number) for task in tasks]
-    for task, facts in zip(tasks, placing.place_facts(calls), strict=True):
-        task.facts |= facts
-    for task in tasks:
-        # Autograd numbers the forward of a custom Function, and no range that the program made.
-        if task.sequence_number >= 0 and "::" not in task.label.name and "Backward" not in task.label.name:
-            task.label = replace(task.label, role=Role.OP)
+def _works(tasks: list[Task], call_of: list[int], calls: list[Call]) -> list[_Work]:
+    costs: list[Cost | None] = [*map(cost_of, calls), None]
+    allocated = [
+        sum(own.stored_bytes for own in tensors_of(call.outputs)) * call.allocates for call in calls
+    ] + [0]
+    # Children come first, and until a task's turn its place has the sum of theirs. The last is for the parent -1.
+    works = [_NO_WORK] * (len(tasks) + 1)
+    for index in reversed(range(len(tasks))):
+        call, work = call_of[index], works[index]
+        if work is _NO_WORK and not (costs[call] or allocated[call]):
+            continue
+        flops, moved_bytes, kernels, allocated_bytes = work
+        if (own := costs[call]) and own.flops is not None:
+            flops, moved_bytes, kernels = own.flops, own.moved_bytes, 1
+        elif own:
+            # An op without a formula may call others only to copy or clear its arguments.
+            flops = None if not flops and own.moved_bytes > moved_bytes else flops
+            moved_bytes, kernels = max(moved_bytes, own.moved_bytes), max(kernels, 1)
+        allocated_bytes = max(allocated_bytes, allocated[call])
+        works[index] = flops, moved_bytes, kernels, allocated_bytes
+        above = works[parent := tasks[index].parent]
+        flops = above[0] if flops is None else (above[0] or 0) + flops
+        works[parent] = flops, above[1] + moved_bytes, above[2] + kernels, above[3] + allocated_bytes
+    return works[:-1]
 
 
-def _add_costs(task: _Task, own: Cost | None) -> None:
-    """Takes children before their parents."""
-    flops: int | None
-    if own and own.flops is not None:
-        flops, moved_bytes, kernels = own.flops, own.moved_bytes, 1
-    else:
-        flops, moved_bytes = task.inner_flops, max(task.inner_bytes, own.moved_bytes if own else 0)
-        kernels = max(task.inner_kernels, 1 if own else 0)
-        # An op without a formula may call others only to copy or clear its arguments.
-        if own and not flops and moved_bytes > task.inner_bytes:
-            flops = None
-    results = tensors_of(task.call.outputs) if task.call and task.call.allocates else ()
-    allocated_bytes = max(task.inner_allocated_bytes, sum(tensor.stored_bytes for tensor in results))
+def _work_facts(
+    flops: int | None, moved_bytes: int, kernels: int, allocated_bytes: int
+) -> dict[str, AnyFact]:
+    facts: dict[str, AnyFact] = {"allocated_bytes": allocated_bytes} if allocated_bytes else {}
     if moved_bytes:
-        task.facts |= {"bytes": moved_bytes, "kernels": kernels} | ({} if flops is None else {"flops": flops})
-    if allocated_bytes:
-        task.facts["allocated_bytes"] = allocated_bytes
-    if parent := task.parent:
-        parent.inner_flops = parent.inner_flops if flops is None else (parent.inner_flops or 0) + flops
-        parent.inner_bytes += moved_bytes
-        parent.inner_allocated_bytes += allocated_bytes
-        parent.inner_kernels += kernels
+        facts |= {"bytes": moved_bytes, "kernels": kernels} | ({} if flops is None else {"flops": flops})
+    return facts

@@ -8,10 +8,10 @@ from a tensor's values: through an op such as `nonzero`, or a number that Python
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from tb_itt_plugin.importers.capture.descriptions.costs import Call, tensors_of
-from tb_itt_plugin.model.labels import BACKWARD_NODE, MODULE_DOMAIN, Label
+from tb_itt_plugin.importers.capture.descriptions.placing import Task
+from tb_itt_plugin.model.labels import BACKWARD_NODE, MODULE_DOMAIN
 
 # The size of their results follows from their inputs' values.
 _SHAPED_BY_VALUES = (
@@ -33,14 +33,6 @@ _COUNTING = ("sum", "max", "min", "amax", "amin", "ceil", "floor", "round", "tru
 _INTEGERS = ("long int", "int", "short int", "signed char", "unsigned char")
 
 
-class Called(NamedTuple):
-    """A task. Parents come before their children."""
-
-    label: Label
-    parent: int  # -1 for none.
-    op: int  # Its place among the description's ops, or -1.
-
-
 @dataclass
 class _Scope:
     """The step, a module's call, a backward node or the optimizer."""
@@ -51,12 +43,14 @@ class _Scope:
 
 
 def tasks_in_doubt(
-    tasks: Sequence[Called],
+    tasks: Sequence[Task],
     calls: list[Call],
     ops: list[tuple[int, int, int]],
     origins: list[list[int]] | None,
 ) -> list[bool]:
     """Without `origins`, as in early captures, nothing is followed or confirmed: all after the first doubt is in it."""
+    if not any(call.op.startswith(_SHAPED_BY_VALUES) or _reads(call) for call in calls):
+        return [False] * len(tasks)
     flow = _Flow(calls, ops, origins)
     step = _Scope()
     scopes: list[_Scope] = []
@@ -65,10 +59,9 @@ def tasks_in_doubt(
     # Forward ops, and autograd's sequence numbers for them.
     makers: list[int] = []
     numbers: list[int] = []
-    for index, (label, parent, op) in enumerate(tasks):
+    for index, (label, parent, number, op) in enumerate(tasks):
         scope, is_doubted = (scopes[parent], doubted[parent]) if parent >= 0 else (step, False)
         is_node = label.name.startswith(BACKWARD_NODE)
-        number = ops[op][2] if op >= 0 else -1
         if label.name.startswith("Optimizer."):
             scope = _Scope(is_exempt=True)
         elif is_node or (label.domain == MODULE_DOMAIN and origins is not None):
@@ -99,17 +92,26 @@ class _Flow:
         # For each op, the one that the program called. -1 for autograd's own ranges.
         self.outermost: list[int] = []
         self._shaped_by_values: set[int] = set()
-        for index, (call, (_, parent, _)) in enumerate(zip(self._calls, ops, strict=True)):
+        kinds = [
+            (
+                "::" in call.name and "autograd::" not in call.name,
+                call.op.startswith(_SHAPED_BY_VALUES),
+                _reads(call),
+            )
+            for call in calls
+        ]
+        for index, (call, parent, _) in enumerate(ops):
             outer = self.outermost[parent] if 0 <= parent < index else -1
-            is_op = "::" in call.name and "autograd::" not in call.name
+            is_op, is_shaped, dtype = kinds[call]
             self.outermost.append(index if outer < 0 and is_op else outer)
-            reads_inside = outer >= 0 and self._calls[outer].op not in _READS and _reads(call) in _INTEGERS
-            if call.op.startswith(_SHAPED_BY_VALUES) or reads_inside:
+            if is_shaped or (dtype in _INTEGERS and outer >= 0 and self._calls[outer].op not in _READS):
                 self._shaped_by_values.add(self.outermost[index])
 
     def passes_doubt(self, op: int, scope: _Scope) -> bool:
         """Notes in the scope what becomes of its results."""
         call = self._calls[op]
+        if not (scope.has_read or scope.storages or op in self._shaped_by_values or call.op in _READS):
+            return False
         storages = [self._storage(origin) for origin in self._origins[op]] if self._origins else []
         # A scalar has one shape.
         sized = [own for own, tensor in zip(storages, tensors_of(call.inputs), strict=False) if tensor.shape]

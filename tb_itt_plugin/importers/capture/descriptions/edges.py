@@ -51,15 +51,22 @@ class DescribedEdges:
         steps = self._steps[first : bisect_left(self._steps, stop, key=lambda step: step.start)]
         low, high = (min(start, steps[0].start), max(stop, steps[-1].stop)) if steps else (start, stop)
         (time_ns, label), kept = self._edges.positions(low, high)
+        # Most steps are the same as an earlier one, label for label.
+        done: dict[int, tuple[bytes, Ids]] = {}
         for step in steps:
             own = label[step.start - low : step.stop - low]
             if step.template is None:
                 self._backward.place(own, kept[step.start - low : step.stop - low])
                 continue
+            plain, earlier = own.tobytes(), done.get(id(step.template))
+            if earlier and earlier[0] == plain:
+                own[:] = earlier[1]
+                continue
             places = np.flatnonzero(step.template.applies.take(own))
             # Anything else is damage, or two signatures that collide.
             if np.array_equal(own[places], step.template.plain):
                 own[places] = step.template.with_facts
+            done[id(step.template)] = plain, own
         asked = slice(start - low, stop - low)
         time_ns, label, kept = time_ns[asked], label[asked], kept[asked]
         return Edges(time_ns, label) if kept.all() else Edges(time_ns[kept], label[kept])
@@ -87,14 +94,14 @@ def describe_steps(
             known[backward_signature] = backward.place(label, kept)
         return known[backward_signature]
 
-    steps, states, unplaced = [], [], 0
-    columns = (marks[key].astype(np.int64).tolist() for key in MARKS)
-    for start, stop, signature, backward_signature in zip(*columns, strict=True):
-        template = described.get(start) or whole.get(signature)
-        states.append(template.state if template else ShapeState.UNMATCHED)
-        if (template or backward_signature) and 0 <= start < stop <= len(edges):
-            steps.append(_Step(start, stop, template))
-            unplaced += template is None and not is_placed(start, stop, backward_signature)
+    start, stop, signature, backward_signature = (marks[key].astype(np.int64).tolist() for key in MARKS)
+    templates = list(map(described.get, start, map(whole.get, signature)))
+    states = [template.state if template else ShapeState.UNMATCHED for template in templates]
+    steps, unplaced, size = [], 0, len(edges)
+    for first, end, template, own in zip(start, stop, templates, backward_signature, strict=True):
+        if (template or own) and 0 <= first < end <= size:
+            steps.append(_Step(first, end, template))
+            unplaced += template is None and not is_placed(first, end, own)
     if unplaced:
         text = (
             f"In {unplaced:,} of {len(marks['signature']):,} steps with ops, a backward pass is unlike those of "
@@ -111,9 +118,6 @@ def _templates(
     labels = list(numbers)
     counted = np.array([*map(is_counted, labels), False, False])
 
-    def numbered(own: list[Label]) -> Ids:
-        return np.array([numbers.setdefault(label, len(numbers)) for label in own], np.int32)
-
     described, whole, backward = {}, {}, BackwardPasses(numbers)
     for description in descriptions:
         if not 0 <= description.first_record < description.end_record <= len(edges):
@@ -122,11 +126,12 @@ def _templates(
         if (label == CUT).any():
             continue
         # A range that reaches out of the step has left void records.
-        positions = (np.flatnonzero(kept) + description.first_record).tolist()
-        own_labels = [labels[own] if own >= 0 else None for own in label[kept].tolist()]
-        found, shared = labels_with_facts(description, dict(zip(positions, own_labels, strict=True)))
-        plain, state = label[counted[label]], ShapeState.MATCHED if shared == found else ShapeState.FROM_DATA
-        described[description.first_record] = _Template(counted, plain, numbered(found), ShapeState.DESCRIBED)
-        whole[description.signature] = _Template(counted, plain, numbered(shared), state)
-        backward.learn(label[kept], found)
+        positions = np.flatnonzero(kept) + description.first_record
+        step = labels_with_facts(description, labels, label[kept], positions)
+        ids = np.array([numbers.setdefault(own, len(numbers)) for own in step.labels], np.int32)
+        state = ShapeState.MATCHED if np.array_equal(step.own, step.shared) else ShapeState.FROM_DATA
+        plain = label[counted[label]]
+        described[description.first_record] = _Template(counted, plain, ids[step.own], ShapeState.DESCRIBED)
+        whole[description.signature] = _Template(counted, plain, ids[step.shared], state)
+        backward.learn(label[kept], step)
     return described, whole, backward
