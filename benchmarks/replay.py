@@ -68,10 +68,12 @@ def replay(run: str, target: str, epochs: int, ranks: int = 1, closed: bool = Tr
 
 
 def _sealed(records: Words, position: int) -> Words:
-    parts = records.view(np.uint16)
-    parts[:, -1] = 0
-    places = np.arange(position, position + len(records), dtype=np.uint64).view(np.uint16).reshape(-1, 4)
-    parts[:, -1] = np.bitwise_xor.reduce(parts, 1) ^ np.bitwise_xor.reduce(places, 1) ^ 0xA55A
+    check = records.view(np.uint16)[:, -1]
+    check[:] = 0
+    folded = np.arange(position, position + len(records), dtype=np.uint64)
+    for column in records.T:
+        folded ^= column
+    check[:] = np.bitwise_xor.reduce(folded.view(np.uint16).reshape(-1, 4).T.copy()) ^ 0xA55A
     return records
 
 

@@ -29,7 +29,9 @@ class StepLookup:
     period: Ids
 
     def at(self, time_ns: Ints) -> tuple[Ids, Ids]:
-        index = np.searchsorted(self.time_ns, time_ns, side="right") - 1
+        span_ns = (time_ns.min(), time_ns.max()) if len(time_ns) else (0, 0)
+        first, last = np.searchsorted(self.time_ns, span_ns, "right")
+        index = np.searchsorted(self.time_ns[first:last], time_ns, "right") + (first - 1)
         return self.step.take(index), self.period.take(index)
 
     def followed_by(self, later: "StepLookup", from_ns: int) -> "StepLookup":

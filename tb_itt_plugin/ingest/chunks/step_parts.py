@@ -11,6 +11,8 @@ from tb_itt_plugin.model.columns import Array, Columns, changes
 from tb_itt_plugin.model.recording import Ids, Ints, Mask
 from tb_itt_plugin.model.tables import COMPUTE_PARTS
 
+# numpy would widen every array that it compares with an enum.
+_NONE, _BARE_OP, _FORWARD, _BACKWARD, _OPTIMIZER, _COMMUNICATION, _WAIT, _OTHER, _BLOCKED = map(np.int8, Part)
 _NAMED = {Part[name.upper()]: name for name in COMPUTE_PARTS} | {Part.WAIT: "data_wait"}
 _PART_NAMES = np.array([_NAMED.get(part, "other") for part in Part], object)
 
@@ -23,9 +25,9 @@ def with_blocking(own: Running, others: list[Running], kinds: Columns) -> tuple[
         return own.time_ns, kinds["part"].take(own.node)
     time_ns = np.unique(np.concatenate([each.time_ns for each in (own, *others)]))
     node, part = own.at(time_ns), kinds["part"]
-    under_way = np.any([part[other.at(time_ns)] == Part.COMMUNICATION for other in others], axis=0)
-    is_blocked = under_way & ~kinds["is_op"][node] & (part[node] != Part.WAIT)
-    return time_ns, np.where(is_blocked, Part.BLOCKED, part[node])
+    under_way = np.any([part[other.at(time_ns)] == _COMMUNICATION for other in others], axis=0)
+    is_blocked = under_way & ~kinds["is_op"][node] & (part[node] != _WAIT)
+    return time_ns, np.where(is_blocked, _BLOCKED, part[node])
 
 
 @dataclass
@@ -41,7 +43,7 @@ class StepPieces:
     def totals(self) -> Columns:
         starts, length_ns = np.flatnonzero(changes(self.step)), self.length_ns
         totals = {
-            f"{name}_ns": np.add.reduceat(np.where(self.part == Part[name.upper()], length_ns, 0), starts)
+            f"{name}_ns": np.add.reduceat(length_ns * (self.part == Part[name.upper()].value), starts)
             for name in COMPUTE_PARTS
         }
         blocked_ns = np.add.reduceat(length_ns * self.is_blocked, starts)
@@ -77,9 +79,9 @@ def split_steps(
     pieces = pieces[np.argsort(step[pieces], kind="stable")]
     step, length_ns = step[pieces], length_ns[pieces]
     part = part[np.searchsorted(time_ns, cuts[pieces], side="right") - 1]
-    is_blocked = part == Part.BLOCKED
-    part = _fill_gaps(_place_bare_ops(np.where(is_blocked, Part.NONE, part), step), step)
-    part[is_blocked] = Part.COMMUNICATION
+    is_blocked = part == _BLOCKED
+    part = _fill_gaps(_place_bare_ops(np.where(is_blocked, _NONE, part), step), step)
+    part[is_blocked] = _COMMUNICATION
     return StepPieces(step, cuts[pieces], length_ns, part, is_blocked)
 
 
@@ -88,19 +90,17 @@ def _place_bare_ops(part: Array, step: Ids) -> Array:
 
     Without, ops are forward unless the step's last backward pass is behind them.
     """
-    in_module, in_backward = part == Part.FORWARD, part == Part.BACKWARD
-    has_modules = (_previous(part, in_module, step) | _next(part, in_module, step)) != Part.NONE
-    after_module = _previous(part, in_module | in_backward | (part == Part.OPTIMIZER), step) == Part.FORWARD
-    after_backward = (_previous(part, in_backward, step) != Part.NONE) & (
-        _next(part, in_backward, step) == Part.NONE
-    )
+    in_module, in_backward = part == _FORWARD, part == _BACKWARD
+    has_modules = (_previous(part, in_module, step) | _next(part, in_module, step)) != _NONE
+    after_module = _previous(part, in_module | in_backward | (part == _OPTIMIZER), step) == _FORWARD
+    after_backward = (_previous(part, in_backward, step) != _NONE) & (_next(part, in_backward, step) == _NONE)
     forward = np.where(has_modules, after_module, ~after_backward)
-    return np.where(part == Part.BARE_OP, np.where(forward, Part.FORWARD, Part.OTHER), part)
+    return np.where(part == _BARE_OP, np.where(forward, _FORWARD, _OTHER), part)
 
 
 def _fill_gaps(part: Array, step: Ids) -> Array:
     """The Python code between two pieces of one part belongs to that part."""
-    known = part != Part.NONE
+    known = part != _NONE
     before = _previous(part, known, step)
     return np.where(before == _next(part, known, step), before, part)
 
