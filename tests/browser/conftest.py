@@ -21,6 +21,20 @@ from tests.browser.team import Team
 
 ROOT = Path(__file__).parents[2]
 OFF_THE_MACHINE = re.compile(r"^(https?|wss?)://(?!127\.0\.0\.1[:/])")
+CHROMIUM_FLAGS = [
+    # No other host can be reached. Intercepting each request to that end would slow them all.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+    # The pages live for a second or two: too short to repay optimised code, an emulated GPU or more processes.
+    "--js-flags=--no-maglev --no-turbofan",
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--enable-features=NetworkServiceInProcess2",
+]
+HASTEN_POLLS = """if (location.search.includes("name=itt")) {
+    const usual = setTimeout;
+    window.setTimeout = (call, ms, ...rest) => usual(call, ms >= 2000 ? ms / 10 : ms, ...rest);
+}"""
 
 
 @pytest.fixture(scope="session")
@@ -92,7 +106,7 @@ def browser():
     """The system's Chromium, or else Playwright's own."""
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium())
+        launched = playwright.chromium.launch(executable_path=chromium(), args=CHROMIUM_FLAGS)
         yield launched
         launched.close()
 
@@ -104,13 +118,13 @@ def expected_errors():
 
 
 @pytest.fixture
-def new_page(browser, expected_errors):
+def new_page(request, browser, expected_errors):
     """Gives a page in a fresh browser. A console error or a request off the machine fails the test."""
     contexts, errors, requests = [], [], []
 
-    def refuse(route):
-        requests.append(route.request.url)
-        route.abort()
+    def note_failure(failed):
+        if OFF_THE_MACHINE.match(failed.url):
+            requests.append(failed.url)
 
     def note(message):
         if message.type == "error":
@@ -125,7 +139,9 @@ def new_page(browser, expected_errors):
         )
         contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
-        context.route(OFF_THE_MACHINE, refuse)
+        if request.node.get_closest_marker("waits_for_polls"):
+            context.add_init_script(HASTEN_POLLS)
+        context.on("requestfailed", note_failure)
         context.on("console", note)
         context.on("weberror", lambda failure: errors.append(str(failure.error.stack or failure.error)))
         return context.new_page()

@@ -44,9 +44,10 @@ def figures(tab):
     seen = []
 
     def is_still():
+        if seen:
+            tab.frame.locator("#view").evaluate(AFTER_PENDING_TIMERS)
         tab.settle()
         seen.append(tab.frame.locator("#view").evaluate(FIGURES))
-        tab.frame.locator("#view").evaluate(AFTER_PENDING_TIMERS)
         return len(seen) > 1 and seen[-1] == seen[-2]
 
     tab.wait_until(is_still)

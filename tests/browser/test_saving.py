@@ -173,6 +173,7 @@ def test_an_expired_login_is_named_and_loses_no_notes(behind_proxy, team):
     expect(tab.role("alert")).to_have_count(0)
 
 
+@pytest.mark.waits_for_polls
 @pytest.mark.parametrize("behind_proxy", ["provider's form"], indirect=True)
 def test_notes_outlive_signing_in_by_a_reload_which_drops_the_link(behind_proxy, team, expected_errors):
     expected_errors.append(r"^ERROR .* at \S+/index.js\?_file_hash")  # TensorBoard's own reload fails too.

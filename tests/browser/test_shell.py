@@ -45,6 +45,7 @@ def test_every_view_and_its_link_work_under_a_path_prefix(open_tab, empty_server
     assert PREFIX in link
 
 
+@pytest.mark.waits_for_polls
 def test_a_run_appears_and_grows_while_it_trains(open_tab, empty_server, start_training):
     tab = open_tab(server=empty_server)
     expect(tab.role("heading", "No profiles under this log directory yet")).to_be_visible()
@@ -109,6 +110,7 @@ def test_figures_stay_with_a_warning_while_the_server_is_away(open_tab, expected
     expect(tab.role("alert")).to_have_count(0)
 
 
+@pytest.mark.waits_for_polls
 def test_a_copied_link_keeps_its_launch_after_a_rerun(open_tab, empty_server, logdir, tmp_path):
     shutil.copytree(logdir / "baseline", tmp_path / "run")
     run = (tmp_path / "run").rename(empty_server.logdir / "rerun")
