@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.frameworks.model import EPOCHS, IMPORT, MARKED_LOOP, MODEL, OPS, PLAIN_LOOP, launch, step_counts
-from tests.recorder.programs import environment, run_fresh, write_program
+from tests.recorder.programs import environment, run_warm, write_program
 
 OUTSIDE = ["torch-2.5.1", "torch-2.1"]
 # With two threads, OpenMP has regions to tell ITT of.
@@ -100,7 +100,7 @@ def test_a_torch_that_is_too_old_is_named_and_left_alone(tmp_path):
         with tb_itt.profile("run") as prof, prof.step():
             report([torch.nn.Module.__call__ is call, torch.autograd._profiler_enabled()])
     """
-    result = run_fresh(tmp_path, program)
+    result = run_warm(tmp_path, program, late=True)
     assert result.reported == [True, False] and list(result.steps.has_ops) == [False]
     assert "torch 2.0.1 is older than 2.1" in result.warnings[0]
 
@@ -108,5 +108,5 @@ def test_a_torch_that_is_too_old_is_named_and_left_alone(tmp_path):
 def test_a_torch_without_the_legacy_profilers_module_is_recorded(tmp_path):
     """It is imported only by the builds that have RPC."""
     absent = '\n    del torch.autograd.profiler_legacy, sys.modules["torch.autograd.profiler_legacy"]'
-    result = run_fresh(tmp_path, MODEL + absent + IMPORT + MARKED_LOOP)
+    result = run_warm(tmp_path, MODEL + absent + IMPORT + MARKED_LOOP, late=True)
     assert [result.count(op) for op in OPS] == [12, 8, 12, 16]

@@ -1,13 +1,12 @@
 """DDP over gloo, with two ranks on 127.0.0.1: `python -m tests.frameworks.ranks FOLDER NAME`, with a key of RUNS."""
 
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from tests.frameworks.model import IMPORT, MARKED_LOOP, MODEL
-from tests.recorder.programs import environment, write_program
+from tests.recorder.programs import run_warm
 
 # Which rank sleeps in each step. In the second, both do.
 RUNS = {"late-rank": 1, "even-ranks": 'int(os.environ["RANK"])'}
@@ -23,6 +22,13 @@ DDP = """
     model.add_module("late", Late())
     model = nn.parallel.DistributedDataParallel(model)
 """
+TWO_RANKS = """
+    os.environ.update({variables}, RANK="0")
+    if first := os.fork():
+        os.environ["RANK"] = "1"
+        if second := os.fork():
+            sys.exit(any([os.waitpid(pid, 0)[1] for pid in (first, second)]))
+"""
 END = "\n    dist.barrier(); dist.destroy_process_group()"
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
 
@@ -32,13 +38,9 @@ def program(late_rank, loop):
 
 
 def train_ranks(folder, text, **variables):
-    """As torchrun starts them."""
-    command = write_program(folder, IMPORT + text)
+    """With the variables that torchrun gives them."""
     shared = {"WORLD_SIZE": "2", "TORCHELASTIC_RUN_ID": "one", "MASTER_ADDR": "127.0.0.1", **LOOPBACK}
-    shared |= variables
-    ranks = [subprocess.Popen(command, cwd=folder, env=environment(RANK=rank, **shared)) for rank in "01"]
-    assert [rank.wait() for rank in ranks] == [0, 0]
-    return folder / "run"
+    return run_warm(folder, TWO_RANKS.format(variables=shared | variables) + IMPORT + text).run
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.recorder.programs import run_warm
+
 WORKERS = """
     {first}
     import torch, tb_itt
@@ -39,8 +41,10 @@ WORKERS = """
         ("spawn", True, ""),
     ],
 )
-def test_a_slow_transform_shows_in_its_workers_lane(fresh, method, persistent, first):
-    result = fresh(WORKERS.format(method=method, persistent=persistent, first=first))
+def test_a_slow_transform_shows_in_its_workers_lane(tmp_path, method, persistent, first):
+    result = run_warm(
+        tmp_path, WORKERS.format(method=method, persistent=persistent, first=first), late=not first
+    )
     blur = result.named("Blur")
     assert len(blur) == result.count("decode") == result.count("aten::cos") == 16
     assert (blur.duration_ns >= 20e6).all() and result.reported not in set(blur.pid)
@@ -73,9 +77,8 @@ def test_a_thread_that_ran_before_gets_a_notice(with_torch):
 
 
 @pytest.mark.parametrize("late", [False, True])
-def test_compiled_code_is_one_module_and_compiles_once(fresh, late):
-    result = fresh(f"""
-        {"" if late else "import tb_itt"}
+def test_compiled_code_is_one_module_and_compiles_once(tmp_path, late):
+    program = """
         import warnings, torch, tb_itt
         from torch import nn
         from torch._dynamo.utils import counters
@@ -98,7 +101,8 @@ def test_compiled_code_is_one_module_and_compiles_once(fresh, late):
                     model(batch).sum().backward()
             model(batch)
         report([len(graphs), dict(counters["graph_break"]), [str(each.message) for each in caught]])
-    """)
+    """
+    result = run_warm(tmp_path, program, late=late)
     assert result.reported == [1, {}, []]
     assert dict(result.top("module")["count"]) == {"Sequential": 3, "0": 3, "1": 3}
     assert result.count("aten::relu") == 3
@@ -137,21 +141,21 @@ def test_a_model_on_another_device_is_labelled_host_side(with_torch):
 
 
 @pytest.mark.parametrize("late", [False, True])
-def test_a_profile_inside_torchs_profiler_does_not_crash(fresh, late):
-    result = fresh(f"""
-        {"" if late else "import tb_itt"}
+def test_a_profile_inside_torchs_profiler_does_not_crash(tmp_path, late):
+    program = """
         import torch, tb_itt
         with torch.profiler.profile() as theirs, tb_itt.profile("run") as prof:
             for _ in prof.steps(range(2)):
                 torch.ones(1).cos()
         report(sum(event.name == "aten::cos" for event in theirs.events()))
-    """)
+    """
+    result = run_warm(tmp_path, program, late=late)
     assert result.reported == 2
     assert list(result.steps.has_ops) == [False, False] and "other-profiler" in result.codes
 
 
-def test_the_fallback_keeps_the_schedule_the_budget_and_ranges_that_cross_steps(fresh):
-    result = fresh("""
+def test_the_fallback_keeps_the_schedule_the_budget_and_ranges_that_cross_steps(tmp_path):
+    program = """
         import torch, tb_itt
         one = torch.ones(1)
         with tb_itt.profile("run", every=2, max_bytes=150_000, sample_hz=0) as prof:
@@ -162,7 +166,8 @@ def test_the_fallback_keeps_the_schedule_the_budget_and_ranges_that_cross_steps(
                         one.cos()
             now = time.monotonic_ns()
             prof.record("elsewhere", now - 1000, now, track="npu")
-    """)
+    """
+    result = run_warm(tmp_path, program, late=True)
     assert len(result.steps) == 200 and result.count("across") == 100 and result.count("elsewhere") == 1
     assert result.count("aten::cos") == 50 * result.steps.has_ops.sum()
     assert result.steps.query("epoch == 4").has_ops.any() and "thinned" in result.codes

@@ -4,7 +4,7 @@ import pytest
 
 import tb_itt_plugin
 from tests.frameworks.model import EPOCHS, IMPORT, MARKED_LOOP, MODEL, OPS, PLAIN_LOOP, launch, step_counts
-from tests.recorder.programs import run_fresh
+from tests.recorder.programs import run_fresh, run_warm
 
 LIGHTNING = """
     import lightning
@@ -32,9 +32,9 @@ ROUTES = {
     "bare loop": lambda folder: run_fresh(folder, IMPORT + MODEL + MARKED_LOOP),
     "launcher": lambda folder: launch(folder, MODEL + PLAIN_LOOP),
     "launcher and a late profile": lambda folder: launch(folder, MODEL + IMPORT + MARKED_LOOP),
-    "lightning": lambda folder: run_fresh(folder, IMPORT + MODEL + LIGHTNING + FIT),
+    "lightning": lambda folder: run_warm(folder, IMPORT + MODEL + LIGHTNING + FIT),
     "late import": lambda folder: run_fresh(folder, MODEL + IMPORT + MARKED_LOOP),
-    "late lightning": lambda folder: run_fresh(folder, MODEL + LIGHTNING + FIT),
+    "late lightning": lambda folder: run_warm(folder, MODEL + LIGHTNING + FIT, late=True),
     "no collector": lambda folder: run_fresh(folder, IMPORT + MODEL + MARKED_LOOP, **NO_COLLECTOR),
     "no ittapi": lambda folder: run_fresh(
         folder, "\n    sys.modules['ittapi'] = None" + IMPORT + MODEL + MARKED_LOOP
@@ -50,7 +50,7 @@ CODES = {
 
 @pytest.fixture(scope="module")
 def unprofiled_losses(tmp_path_factory):
-    return run_fresh(tmp_path_factory.mktemp("plain"), MODEL + PLAIN_LOOP).reported
+    return run_warm(tmp_path_factory.mktemp("plain"), MODEL + PLAIN_LOOP, late=True).reported
 
 
 @pytest.mark.parametrize("route", ROUTES)
@@ -74,12 +74,12 @@ def test_each_route_gives_the_same_profile(tmp_path, unprofiled_losses, route):
     assert result.codes == ({CODES[route]} if route in CODES else set())
 
 
-def test_the_late_import_notice_gives_both_cures(fresh):
-    [warning] = fresh(MODEL + IMPORT + MARKED_LOOP).warnings
+def test_the_late_import_notice_gives_both_cures(tmp_path):
+    [warning] = run_warm(tmp_path, MODEL + IMPORT + MARKED_LOOP, late=True).warnings
     assert "import tb_itt  # isort: skip" in warning and "tb-itt run" in warning
 
 
-def test_lightning_accumulates_validates_midway_and_resumes(fresh, tmp_path):
+def test_lightning_accumulates_validates_midway_and_resumes(tmp_path):
     program = f"""{IMPORT}{MODEL}{LIGHTNING}
     from lightning.pytorch.loggers import TensorBoardLogger
     def fit(epochs, checkpoint=None):
@@ -90,13 +90,13 @@ def test_lightning_accumulates_validates_midway_and_resumes(fresh, tmp_path):
     fit(1)
     fit(3, "last.ckpt")
     """
-    result = fresh(program)
+    result = run_warm(tmp_path, program)
     assert step_counts(result.run) == {(epoch, phase): 4 for epoch in range(3) for phase in ("train", "val")}
     assert list(result.steps.phase[:6]) == ["train", "train", "val", "val", "train", "train"]
 
 
-def test_the_trainer_counts_optimizer_steps_and_resumes(fresh):
-    result = fresh(f"""{IMPORT}
+def test_the_trainer_counts_optimizer_steps_and_resumes(tmp_path):
+    program = f"""{IMPORT}
     import torch, transformers
     from tb_itt.transformers import IttCallback
     torch.set_num_threads(1)
@@ -113,7 +113,8 @@ def test_the_trainer_counts_optimizer_steps_and_resumes(fresh):
     losses = [train("plain", []), train("out", [IttCallback()])]
     train("again", [IttCallback("resumed")], resume_from_checkpoint="out/checkpoint-5")
     report(losses)
-    """)
+    """
+    result = run_warm(tmp_path, program)
     assert result.reported[0] == result.reported[1]
     [events] = result.folder.glob("out/runs/*/events.*")
     counts = step_counts(events.parent)
@@ -163,14 +164,14 @@ def test_keras_says_how_to_turn_onednn_on(fresh):
     assert "TF_ENABLE_ONEDNN_OPTS=1" in warning
 
 
-def test_the_lightning_callback_suits_the_package_that_is_imported_after_it(fresh):
-    result = fresh(IMPORT + MODEL + "    import tb_itt.lightning" + OLDER_LIGHTNING + FIT)
+def test_the_lightning_callback_suits_the_package_that_is_imported_after_it(tmp_path):
+    result = run_warm(tmp_path, IMPORT + MODEL + "    import tb_itt.lightning" + OLDER_LIGHTNING + FIT)
     assert step_counts(result.run)[1, "train"] == 4
 
 
-def test_the_trainers_ranks_agree_on_a_folder_and_a_stream_keeps_its_detail(fresh):
+def test_the_trainers_ranks_agree_on_a_folder_and_a_stream_keeps_its_detail(tmp_path):
     """With what version 4 gives its callbacks: a default folder of each rank's own, and endless epochs."""
-    result = fresh(f"""{IMPORT}
+    program = f"""{IMPORT}
     import socket, torch
     from types import SimpleNamespace
     from tb_itt.transformers import IttCallback
@@ -186,6 +187,7 @@ def test_the_trainers_ranks_agree_on_a_folder_and_a_stream_keeps_its_detail(fres
             [torch.ones(1) for _ in range(20)]
             callback.on_step_end(arguments, state, control)
         callback.on_train_end(arguments, state, control)
-    """)
+    """
+    result = run_warm(tmp_path, program)
     [folder] = result.folder.glob("out/runs/*")
     assert tb_itt_plugin.load(folder).steps().has_ops[150:].any()

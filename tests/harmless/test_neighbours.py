@@ -4,6 +4,7 @@ import pytest
 
 from tests.frameworks.model import launch, step_counts
 from tests.harmless.test_guard import ROUTES
+from tests.recorder.programs import run_warm
 
 
 @pytest.fixture(params=ROUTES)
@@ -118,8 +119,8 @@ def test_the_programs_profiler_may_start_on_another_thread_in_a_described_step(o
     assert result.count("aten::cos") == 3 or is_told
 
 
-def test_a_child_that_is_forked_in_or_after_a_described_step_can_exit(fresh):
-    result = fresh("""
+def test_a_child_that_is_forked_in_or_after_a_described_step_can_exit(tmp_path):
+    program = """
         import tb_itt, torch
         statuses = []
         with tb_itt.profile("run") as prof:
@@ -131,7 +132,8 @@ def test_a_child_that_is_forked_in_or_after_a_described_step_can_exit(fresh):
                 statuses.append(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
                 batch.cos()
         report(statuses)
-    """)
+    """
+    result = run_warm(tmp_path, program)
     assert (result.reported, result.stderr) == ([5, 5], "")
     assert result.top("shape")["count"]["aten::cos"] == result.count("aten::sin") == 2
 

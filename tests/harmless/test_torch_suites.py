@@ -1,6 +1,7 @@
 """A seeded part of torch's own databases of ops and modules. `benchmarks.torch_suites` runs them whole."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -31,8 +32,10 @@ def test_a_sparse_backward_pass_gives_the_loss_that_it_gives_alone(tmp_path):
 def test_recording_changes_no_result(pytestconfig, route):
     command = [sys.executable, "-m", "benchmarks.torch_suites", "--entries", "10", "--samples", "2", *route]
     named = ["sparse.mm.reduce", "sparse.sampled_addmm", "nn.LSTM"]
+    # Or each of its hundreds of profiles would have git look over the checkout.
+    variables = environment(GIT_DIR=os.devnull)
     done = subprocess.run(
-        [*command, *named], cwd=pytestconfig.rootpath, env=environment(), capture_output=True, text=True
+        [*command, *named], cwd=pytestconfig.rootpath, env=variables, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert json.loads(done.stdout.splitlines()[-1])["same result"] > 80

@@ -2,13 +2,12 @@ from functools import partial
 
 import pytest
 
-from tests.recorder.programs import run_forked, run_fresh, start_forker
+from tests.recorder.programs import IN_TIME, forker_with, run_forked, run_fresh
 
 
 @pytest.fixture(scope="package")
 def forker():
-    with start_forker() as process:
-        yield process
+    return forker_with(IN_TIME)
 
 
 @pytest.fixture

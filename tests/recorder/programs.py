@@ -1,8 +1,9 @@
 """Runs test programs in processes of their own, and reads what they recorded.
 
-Importing torch takes seconds, so one process does it and forks for each program.
+Importing torch takes seconds, so one process does it and forks for each program that is not about start-up.
 """
 
+import atexit
 import json
 import os
 import re
@@ -10,7 +11,7 @@ import subprocess
 import sys
 import textwrap
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import tb_itt_plugin
@@ -18,23 +19,28 @@ from tb_itt_plugin import importers, logdir
 
 # These depend on the machine, and on how busy it is.
 MACHINE_NOTICES = {"no-pmu", "stacks-torn", "stacks-thinned"}
+IN_TIME = "tb_itt, torch"
 _OURS = re.compile("ITT(?!_CACHE)|JIT_PROFILER")
 _FORKER = """
 import gc, os, runpy, sys
 gc.disable()
-import tb_itt, torch, torch._dynamo
+import {imports}, torch._dynamo
 gc.freeze()  # Or each child would copy and search all of torch's objects.
 gc.enable()
 # The child leaves the loop, which would be taken for one of the program's.
 while (line := sys.stdin.readline()) and (pid := os.fork()):
     print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), flush=True)
 if line:
-    os.chdir(line.strip())
+    folder, os.environ["TB_ITT_CACHE_DIR"], ending = line.rstrip().split("\\0")
+    os.chdir(folder)
+    sys.modules["multiprocessing.process"].ORIGINAL_DIR = folder  # A spawned child looks for the program there.
     for fd, name in (1, "stdout"), (2, "stderr"):
         os.dup2(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), fd)
     runpy.run_path("program.py", run_name="__main__")
+    if ending == "usual":
+        sys.exit()
     sys.stdout.flush()
-    os._exit(0)
+os._exit(0)
 """
 _START = """
 import atexit, gc, json, os, signal, sys, threading, time
@@ -140,15 +146,37 @@ def run_fresh(folder, program, status=0, **variables):
     return Result(folder, done.stdout, done.stderr)
 
 
-def start_forker():
+@cache
+def forker_with(imports):
+    """It has imported these, in this order, and serves until the tests end."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    return subprocess.Popen([sys.executable, "-c", _FORKER], env=environment(), text=True, **pipes)
+    command = [sys.executable, "-c", _FORKER.format(imports=imports)]
+    process = subprocess.Popen(command, env=environment(), text=True, **pipes)
+    atexit.register(process.communicate)
+    return process
 
 
 def run_forked(forker, folder, program, status=0):
+    """The program finds a few small models ready, and ends without Python's clean-up."""
     write_program(folder, _TORCH, program)
-    print(folder, file=forker.stdin, flush=True)
-    found_status = int(forker.stdout.readline())
+    return _fork(forker, folder, "abrupt", status)
+
+
+def run_warm(folder, program, *, late=False):
+    """As `run_fresh`, but tb_itt and then torch are imported already, or if `late` only torch."""
+    write_program(folder, program)
+    return _fork(forker_with("torch" if late else IN_TIME), folder, "usual", 0)
+
+
+def _fork(forker, folder, ending, status):
+    print(folder, os.environ.get("TB_ITT_CACHE_DIR", ""), ending, sep="\0", file=forker.stdin, flush=True)
+    try:
+        found_status = int(forker.stdout.readline())
+    except BaseException:
+        # After a timeout, its next answer would be taken for another program's.
+        forker.kill()
+        forker_with.cache_clear()
+        raise
     result = Result(folder, (folder / "stdout").read_text(), (folder / "stderr").read_text())
     assert found_status == status, result.stderr
     return result

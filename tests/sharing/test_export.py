@@ -9,7 +9,7 @@ import pytest
 from tb_itt_plugin.export import page
 from tests.compare.synthetic import training_trace
 from tests.frameworks.model import IMPORT, MARKED_LOOP, MODEL
-from tests.recorder.programs import run_fresh
+from tests.recorder.programs import run_warm
 from tests.reports.synthetic import MEMORY
 from tests.sharing.reports import decoded
 from tests.traces.commands import Top, tb_itt
@@ -22,7 +22,7 @@ PRIVATE_SCOPE = """
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return run_fresh(tmp_path_factory.mktemp("export"), IMPORT + MODEL + PRIVATE_SCOPE + MARKED_LOOP).run
+    return run_warm(tmp_path_factory.mktemp("export"), IMPORT + MODEL + PRIVATE_SCOPE + MARKED_LOOP).run
 
 
 def export(*arguments, to):
