@@ -24,8 +24,8 @@ if [ "$(uname -sm)" = "Linux x86_64" ] && ! command -v cc >/dev/null; then
     system_install gcc libc6-dev
 fi
 
-echo "Installing into .venv"
-# Older versions take several times as long to resolve the test dependencies.
-pip_install "pip>=25.3"
-# First, so that nothing that depends on torch picks another version.
-pip_install torch==2.13.0
+# Call it first, so that nothing that depends on torch picks another version.
+install_torch() {
+    echo "Installing into .venv"
+    pip_install torch==2.13.0
+}

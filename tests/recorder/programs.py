@@ -22,7 +22,7 @@ MACHINE_NOTICES = {"no-pmu", "stacks-torn", "stacks-thinned"}
 IN_TIME = "tb_itt, torch"
 _OURS = re.compile("ITT(?!_CACHE)|JIT_PROFILER")
 _FORKER = """
-import gc, os, runpy, sys
+import atexit, gc, os, runpy, sys
 gc.disable()
 import {imports}, torch._dynamo
 gc.freeze()  # Or each child would copy and search all of torch's objects.
@@ -36,6 +36,9 @@ if line:
     sys.modules["multiprocessing.process"].ORIGINAL_DIR = folder  # A spawned child looks for the program there.
     for fd, name in (1, "stdout"), (2, "stderr"):
         os.dup2(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), fd)
+    if ending == "usual":
+        gc.set_threshold(100_000)  # As in a fresh program, which may import a framework too.
+        atexit.register(gc.freeze)
     runpy.run_path("program.py", run_name="__main__")
     if ending == "usual":
         sys.exit()
