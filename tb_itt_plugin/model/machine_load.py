@@ -8,13 +8,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tb_itt_plugin.model.recording import Floats, Ints
 
+LONGEST_FAULT_S = 5e-6  # Of a page fault.
 # The kernel counts in ticks of 10 ms, so a shorter stretch is widened to this. A rate needs readings for a part of it.
 _LEAST_WINDOW_NS = 500_000_000
 _LEAST_READ_NS = 200_000_000
 # Now and then all passes of a probe are interrupted. Sharing a core does not slow it this much.
 _MOST_PROBE_RATIO = 2.5
 _PROBE_NEIGHBOURS = 4
-_HELD_READINGS = 3
 
 
 class Readings(TypedDict):
@@ -26,7 +26,6 @@ class Readings(TypedDict):
     busy_s: Floats  # CPU time of all processes, on the usable CPUs.
     stolen_s: Floats
     throttled_s: Floats  # Summed over CPUs.
-    busy_processes: Floats  # Of the program, since the reading before.
     probe_s: Floats
 
 
@@ -68,16 +67,6 @@ def load_between(
         other_cores=np.maximum(busy - competing, 0),
         own_cores=np.asarray(own),
     )
-
-
-def held_processes(time_ns: Ints, program: Sequence[Readings]) -> int | None:
-    """The most that stayed busy over several readings."""
-    if len(time_ns) <= _HELD_READINGS:
-        return None
-    counts = sum(
-        np.interp(time_ns, part["time_ns"], np.nan_to_num(part["busy_processes"]), 0, 0) for part in program
-    )
-    return round(float(sliding_window_view(counts, _HELD_READINGS).min(axis=1).max()))
 
 
 def _rate(time_ns: Ints, total_s: Floats, start_ns: Ints, end_ns: Ints) -> Floats:

@@ -5,22 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import (
-    Groups,
-    take,
-)
-from tb_itt_plugin.model.machine_load import (
-    Load,
-    Readings,
-    held_processes,
-    load_between,
-    unknown_load,
-)
+from tb_itt_plugin.model.columns import Groups, take
+from tb_itt_plugin.model.machine_load import Load, Readings, load_between, unknown_load
 from tb_itt_plugin.runs.run import Run, records, typed
 from tb_itt_plugin.runs.steps import StepPlaces
 from tb_itt_plugin.store.remembering import TABLES
 
-__all__ = ["Load", "load_during", "own_processes"]
+__all__ = ["Load", "load_during"]
 
 
 @dataclass(frozen=True)
@@ -57,16 +48,6 @@ def load_during(run: Run, steps: StepPlaces) -> Load:
         for key, values in found.items():
             load[key][rows] = values  # type: ignore[literal-required]
     return load
-
-
-def own_processes(run: Run) -> int | None:
-    """The most processes of the program that were busy at once on one host, for more than a moment."""
-    meters = _meters(run)
-    counts = [
-        held_processes(readings["time_ns"], [meters[each] for each in _program(meter, [*meters])])
-        for meter, readings in meters.items()
-    ]
-    return max((count for count in counts if count is not None), default=None)
 
 
 def _program(meter: _Meter, meters: list[_Meter]) -> list[_Meter]:

@@ -9,7 +9,7 @@ import pytest
 
 from tb_itt._capture.cgroup import throttling_counter
 from tb_itt._capture.streams import Folder, Stream
-from tb_itt_plugin.runs.machine_load import load_during, own_processes
+from tb_itt_plugin.runs.machine_load import load_during
 from tb_itt_plugin.runs.paths import open_selection
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.tracks import counter_tracks
@@ -109,7 +109,6 @@ def test_what_was_not_measured_is_unknown(launch):
 def test_an_old_capture_knows_nothing(launch):
     run = launch([])
     assert np.isnan([*during(run).values()]).all()
-    assert own_processes(run) is None
 
 
 def test_the_probe_follows_the_machine_and_not_an_interruption(launch):
@@ -134,7 +133,6 @@ def test_ranks_are_counted_once_and_are_no_strangers(launch, first, second, host
     run = launch(rank(busy=3, **first), rank(busy=3, **second), hosts=hosts)
     load = during(run)
     assert (*load["own_cores"], *load["other_cores"]) == pytest.approx((own, other))
-    assert own_processes(run) == own
 
 
 def test_the_timeline_shows_what_was_felt(launch):

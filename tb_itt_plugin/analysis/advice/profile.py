@@ -46,7 +46,6 @@ class Finding:
 
 # Of an iteration. Less is not worth a reader's attention.
 LEAST_SAVING = 0.07
-FAULT_S = 5e-6  # The most that a page fault takes.
 # The last sentence of a remedy that `tb-itt tune` can prove.
 TUNE = "`tb-itt tune` can try it."
 TUNE_NUMERIC = "`tb-itt tune --allow-numeric` can try it."

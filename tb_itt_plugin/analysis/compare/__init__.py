@@ -9,7 +9,7 @@ from tb_itt_plugin.analysis.compare.headline import cause_text, headline
 from tb_itt_plugin.analysis.compare.memory import add_memory
 from tb_itt_plugin.analysis.compare.one_step import compare_one_step
 from tb_itt_plugin.analysis.compare.result import Comparison
-from tb_itt_plugin.analysis.compare.steps import pair_phases
+from tb_itt_plugin.analysis.compare.steps import Pair, iterations, pair_phases
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.runs.inputs import samples_per_s
 from tb_itt_plugin.runs.selection import Selection
@@ -24,11 +24,12 @@ def with_shared_phase(before: Selection, after: Selection) -> tuple[Selection, S
 def compare(before: Selection, after: Selection) -> Comparison:
     before, after = with_shared_phase(before, after)
     notices: list[Notice] = []
-    phases = pair_phases(before, after, notices)
+    steps = Pair(iterations(before), iterations(after))
+    phases = pair_phases(before, after, steps, notices)
     if before.step is not None or after.step is not None:
         result = compare_one_step(before, after, phases[0], notices)
     elif phases:
-        result = compare_steps(before, after, phases, notices)
+        result = compare_steps(before, after, steps, phases, notices)
     else:
         result = compare_totals(before, after, notices)
     result.before_name, result.after_name = names_of(before, after)

@@ -16,7 +16,7 @@ from tb_itt_plugin.analysis.compare.python.functions import FunctionSearch
 from tb_itt_plugin.analysis.compare.python.samples import Samples, matching_stacks
 from tb_itt_plugin.analysis.compare.result import Cause, Comparison
 from tb_itt_plugin.analysis.compare.sizes import at_like_sizes, with_levelled_steps
-from tb_itt_plugin.analysis.compare.steps import Phase, detail_notices
+from tb_itt_plugin.analysis.compare.steps import Pair, Phase, detail_notices
 from tb_itt_plugin.analysis.compare.walk.naming import typical_steps
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.runs.selection import Selection
@@ -27,7 +27,7 @@ _ROUNDING_S = 1e-12
 
 
 def compare_steps(
-    before: Selection, after: Selection, phases: list[Phase], notices: list[Notice]
+    before: Selection, after: Selection, all_steps: Pair, phases: list[Phase], notices: list[Notice]
 ) -> Comparison:
     phases, shifts = at_like_sizes(before, after, phases, notices)
     old_keys, new_keys = matching_keys(before.run, after.run, notices)
@@ -37,7 +37,7 @@ def compare_steps(
     # Where the sizes have shifted, the clock has all steps as they were.
     shifted = {shift.phase.name: shift.phase for shift in shifts}
     timed = [shifted.get(phase.name) or with_levelled_steps(phase) for phase in phases]
-    clock, of_occasions = _clock((before, after), timed, notices)
+    clock, of_occasions = _clock((before, after), all_steps, timed, notices)
     diffs = walk.call_diffs(old, new, phases, clock)
     evidence = Evidence(old, new, phases, clock, shifts, _function_searches(old, new, phases))
     changes = [*walk.changes(diffs, evidence), *(Change(cause, "explained") for cause in of_occasions)]
@@ -59,19 +59,19 @@ def compare_steps(
         hardware=clock.main.machine.figures(),
     )
     conclude(result, clock, diffs[0].stratum.pace, not any(phase.unlike for phase in phases))
-    for cause in (cause for cause in result.causes if cause.kind == "code"):
-        _date(cause, new, clock)
     return result
 
 
-def _clock(sides: occasional.Sides, phases: list[Phase], notices: list[Notice]) -> tuple[Clock, list[Cause]]:
+def _clock(
+    sides: occasional.Sides, all_steps: Pair, phases: list[Phase], notices: list[Notice]
+) -> tuple[Clock, list[Cause]]:
     limits = Limits.of(sides[0]), Limits.of(sides[1])
     sections: dict[str | None, Section] = {own.name: Section.of_phase(own, limits) for own in phases}
-    if rests := occasional.rests(sides, phases[0], notices):
+    if rests := occasional.rests(sides, all_steps, phases[0], notices):
         sections[None] = Section.of_rests(*rests, limits)
     else:
         notices += occasional.unusual_gap_notices(phases, Clock(sections).before_s)
-    found = occasional.changes(sides, phases, notices)
+    found = occasional.changes(sides, all_steps, phases, notices)
     return Clock(sections, [own.uncounted_s for own in found]), [own.cause for own in found]
 
 
@@ -92,7 +92,7 @@ def _waterfall(evidence: Evidence, changes: list[Change]) -> list[Cause]:
     causes = [own.cause for own in changes if own.place != "spread"]
     largest_s = max((abs(cause.delta_s) for cause in causes), default=0)
     causes = [cause for cause in causes if cause.delta_s and abs(cause.delta_s) >= _LEAST_CAUSE * largest_s]
-    causes.sort(key=lambda cause: -abs(cause.delta_s))
+    causes = sorted((_dated(cause, evidence) for cause in causes), key=lambda cause: -abs(cause.delta_s))
     has_causes = bool(causes)
     if abs(machine_s) >= LEAST_CHANGE * clock.step_s > 0:
         causes.append(clock.main.machine.cause(machine_s))
@@ -100,17 +100,23 @@ def _waterfall(evidence: Evidence, changes: list[Change]) -> list[Cause]:
     if abs(rest_s) > _ROUNDING_S:
         subject = "noise, and changes too small to tell from it" if has_causes else "nothing in particular"
         causes.append(Cause("rest", "rest", rest_s, [subject]))
-    return [replace(cause) for cause in causes]
+    return causes
 
 
-def _date(cause: Cause, after: Inputs, clock: Clock) -> None:
+def _dated(cause: Cause, evidence: Evidence) -> Cause:
     """Until here, an epoch is given only where a cause starts late or ends early."""
-    first, last = cause.first_epoch, cause.last_epoch
-    cause.starts_late = first is not None and first != after.first_epoch
-    cause.ends_early = last is not None and last != after.last_epoch
-    cause.first_epoch = after.first_epoch if first is None else first
-    cause.last_epoch = after.last_epoch if last is None else last
-    if cause.starts_late or cause.ends_early:
-        first, last, epochs = cause.first_epoch or 0, cause.last_epoch or 0, clock.main.pair.after["epoch"]
-        cause.share = float(np.mean((epochs >= first) & (epochs <= last))) or 1
-        cause.in_epochs_s = clock.in_epochs_s(first, last)
+    after, clock = evidence.after, evidence.clock
+    first = after.first_epoch if cause.first_epoch is None else cause.first_epoch
+    last = after.last_epoch if cause.last_epoch is None else cause.last_epoch
+    if (first, last) == (after.first_epoch, after.last_epoch):
+        return replace(cause, first_epoch=first, last_epoch=last)
+    epochs = clock.main.pair.after["epoch"]
+    return replace(
+        cause,
+        first_epoch=first,
+        last_epoch=last,
+        starts_late=first != after.first_epoch,
+        ends_early=last != after.last_epoch,
+        share=float(np.mean((epochs >= (first or 0)) & (epochs <= (last or 0)))) or 1,
+        in_epochs_s=clock.in_epochs_s(first or 0, last or 0),
+    )

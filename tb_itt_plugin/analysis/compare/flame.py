@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_itt_plugin.analysis.compare.keys import GAP, has_modules, loop_nodes
-from tb_itt_plugin.analysis.compare.steps import pair_phases, sampled
+from tb_itt_plugin.analysis.compare.steps import Pair, iterations, pair_phases, sampled
 from tb_itt_plugin.analysis.tables.rows import TreeNode
 from tb_itt_plugin.analysis.tables.tree import PathTree, call_tree
 from tb_itt_plugin.model.columns import length
@@ -30,7 +30,7 @@ def flame_frames(before: Selection, after: Selection) -> list[ChangedFrame]:
     with_modules = has_modules(before.run) == has_modules(after.run)
     trees = [
         (f"{phase.name} step", side, _step_tree(selection, phase.pairs[0][side], with_modules))
-        for phase in pair_phases(before, after, [])
+        for phase in pair_phases(before, after, Pair(iterations(before), iterations(after)), [])
         for side, selection in enumerate((before, after))
     ]
     # Threads have other numbers in another run.

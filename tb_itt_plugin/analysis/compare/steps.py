@@ -73,9 +73,9 @@ class Phase:
         return replace(self, names=self.names[::-1], detailed=detailed, plain=plain, unlike=unlike)
 
 
-def pair_phases(before: Selection, after: Selection, notices: list[Notice]) -> list[Phase]:
+def pair_phases(before: Selection, after: Selection, all_steps: Pair, notices: list[Notice]) -> list[Phase]:
     """The first is the phase whose step is the unit. Empty if no steps can be compared."""
-    old, new = iterations(before), iterations(after)
+    old, new = all_steps
     if after.step is not None:
         return [_step_and_others(after, new, before, old)]
     if before.step is not None:

@@ -58,7 +58,6 @@ def add_machine_load(recording: Recording, start: Start, files: list[StreamFile]
     readings = Readings(
         time_ns=time_ns,
         own_s=column(program, "value"),
-        busy_processes=column(program, "number", 1),
         busy_s=column(cpus, "value"),
         stolen_s=column(stolen, "second"),
         throttled_s=column(throttled, "value"),

@@ -3,7 +3,8 @@
 import numpy as np
 
 from tb_itt_plugin.analysis.advice.cores import SLACK, Cores, shared_out
-from tb_itt_plugin.analysis.advice.profile import FAULT_S, TUNE, Finding, StepProfile, rule
+from tb_itt_plugin.analysis.advice.profile import TUNE, Finding, StepProfile, rule
+from tb_itt_plugin.model.machine_load import LONGEST_FAULT_S
 from tb_itt_plugin.model.quantities import counted, quantity
 from tb_itt_plugin.model.recording import CPU_NS
 from tb_itt_plugin.runs.samples import sample_totals
@@ -27,7 +28,7 @@ def check(profile: StepProfile) -> Finding | None:
     if is_sampled:
         # Times on the clock hold the waiting, so this starts from the CPU time that did some work. The kernel's
         # is taken for switching threads, unless page faults explain it.
-        switching_s = max(profile.mean("kernel_s") - profile.mean("page_faults") * FAULT_S, 0)
+        switching_s = max(profile.mean("kernel_s") - profile.mean("page_faults") * LONGEST_FAULT_S, 0)
         work_s = profile.cpu_s * (1 - sampled.spin_ns / sampled.weights[CPU_NS]) - switching_s
         busy_s = work_s * shared_out(fewer) + profile.between_s
         saving_s = profile.iteration_s - cores.iteration_s(busy_s, fewer, workers)

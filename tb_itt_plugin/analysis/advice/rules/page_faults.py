@@ -1,6 +1,7 @@
 """Much of the CPU time goes to page faults."""
 
-from tb_itt_plugin.analysis.advice.profile import FAULT_S, TUNE, Finding, StepProfile, rule
+from tb_itt_plugin.analysis.advice.profile import TUNE, Finding, StepProfile, rule
+from tb_itt_plugin.model.machine_load import LONGEST_FAULT_S
 from tb_itt_plugin.model.quantities import quantity
 
 # glibc then takes all memory from its heap, and keeps up to 4 GB that is free.
@@ -11,7 +12,7 @@ _KEEPING = {"MALLOC_MMAP_MAX_": 0, "MALLOC_TRIM_THRESHOLD_": 4_000_000_000}
 def check(profile: StepProfile) -> Finding | None:
     faults, kernel_s = profile.mean("page_faults"), profile.mean("kernel_s")
     # Time in the kernel has other causes too.
-    fault_s = min(kernel_s, faults * FAULT_S)
+    fault_s = min(kernel_s, faults * LONGEST_FAULT_S)
     if not (faults > 100 and fault_s > 0.15 * profile.cpu_s):
         return None
     settings = profile.settings

@@ -9,7 +9,7 @@ import numpy as np
 from tb_itt_plugin.analysis.compare.result import Cause, Difference
 from tb_itt_plugin.analysis.compare.steps import Pair
 from tb_itt_plugin.model.columns import Array, column
-from tb_itt_plugin.runs.machine_load import Load
+from tb_itt_plugin.model.machine_load import LONGEST_FAULT_S, Load
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import Steps
 
@@ -19,7 +19,6 @@ _KNOCK_ON = 1.5
 _INTERFERENCE = 0.3
 # A program feels a shared core or cache more than the probe does: up to this power of its slowdown.
 _STEEPEST = 2
-_LONGEST_FAULT_S = 5e-6
 _LIKE_LOAD = 0.3  # In CPUs.
 # Beside a busy process, a program cannot get this share of its CPUs' time.
 _SATURATED = 0.85
@@ -36,7 +35,7 @@ def faults_s(steps: Steps) -> float:
     if "page_faults" not in steps:
         return 0
     in_kernel_s, count = (known_mean(column(steps, name)) for name in ("kernel_s", "page_faults"))
-    return float(np.nan_to_num(np.minimum(in_kernel_s, count * _LONGEST_FAULT_S)))
+    return float(np.nan_to_num(np.minimum(in_kernel_s, count * LONGEST_FAULT_S)))
 
 
 class Limits(NamedTuple):

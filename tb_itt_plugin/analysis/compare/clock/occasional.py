@@ -7,7 +7,7 @@ import numpy as np
 
 from tb_itt_plugin.analysis.compare.headline import times
 from tb_itt_plugin.analysis.compare.result import Cause, Difference, cause_id
-from tb_itt_plugin.analysis.compare.steps import Pair, Phase, iterations, with_load
+from tb_itt_plugin.analysis.compare.steps import Pair, Phase, with_load
 from tb_itt_plugin.model.columns import length, take
 from tb_itt_plugin.model.labels import SERVING_PHASE
 from tb_itt_plugin.model.notices import Notice
@@ -29,13 +29,13 @@ class Occasional(NamedTuple):
     uncounted_s: tuple[float, float]  # What the clock's sections lack of each side's time.
 
 
-def rests(sides: Sides, main: Phase, notices: list[Notice]) -> tuple[Pair, float] | None:
+def rests(sides: Sides, all_steps: Pair, main: Phase, notices: list[Notice]) -> tuple[Pair, float] | None:
     """The time besides iterations, in each epoch or else in each round of interruptions, and its weight."""
     if any(side.phase for side in sides) or main.name == SERVING_PHASE:
         return None
     old, new = map(step_calls.epoch_rests, sides)
     if not (old and new):
-        return _interruptions(sides, main)
+        return _interruptions(sides, all_steps, main)
     if not _are_alike(np.median(old["steps"]), np.median(new["steps"]), main.scale):
         text = (
             "The epochs differ in length, so what each spends besides its steps and their usual gaps, as on a "
@@ -50,7 +50,7 @@ def _are_alike(old: float, new: float, scale: float) -> bool:
     return bool(min(abs(new * own - old) for own in (1, scale)) <= _ALIKE * old)
 
 
-def _interruptions(sides: Sides, main: Phase) -> tuple[Pair, float] | None:
+def _interruptions(sides: Sides, all_steps: Pair, main: Phase) -> tuple[Pair, float] | None:
     """Both sides are cut into rounds of as many steps as lie between two interruptions."""
     times_s = [step_calls.interruptions_s(side) for side in sides]
     most = max(times_s, key=lambda own: np.count_nonzero(own) / len(own))
@@ -60,10 +60,10 @@ def _interruptions(sides: Sides, main: Phase) -> tuple[Pair, float] | None:
     if min(map(len, times_s)) < period:
         return None
     rounds = []
-    for side, own_s in zip(sides, times_s, strict=True):
+    for own, own_s in zip(all_steps, times_s, strict=True):
         by_round_s = own_s[: len(own_s) // period * period].reshape(-1, period)
         longest = np.arange(len(by_round_s)) * period + by_round_s.argmax(axis=1)
-        steps = take(iterations(side), longest)
+        steps = take(own, longest)
         unknown = np.full(len(longest), np.nan)
         figures = {"total_s": by_round_s.sum(axis=1), "between_s": steps["gap_s"]}
         rounds.append(
@@ -91,18 +91,18 @@ def _unusual_gap_s(steps: Steps) -> float:
     return float((steps["gap_s"] - steps["between_s"]).clip(0).mean())
 
 
-def changes(sides: Sides, phases: list[Phase], notices: list[Notice]) -> list[Occasional]:
+def changes(sides: Sides, all_steps: Pair, phases: list[Phase], notices: list[Notice]) -> list[Occasional]:
     """Takes back the notices that a phase is left out, if all such phases count after all."""
-    found = list(_other_phases(sides, phases))
+    found = list(_other_phases(sides, all_steps, phases))
     unpaired = {*sides[0].run.phases, *sides[1].run.phases} - {phase.name for phase in phases}
     if unpaired <= {own.cause.name for own in found}:
         notices[:] = [own for own in notices if own.code != "phase-left-out"]
-    return [*found, *_recompiling(sides, phases[0])]
+    return [*found, *_recompiling(all_steps, phases[0])]
 
 
-def _other_phases(sides: Sides, phases: list[Phase]) -> Iterator[Occasional]:
+def _other_phases(sides: Sides, all_steps: Pair, phases: list[Phase]) -> Iterator[Occasional]:
     """Phases that run more or less often for the same training."""
-    main, (old, new) = phases[0], map(iterations, sides)
+    main, (old, new) = phases[0], all_steps
     trained = int((old["phase"] == main.names[0]).sum())
     if any(side.phase for side in sides) or not _are_alike(trained, main.count, main.scale):
         return
@@ -138,10 +138,10 @@ def _other_phases(sides: Sides, phases: list[Phase]) -> Iterator[Occasional]:
         yield Occasional(cause, (before_s - after_s, 0) if phase else (before_s, after_s))
 
 
-def _recompiling(sides: Sides, main: Phase) -> Iterator[Occasional]:
+def _recompiling(all_steps: Pair, main: Phase) -> Iterator[Occasional]:
     """A phase's first compilation is start-up. Only another number of later ones is a change."""
     again_s = []
-    for steps in map(iterations, sides):
+    for steps in all_steps:
         compiled = take(steps, np.isfinite(steps["compile_s"]) & (steps["number"] > 0))
         again_s.append((compiled["compile_s"], max(int((steps["phase"] == main.name).sum()), 1)))
     (old_s, old_steps), (new_s, new_steps) = again_s
