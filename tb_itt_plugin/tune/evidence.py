@@ -12,6 +12,7 @@ from tb_itt_plugin.model.labels import Fact
 from tb_itt_plugin.model.settings import UNSET
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import settings_of
+from tb_itt_plugin.runs.step_calls import denormal_share
 from tb_itt_plugin.tune.changes import Change, Setup, Variables
 from tb_itt_plugin.tune.notes import Notes
 
@@ -33,6 +34,7 @@ class Evidence:
     kernel_share: float = math.nan  # Of CPU time.
     core_wait_share: float = math.nan
     page_faults: float = math.nan  # In a step.
+    denormal_share: float | None = None  # Of the steps, those that met such numbers.
 
     @property
     def threads(self) -> int | None:
@@ -105,4 +107,5 @@ def evidence_of(selection: Selection, environment: Mapping[str, str], notes: Not
         kernel_share=profile.mean("kernel_s") / (profile.cpu_s or math.nan),
         core_wait_share=profile.mean("core_wait_s") / whole_s,
         page_faults=profile.mean("page_faults"),
+        denormal_share=denormal_share(selection),
     )

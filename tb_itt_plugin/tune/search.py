@@ -1,7 +1,8 @@
 """Spends trials to find the fastest set-up, and then fresh ones to confirm it.
 
 It climbs: each candidate is tried once on top of the best set-up so far, and a clear gain is kept at once. Close
-calls get more trials. Whatever a new best may have changed the worth of is tried again, in another round.
+calls get more trials. Whatever a new best may have changed the worth of is tried again, in another round. What did
+no harm is then tried all at once, since one trial hides a small gain, and some changes help only together.
 """
 
 import math
@@ -121,7 +122,21 @@ class Search:
                     self._look_at(candidate, _MOST_REPEATS)
             if self.best == before:
                 break
-        self._drop_needless_changes()
+        self._drop_needless([own for own in self.best.changes if own.shares_cores])
+        if leftovers := self._leftovers():
+            self._look_at(Candidate(leftovers, 0), _MOST_REPEATS, least=_LEAST_PAIRS)
+            self._drop_needless([own for own in leftovers if own in self.best.changes])
+
+    def _leftovers(self) -> tuple[Change, ...]:
+        """The changes that were neither kept nor slower, as far as they go together. The likeliest come first."""
+        harmless = [(look.gain, own) for own, look in self._looks.items() if look.gain and not look.is_slower]
+        changes: list[Change] = []
+        for _, candidate in sorted(harmless, key=lambda pair: -pair[0]):
+            setup = self.best.plus(changes)
+            is_free = not (candidate.resets or any(setup.of(own.knob) for own in candidate.changes))
+            if is_free and candidate.suits(setup):
+                changes += candidate.changes
+        return tuple(changes)
 
     def _is_new(self, candidate: Candidate) -> bool:
         return candidate.on(self.best) != self.best and candidate.suits(self.best)
@@ -144,7 +159,7 @@ class Search:
             return True
         return not look.is_slower and speedup(self.times_s(look.on), self.times_s(self.best)) > _MAGNIFYING
 
-    def _look_at(self, candidate: Candidate, repeats: int) -> None:
+    def _look_at(self, candidate: Candidate, repeats: int, least: int = 1) -> None:
         setup = candidate.on(self.best)
         for count in range(1, repeats + 1):
             if not self._measure(setup, count):
@@ -152,17 +167,16 @@ class Search:
                 return
             gain, doubt = self._gain(setup)
             self._looks[candidate] = _Look(self.best, gain, is_slower=gain * doubt < 1)
-            if gain <= WORTHWHILE:
+            if gain <= WORTHWHILE and (count >= least or gain * doubt < 1):
                 return
             if gain > doubt**2 or (count == _MOST_REPEATS and gain > doubt):
                 self.best = setup
                 return
 
-    def _drop_needless_changes(self) -> None:
-        """Such as a remedy for too many threads, once there are fewer."""
-        for change in self.best.changes:
-            rivals = [own for own in self.best.changes if own.shares_cores]
-            if change in rivals and len(rivals) > 1:
+    def _drop_needless(self, rivals: Sequence[Change]) -> None:
+        """Such as a remedy for too many threads, once there are fewer. The last of them stays."""
+        for change in rivals:
+            if sum(own in self.best.changes for own in rivals) > 1:
                 simpler = self.best.minus(change)
                 counts = range(1, _MOST_REPEATS)
                 if all(self._measure(simpler, n) and self._gain(simpler)[0] * WORTHWHILE > 1 for n in counts):
@@ -209,7 +223,8 @@ class Search:
                     return
             if pair + 1 >= _PAIRS and (found := self.confirmation()):
                 gain, (low, _) = found
-                if low > WORTHWHILE or gain <= WORTHWHILE:
+                # Each look is another chance for luck, so stopping early takes half an interval to spare.
+                if low > WORTHWHILE * math.sqrt(gain / low) or gain <= WORTHWHILE:
                     return
 
     def _repeat_baseline(self) -> None:

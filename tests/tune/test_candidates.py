@@ -63,6 +63,11 @@ def test_changes_of_the_arithmetic_are_marked_and_need_the_hardware():
     assert numeric("AVX2, AMX") == everywhere | {"bfloat16 autocast"}
 
 
+def test_denormals_are_flushed_unless_no_step_met_any():
+    call = "torch.set_flush_denormal(True)"
+    assert [call in proposed(denormal_share=share) for share in (0, 0.1, None)] == [False, True, True]
+
+
 def test_the_command_survives_a_shell(monkeypatch):
     monkeypatch.setenv("GONE", "1")
     awkward = "a b'\"$HOME`x`;\n*"

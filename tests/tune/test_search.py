@@ -78,6 +78,16 @@ def test_a_remedy_is_dropped_once_its_cause_has_gone():
     assert outcome.best.change == "T=1"
 
 
+def test_changes_that_help_only_together_are_found_without_their_idle_company():
+    bench = FakeBench(lambda own, stage: 0.8 if "A" in own and "B" in own else 1, noise=0.002)
+    assert tuned(bench, *map(candidate, ("A", "IDLE", "B"))).best.change == "A=1 + B=1"
+
+
+def test_a_gain_that_one_unlucky_trial_hid_gets_another_look():
+    bench = FakeBench(lambda own, stage: 0.85 if own and len(bench.log) > 2 else 1, noise=0.002)
+    assert tuned(bench, candidate("BIND")).best.change == "BIND=1"
+
+
 def test_a_small_gain_is_found_by_repeating():
     outcome = tuned(FakeBench(lambda own, stage: 0.94 if own else 1), candidate("M"))
     assert outcome.best.speedup == pytest.approx(1.064, abs=0.02)

@@ -9,7 +9,7 @@ from tb_itt_plugin.tune.search import Candidate
 
 
 def propose(evidence: Evidence) -> Iterator[Candidate]:
-    if evidence.settings.get("Flush denormals") != ON:
+    if evidence.settings.get("Flush denormals") != ON and evidence.denormal_share != 0:
         call = "torch.set_flush_denormal(True)"
         edit = f"Call `{call}` right after importing torch, before any thread has started."
         change = Change("denormals", call, overrides={"flush_denormals": True}, edit=edit, is_numeric=True)
