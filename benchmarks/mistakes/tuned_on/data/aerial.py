@@ -14,7 +14,7 @@ torch.set_num_threads(1)
 
 
 class Crops(Dataset):
-    pictures, side = torch.randn(24 * 16, 3, 40, 40), 28
+    pictures, side = torch.randn(18 * 16, 3, 40, 40), 28
 
     def __len__(self):
         return len(self.pictures)

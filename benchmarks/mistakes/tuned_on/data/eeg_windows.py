@@ -16,8 +16,8 @@ torch.set_num_threads(1)
 
 
 class Windows(Dataset):
-    signals = torch.randn(40 * 48, 8, 128)
-    metadata = pd.DataFrame({"target": np.arange(40 * 48) % 4, "subject": "s1", "start": 0.5})
+    signals = torch.randn(25 * 48, 8, 128)
+    metadata = pd.DataFrame({"target": np.arange(25 * 48) % 4, "subject": "s1", "start": 0.5})
     targets = metadata["target"].to_numpy()
 
     def __len__(self):

@@ -13,7 +13,7 @@ torch.manual_seed(0)
 hidden = [layer for _ in range(3) for layer in (nn.Linear(640, 640), nn.ReLU())]
 model = nn.Sequential(nn.Linear(180, 640), *hidden, nn.Linear(640, 5))
 optimizer = torch.optim.SGD(model.parameters(), 0.01)
-beats = TensorDataset(torch.randn(40 * 256, 180), torch.randint(5, (40 * 256,)))
+beats = TensorDataset(torch.randn(30 * 256, 180), torch.randint(5, (30 * 256,)))
 loader = DataLoader(beats, 256, shuffle=True, num_workers=2 if VARIANT_B else 0)
 
 start_s = time.perf_counter()

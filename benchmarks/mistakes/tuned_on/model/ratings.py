@@ -15,7 +15,7 @@ torch.set_num_threads(1)
 class Recommender(nn.Module):
     def __init__(self):
         super().__init__()
-        self.items = nn.Embedding(120_000, 32, sparse=not VARIANT_B)
+        self.items = nn.Embedding(200_000, 32, sparse=not VARIANT_B)
         self.tower = nn.Sequential(
             nn.Linear(128, 512), nn.ReLU(), nn.Linear(512, 512), nn.ReLU(), nn.Linear(512, 1)
         )
@@ -26,7 +26,7 @@ class Recommender(nn.Module):
 
 model = Recommender()
 optimizer = torch.optim.SGD(model.parameters(), 0.01)
-histories, stars = torch.randint(120_000, (45, 512, 4)), torch.rand(45, 512, 1)
+histories, stars = torch.randint(200_000, (35, 512, 4)), torch.rand(35, 512, 1)
 
 start_s = time.perf_counter()
 for _epoch in range(4):

@@ -28,7 +28,7 @@ class Block(nn.Module):
 
 model = nn.Sequential(nn.Embedding(100, 96), Block(), Block(), Block(), nn.Linear(96, 100))
 optimizer = torch.optim.AdamW(model.parameters())
-text = torch.randint(100, (35, 8, 97))
+text = torch.randint(100, (25, 8, 97))
 
 start_s = time.perf_counter()
 for _epoch in range(4):

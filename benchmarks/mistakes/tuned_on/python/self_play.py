@@ -14,7 +14,7 @@ torch.manual_seed(0)
 torch.set_num_threads(1)
 model = nn.Sequential(nn.Linear(256, 768), nn.ReLU(), nn.Linear(768, 768), nn.ReLU(), nn.Linear(768, 9))
 optimizer = torch.optim.SGD(model.parameters(), 0.01)
-states, moves = torch.randn(30, 512, 256), torch.randint(9, (30, 512))
+states, moves = torch.randn(20, 512, 256), torch.randint(9, (20, 512))
 trajectories = queue.Queue()
 
 

@@ -13,7 +13,7 @@ VARIANT_B = sys.argv[1:] == ["b"]
 torch.manual_seed(0)
 torch.set_num_threads(1)
 if VARIANT_B:
-    tracemalloc.start(8)
+    tracemalloc.start()
 
 
 class Recogniser(nn.Module):
