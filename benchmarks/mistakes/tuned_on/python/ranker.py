@@ -28,7 +28,7 @@ for _epoch in range(4):
     for documents in queries:
         optimizer.zero_grad()
         scores = model(documents)[..., 0]
-        for score in scores.amax(1)[:3].tolist():
+        for score in scores.amax(1).tolist():
             log_event("best score", score)
         (-scores.log_softmax(1)[:, 0].mean()).backward()
         optimizer.step()
