@@ -42,13 +42,14 @@ def loop(
     with_stacks=True,
     settings=None,
     phase="train",
+    every=1,
     **where,
 ):
     """`plant` maps "wait", "code", "gap", "worker" and "beside" to lists of (calls, milliseconds, state).
 
     It maps "ops" to added milliseconds by name, and "after" to a task in the gap with its milliseconds.
     "calls" maps added ops to the functions that call them, "readings" are the step's, "speed" scales `speed`,
-    and "test" is a number of test steps that follow.
+    and "test" is a number of test steps that follow. One step in `every` has its ops, and takes half as long again.
     """
     noise, tasks, main, worker, now = random.Random(seed), [], [], [], MS
     beside, readings, usual_speed = [], {}, speed
@@ -74,7 +75,9 @@ def loop(
             for name in OPS_MS | own.get("ops", {}):
                 time_ms = OPS_MS.get(name, 0) + own.get("ops", {}).get(name, 0)
                 calls = own.get("calls", {}).get(name, "forward")
-                tasks.append((name, now, now := spend([(calls, time_ms, RUNNING)], now)))
+                has_ops = step % every == 0
+                time_ms *= 1.5 if has_ops and every > 1 else 1
+                tasks += [(name, now, now := spend([(calls, time_ms, RUNNING)], now))] * has_ops
             tasks.append((f"{phase}_step", start, now))
             for key, value in own.get("readings", {}).items():
                 readings.setdefault(key, []).append((now - 1, value))

@@ -21,6 +21,7 @@ from tests.core.synthetic import write_trace
         ({"gap": [("collect play", 100, SLEEP)]}, "play", "play (train.py:10), blocked between steps"),
         ({"wait": [("getitem crop", 30, RUNNING)]}, "crop", "running while the step is waiting for data"),
         ({"wait": [("", 30, IO)], "worker": [("getitem blur", 55, RUNNING)]}, "blur", "running in a worker"),
+        ({"gap": [("tidy tidy.<locals>.<listcomp>", 30, RUNNING)]}, "tidy", ": tidy (train.py:10), running"),
         # One change, though it runs in two helpers and in two parts.
         ({"code": [("log mean", 15, RUNNING), ("log text", 15, RUNNING)]}, "log", "in the step's own code"),
         ({"code": [("log", 20, IO)], "gap": [("log", 20, IO)]}, "log", "in several places"),
@@ -49,6 +50,11 @@ def test_without_enough_samples_the_cause_is_the_part(compared):
     for options in ({"with_stacks": False}, {"steps": 7}):
         result = compared(loop(**options), loop(always(gap=[("play", 6, SLEEP)]), seed=1, **options))
         assert (result.verdict, named(result)) == ("slower", [("between_steps", "between steps", None)])
+
+
+def test_a_few_samples_name_a_part_that_the_clock_is_sure_of(compared):
+    result = compared(loop(steps=20), loop(always(gap=[("play", 7, SLEEP)]), seed=1, steps=20))
+    assert named(result) == [("python", "play", "train.py:10")]
 
 
 def test_moved_lines_and_folders_are_no_change(compared):

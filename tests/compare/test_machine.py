@@ -32,6 +32,13 @@ def test_a_slowdown_of_all_ops_trips_the_gate(on_machines):
     assert len(result.causes) == 1
 
 
+@pytest.mark.parametrize(("speeds", "verdict"), [((1.18, 1.18), "slower"), ((1, 1.36), "inconclusive")])
+def test_a_lesser_one_counts_if_the_quickest_steps_have_it_too(on_machines, speeds, verdict):
+    assert (
+        on_machines(loop(), loop(lambda step, epoch: {"speed": speeds[step % 2]}, seed=1)).verdict == verdict
+    )
+
+
 @pytest.mark.parametrize(("speed", "words"), [(1.3, "30% slower"), (0.8, "20% faster")])
 def test_the_probe_excuses_what_it_measured(on_machines, speed, words):
     result = on_machines(loop(), loop(seed=1, speed=speed), probe_s=speed * 1e-4)
@@ -47,8 +54,9 @@ def test_it_excuses_no_more_than_that(on_machines):
     assert re.match(r"run2 is (39|40|41)% slower than run1, apart from a slower machine", result.sentence)
 
 
-def test_it_excuses_nothing_where_the_program_adds_load_of_its_own(on_machines):
-    assert on_machines(loop(), loop(seed=1, speed=1.3), probe_s=1.3e-4, own_cores=2).is_slower_by(25)
+@pytest.mark.parametrize("cores", [2, 0.8])
+def test_it_excuses_nothing_where_the_program_adds_load_of_its_own_or_sleeps(on_machines, cores):
+    assert on_machines(loop(), loop(seed=1, speed=1.3), probe_s=1.3e-4, own_cores=cores).is_slower_by(25)
 
 
 def test_the_probe_alone_convicts_nothing(on_machines):
@@ -70,6 +78,15 @@ def test_a_busy_machine_is_inconclusive(on_machines, load, words):
     result = on_machines(loop(waiting(0)), loop(waiting(20), seed=1), **load)
     assert (result.verdict, named(result)) == ("inconclusive", [])
     assert words in result.sentence
+
+
+@pytest.mark.parametrize(("workers", "verdict"), [(0, "slower"), (2, "inconclusive")])
+def test_a_neighbour_excuses_a_longer_wait_only_by_holding_workers_up(on_machines, workers, verdict):
+    def run(time_ms):
+        plant = always(wait=[("", time_ms, RUNNING)], readings={"core_wait_s": 0})
+        return loop(plant, settings={"Loader workers": workers}, with_stacks=False)
+
+    assert on_machines(run(1), run(9), first={"other_cores": 1}, other_cores=1).verdict == verdict
 
 
 @pytest.mark.parametrize(("faults", "verdict"), [(3000, "inconclusive"), (0, "slower")])

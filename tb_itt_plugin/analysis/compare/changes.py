@@ -1,10 +1,10 @@
 """What the walk finds, and what each kind of cause is given to explain it with."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from statistics import median
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from tb_itt_plugin.analysis.compare.result import Cause, Difference, plain
 from tb_itt_plugin.analysis.compare.sizes import SizeShift
 from tb_itt_plugin.analysis.compare.steps import Phase
 from tb_itt_plugin.model.columns import column
+from tb_itt_plugin.runs.groupings import RowKey
+from tb_itt_plugin.runs.samples import SampleTotals
 
 # "rest" is what the loop does besides iterations. "spread" is what is left of a phase's change, noise and the
 # machine's share included. "explained" is for a root cause, which no other can take over.
@@ -26,6 +28,8 @@ IN_STEP: tuple[Place, ...] = ("ops", "code", "spread")
 # Of the change in one direction, for a cause to be taken as its root.
 _LEAST_SHARE = 0.3
 _MOST_SYMPTOMS = 5
+_HARDLY = 0.1
+_Code = TypeVar("_Code")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +41,8 @@ class Change:
     # What is known to differ: "calls", "replaced", "function" if that is new or gone, and the keys of `FACTS`.
     facts: frozenset[str] = frozenset()
     growth: float = 1  # Its time in the second selection over that in the first.
+    # Of a spread, how much the clock saw in the wait, the gap and what may be the step's own code.
+    parts_s: dict[Place, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,20 @@ class Evidence:
         """A column's mean over each side's steps of the main phase. NaN if unknown."""
         old, new = self.clock.main.pair
         return known_mean(column(old, name)), known_mean(column(new, name))
+
+    def new_code_s(
+        self, delta_s: float, times_ns: Callable[[RowKey, SampleTotals], dict[_Code, float]]
+    ) -> dict[_Code, float] | None:
+        """A step's CPU time in native code that only the slower side runs much of. None without samples."""
+        sides_s: list[dict[_Code, float]] = [defaultdict(float), defaultdict(float)]
+        for side, times_s in zip((self.before, self.after), sides_s, strict=True):
+            for function in side.native_code(self.phases[0].name).items():
+                for code, time_ns in times_ns(*function).items():
+                    times_s[code] += time_ns / 1e9 / max(side.unit_steps, 1)
+        if not all(sides_s):
+            return None
+        quick, slow = sides_s if delta_s > 0 else sides_s[::-1]
+        return {code: time_s for code, time_s in slow.items() if quick[code] < _HARDLY * time_s}
 
     def programs_s(self, changes: Iterable[Change]) -> float:
         """Their sum, less what the machine excuses."""

@@ -11,7 +11,7 @@ _SECOND_SHARE = 0.25
 # Where less than this of the program's change was measured, the sentence gives the program's.
 _HIDDEN = 0.5
 # These are something that was done. The others are somewhere that time goes.
-_DEEDS = ("setting", "dtype", "denormals", "batch_size", "input_size")
+_DEEDS = ("setting", "dtype", "denormals", "batch_size", "input_size", "model_size")
 
 
 def joined(*texts: RichText) -> RichText:

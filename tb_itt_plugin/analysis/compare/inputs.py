@@ -1,10 +1,12 @@
 """Fetches all that a comparison by steps reads, so that the rest of it is arithmetic on tables."""
 
 from dataclasses import replace
+from functools import cached_property
 
 from tb_itt_plugin.analysis.compare.keys import Keys
 from tb_itt_plugin.analysis.compare.steps import Phase, sampled
-from tb_itt_plugin.runs import inputs, op_calls, step_calls, steps
+from tb_itt_plugin.runs import inputs, op_calls, samples, step_calls, steps
+from tb_itt_plugin.runs.groupings import RowKey
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import setting_spans
 
@@ -16,6 +18,7 @@ class Inputs:
         """`side` is 0 for the first selection, and 1 for the second."""
         run, self.run, self.keys = selection.run, selection.run, keys
         in_phase = {phase.name: replace(selection, phase=phase.names[side]) for phase in phases}
+        self.in_phase = in_phase
         # By phase, and whether the steps have op detail.
         self.calls = {
             (phase.name, has_ops): step_calls.in_steps(selection, sampled(pair[side]))
@@ -34,3 +37,13 @@ class Inputs:
         self.denormal_share = step_calls.denormal_share(in_phase[phases[0].name])
         epochs = run.epochs if selection.epoch is None else [selection.epoch]
         self.first_epoch, self.last_epoch = min(epochs, default=None), max(epochs, default=None)
+
+    @cached_property
+    def calls_a_step(self) -> dict[str, list[op_calls.Call]]:
+        """Few comparisons need them."""
+        return {name: op_calls.calls_a_step(self.in_phase[name], 1) for name in self.facts}
+
+    def native_code(self, phase: str) -> dict[RowKey, samples.SampleTotals]:
+        """By function and library, without the kernel and the interpreter."""
+        found = samples.sampled_functions(self.in_phase[phase])
+        return {key: own for key, own in found.items() if not (own.kernel_ns or own.interpreter_ns)}

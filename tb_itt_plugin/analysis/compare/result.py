@@ -24,6 +24,7 @@ Category = Literal[
     "other_ranks",
     "input_size",
     "batch_size",
+    "model_size",
     "setting",
     "dtype",
     "denormals",

@@ -11,6 +11,7 @@ from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.runs.inputs import usual_batch_size
 from tb_itt_plugin.runs.machine_load import load_during
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.settings import setting_spans
 from tb_itt_plugin.runs.step_stacks import running_share_of_gaps
 from tb_itt_plugin.runs.steps import Steps, selected_steps
 
@@ -149,7 +150,10 @@ def iterations(selection: Selection) -> Steps:
     own["between_s"] = steps["between_s"] * np.where(is_request, share, 1)
     own["usual_gap_s"] = np.where(is_request & (share < _BUSY_SHARE), np.nan, steps["usual_gap_s"])
     own["iteration_s"] = steps["total_s"] + own["between_s"]
-    return own
+    # A loader without workers runs on the stepping thread, whose wait for a core is measured.
+    workers = {span.value for span in setting_spans(selection).get("Loader workers", ())}
+    is_alone = (steps["phase"] == selection.main_phase) & (workers == {0})
+    return cast(Steps, own | {"worker_wait_s": np.where(is_alone, 0, steps["wait_s"])})
 
 
 def _step_and_others(one: Selection, own: Steps, rest: Selection, others: Steps) -> Phase:

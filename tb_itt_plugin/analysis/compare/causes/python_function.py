@@ -1,5 +1,7 @@
 """A function of the user's, or garbage collection. The clock says how large a change is, and stacks whose it is."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -9,8 +11,9 @@ from tb_itt_plugin.analysis.compare.changes import Change, Evidence, Place
 from tb_itt_plugin.analysis.compare.headline import joined
 from tb_itt_plugin.analysis.compare.keys import Key
 from tb_itt_plugin.analysis.compare.python import in_functions, merged
-from tb_itt_plugin.analysis.compare.python.functions import ChangedFunction, FunctionSearch
-from tb_itt_plugin.analysis.compare.python.samples import Region
+from tb_itt_plugin.analysis.compare.python.callers import callers_of, shares_of
+from tb_itt_plugin.analysis.compare.python.functions import ERRORS_IN_A_PART, ChangedFunction, FunctionSearch
+from tb_itt_plugin.analysis.compare.python.samples import STEP_REGIONS, Function, Region, Site
 from tb_itt_plugin.analysis.compare.python.wording import as_function
 from tb_itt_plugin.analysis.compare.result import Cause
 from tb_itt_plugin.analysis.compare.walk.significance import LEAST_SHARE
@@ -28,7 +31,7 @@ def explain(evidence: Evidence, changes: list[Change]) -> list[Change]:
     for phase, search in evidence.searches.items():
         for sign in (1, -1):
             changes = _with_its_ops(evidence, phase, search, sign, changes)
-    changes = [found for change in changes for found in _in_part(evidence, _with_library(evidence, change))]
+    changes = [_with_library(evidence, found) for change in changes for found in _in_part(evidence, change)]
     for phase, search in evidence.searches.items():
         changes = _hidden_in_noise(evidence, phase, search, changes)
     functions = [own for own in changes if own.cause.part_name]
@@ -51,24 +54,54 @@ def _with_its_ops(
     if not any(map(_has_other_ops, inside)):
         return changes
 
+    quick, slow = [
+        callers_of(side, stacks, phase)
+        for side, stacks in zip((evidence.before, evidence.after), search.stacks, strict=True)
+    ][::sign]
+    has_plain_steps = any(own.plain for own in evidence.phases if own.name == phase)
+
     def forward_s(change: Change, times_s: dict[Key, float]) -> float:
         return sum(max(sign * times_s.get(key, 0), 0) for key in change.keys if not key.backward)
 
+    def by_caller_s(change: Change) -> dict[Function, float]:
+        times_s: dict[Function, float] = defaultdict(float)
+        for key, time_s in change.keys.items():
+            for function, share in shares_of(key, quick, slow).items():
+                times_s[function] += share * max(sign * time_s, 0)
+        return times_s
+
+    def holds(found: ChangedFunction, change: Change) -> bool:
+        called_s = sum(time_s for function, time_s in by_caller_s(change).items() if function in found.inner)
+        own_s = max(weight * forward_s(change, found.by_key), called_s * _has_other_ops(change))
+        return own_s > _OVERLAP * forward_s(change, change.keys)
+
     def covered(found: ChangedFunction) -> list[Change]:
-        return [
-            own
-            for own in inside
-            if weight * forward_s(own, found.by_key) > _OVERLAP * forward_s(own, own.keys)
-        ]
+        taken = [own for own in inside if holds(found, own)]
+        # Most samples then know no place, so the step's own code is the function's if that has time left for it.
+        left_s = weight * abs(found.whole.delta_s) - sum(forward_s(own, own.keys) for own in taken)
+        code = [own for own in inside if has_plain_steps and own.place == "code" and own not in taken]
+        return taken + [own for own in code if left_s > _OVERLAP * forward_s(own, own.keys) > 0]
+
+    def adds_a_name(found: ChangedFunction) -> bool:
+        """An op that the loop calls has its own line, which says more than the loop's name."""
+        taken = covered(found)
+        return any(map(_has_other_ops, taken)) and (not found.is_loop or bool(found.callee) or len(taken) > 1)
 
     def fits(found: ChangedFunction) -> bool:
-        taken = covered(found)
-        has_most = weight * abs(found.whole.delta_s) >= _MOST * sum(forward_s(own, own.keys) for own in taken)
-        # An op that the loop calls has its own line, which says more than the loop's name.
-        adds_a_name = not found.is_loop or bool(found.callee) or len(taken) > 1
-        return has_most and adds_a_name and any(map(_has_other_ops, taken))
+        taken_s = sum(forward_s(own, own.keys) for own in covered(found))
+        return weight * abs(found.whole.delta_s) >= _MOST * taken_s and adds_a_name(found)
 
-    for found in search.changed(("code", "ops"), sign, fits, only_detailed=True):
+    def functions() -> Iterator[ChangedFunction]:
+        """Those that the samples show, and then those that have too few but make most of a change's calls."""
+        yield from search.changed(STEP_REGIONS, sign, fits)
+        for change in filter(_has_other_ops, list(inside)):
+            for function, time_s in by_caller_s(change).items():
+                if change in inside and time_s > _MOST * forward_s(change, change.keys):
+                    yield from search.changed(
+                        STEP_REGIONS, sign, adds_a_name, partial(_ends_in, function), errors=0
+                    )
+
+    for found in functions():
         taken = covered(found)
         ops = max(filter(_has_other_ops, taken), key=lambda own: abs(own.cause.delta_s))
         delta_s = sum(own.cause.delta_s for own in taken)
@@ -86,12 +119,17 @@ def _with_its_ops(
     return changes
 
 
+def _ends_in(function: Function, site: Site) -> bool:
+    return any(frame.function == function for frame in site.stack.frames[-1:])
+
+
 def _with_library(evidence: Evidence, change: Change) -> Change:
-    """Ops that the user did not call come through a function that they did, or through an option of one."""
+    """What no function of the user's explains may come through one that they called, or through an option of it."""
     cause, search = change.cause, evidence.searches.get(change.cause.phase)
-    if not (search and _has_other_ops(change)) or cause.part_name:
+    if not (search and (_has_other_ops(change) or change.place in _REGIONS)) or cause.part_name:
         return change
-    if not (library := search.library_call(change.keys, float(np.sign(cause.delta_s)))):
+    regions = STEP_REGIONS if change.place == "ops" else (_REGIONS[change.place],)
+    if not (library := search.library_call(regions, change.keys, float(np.sign(cause.delta_s)))):
         return change
     through = [", through ", library]
     brief = cause.brief and joined(cause.brief, through)
@@ -106,7 +144,9 @@ def _in_part(evidence: Evidence, change: Change) -> list[Change]:
     region = _REGIONS.get(change.place, "rest")
     for phase, search in evidence.searches.items():
         if region == "rest" or phase == part.phase:
-            found = in_functions(part, region, list(change.keys), search, sections[phase].figures.weight)
+            found = in_functions(
+                part, region, list(change.keys), search, sections[phase].figures.weight, ERRORS_IN_A_PART
+            )
             if found[0][1]:
                 return [_as_change(change, *own) for own in found]
     return [change]
@@ -132,13 +172,16 @@ def _hidden_in_noise(
     accepts = partial(_is_programs, high_s / low_s if low_s else 1)
     sign = float(np.sign(left_s))
     for place, region in _REGIONS.items():
-        for found in search.changed((region,), sign, accepts, only_detailed=region == "code"):
-            size_s = sign * min(section.figures.weight * abs(found.whole.delta_s), abs(left_s))
+        # Without op detail, a function's own code cannot be told from its ops.
+        regions = STEP_REGIONS if region == "code" and not section.pair.after["has_ops"].all() else (region,)
+        for found in search.changed(regions, sign, accepts):
+            clocks_s = max(sign * spread.parts_s[place], 0)
+            size_s = sign * min(section.figures.weight * abs(found.whole.delta_s), abs(left_s), clocks_s)
             # A function that is running may be waiting for a core.
             held_s = (
                 0 if _is_paused(found) else section.figures.weight * abs(section.machine.held_s[sign > 0])
             )
-            if abs(size_s) >= max(LEAST_SHARE * clock.step_s, held_s) and not found.in_worker:
+            if size_s and abs(size_s) >= max(LEAST_SHARE * clock.step_s, held_s) and not found.in_worker:
                 cause = as_function(replace(spread.cause, delta_s=size_s, name=place), found, region)
                 found_changes.append(_as_change(Change(cause, place), cause, found))
                 left_s -= size_s

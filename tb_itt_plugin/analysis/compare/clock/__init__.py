@@ -6,6 +6,7 @@ All times are for one step of the second selection's main phase, with its share 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from tb_itt_plugin.analysis.compare.clock.machine import Limits, MachineShare, f
 from tb_itt_plugin.analysis.compare.clock.uncertainty import margin_s, paired_margin_s
 from tb_itt_plugin.analysis.compare.result import PhaseChange
 from tb_itt_plugin.analysis.compare.steps import Pair, Phase
-from tb_itt_plugin.model.columns import length
+from tb_itt_plugin.model.columns import Array, length, take
+from tb_itt_plugin.runs.steps import Steps
 
 # Two runs of one program differ by more than their steps suggest, and than the probe sees. These shares of an
 # iteration allow for that: where nothing is known to differ, where something is, and without a probe.
@@ -21,6 +23,10 @@ TOLERANCE = 0.2
 WITH_DIFFERENCE = 0.07
 UNMEASURED = 0.5
 _MOST_HEAPS_LUCK = 0.4
+# Noise only adds time, so the quickest steps have least of it, and a change of all steps shows in them too.
+_QUICKEST = 0.25
+_WITH_QUICKEST = 0.15  # In the place of `TOLERANCE`, for the mean of both readings.
+_LEAST_QUICKEST = 5
 
 
 @dataclass(frozen=True)
@@ -33,25 +39,17 @@ class Section:
     machine: MachineShare
     # How many of the first's steps do the work of one of the second's.
     scale: float = 1
+    quickest_s: float = 0  # The change of the quickest steps, less what the machine and page faults explain.
 
     @classmethod
     def of_phase(cls, phase: Phase, limits: tuple[Limits, Limits]) -> "Section":
-        shares, scale = phase.shares, phase.scale
+        pair, scale = phase.all_steps, phase.scale
+        old_s, new_s = (_iterations_s(steps, phase, side) for side, steps in enumerate(pair))
         figures = PhaseChange(
-            phase.name,
-            sum(share * float(pair.before["iteration_s"].mean()) for pair, share in shares),
-            sum(share * float(pair.after["iteration_s"].mean()) for pair, share in shares),
-            sum(length(pair.before) for pair in phase.pairs),
-            sum(length(pair.after) for pair in phase.pairs),
-            phase.weight,
+            phase.name, float(old_s.mean()), float(new_s.mean()), len(old_s), len(new_s), phase.weight
         )
-        margins_s = [
-            share * paired_margin_s(pair, [scale * pair.before["iteration_s"], pair.after["iteration_s"]])
-            for pair, share in shares
-        ]
-        pair = phase.all_steps
-        margin = phase.weight * float(np.linalg.norm(margins_s))
-        return cls(figures, pair, margin, MachineShare.of(pair, limits), scale)
+        margin = phase.weight * paired_margin_s(pair, [scale * old_s, new_s])
+        return cls(figures, pair, margin, MachineShare.of(pair, limits), scale, _quickest_s(phase, limits))
 
     @classmethod
     def of_rests(cls, pair: Pair, weight: float, limits: tuple[Limits, Limits]) -> "Section":
@@ -79,6 +77,30 @@ class Section:
     def excused_s(self, delta_s: float) -> float:
         weight = self.figures.weight
         return weight * self.machine.excused_s(delta_s / weight)
+
+
+def _iterations_s(steps: Steps, phase: Phase, side: int) -> Array:
+    """As if each step had the shared mix of op detail. That slows only the step itself, and not its wait or gap."""
+    if len(phase.pairs) == 1:
+        return steps["iteration_s"]
+    inside_s = [
+        float((own[side]["total_s"] - np.nan_to_num(own[side]["wait_s"])).mean()) for own in phase.pairs
+    ]
+    mixed_s = sum(share * own_s for (_, share), own_s in zip(phase.shares, inside_s, strict=True))
+    return steps["iteration_s"] + mixed_s - np.where(steps["has_ops"], *inside_s)
+
+
+def _quickest_s(phase: Phase, limits: tuple[Limits, Limits]) -> float:
+    pair = max(phase.pairs, key=lambda own: min(map(length, own)))
+    old, new = (
+        take(steps, np.argsort(steps["iteration_s"])[: int(_QUICKEST * length(steps))]) for steps in pair
+    )
+    if min(length(old), length(new)) < _LEAST_QUICKEST:
+        return 0
+    machine = MachineShare.of(Pair(old, new), limits)
+    delta_s = machine.after.iteration_s - phase.scale * machine.before.iteration_s
+    delta_s -= machine.excused_s(delta_s)
+    return phase.weight * (delta_s - median((0, delta_s, faults_s(new) - faults_s(old))))
 
 
 @dataclass(frozen=True)
@@ -137,13 +159,24 @@ class Clock:
         most_s, (old, new) = _MOST_HEAPS_LUCK * self.step_s, self.main.pair
         return float(np.clip(faults_s(new) - faults_s(old), -most_s, most_s))
 
+    @property
+    def is_sure(self) -> bool:
+        """Whether the whole change is the program's, with no cause to show for it."""
+        delta_s, quickest_s = self.programs_s, self.main.quickest_s
+        if self.is_beyond_noise(delta_s):
+            return True
+        if not (self.main.machine.is_measured and delta_s * quickest_s > 0 < self.step_s):
+            return False
+        needed = max(2 * _WITH_QUICKEST - abs(quickest_s) / self.step_s, TOLERANCE / 2)
+        return self._exceeds(delta_s, needed)
+
     def is_beyond_noise(self, delta_s: float, with_difference: bool = False) -> bool:
         """Takes a change that the machine does not excuse, and whether a recorded difference agrees with it."""
-        machine = self.main.machine
         if with_difference:
             return abs(delta_s) > math.hypot(self.margin_s, WITH_DIFFERENCE * self.step_s)
-        tolerance = TOLERANCE if machine.is_measured else UNMEASURED
-        doubt_s = sum(
-            max(np.sign(delta_s) * own_s, 0) for own_s in (machine.unplaced_wait_s, self.extra_faults_s)
-        )
+        return self._exceeds(delta_s, TOLERANCE if self.main.machine.is_measured else UNMEASURED)
+
+    def _exceeds(self, delta_s: float, tolerance: float) -> bool:
+        doubts_s = self.main.machine.unplaced_wait_s, self.extra_faults_s
+        doubt_s = sum(max(np.sign(delta_s) * own_s, 0) for own_s in doubts_s)
         return bool(abs(delta_s) > math.hypot(self.margin_s, tolerance * self.step_s) + doubt_s)

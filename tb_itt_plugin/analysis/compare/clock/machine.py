@@ -19,7 +19,7 @@ _KNOCK_ON = 1.5
 _INTERFERENCE = 0.3
 # A program feels a shared core or cache more than the probe does: up to this power of its slowdown.
 _STEEPEST = 2
-_LIKE_LOAD = 0.3  # In CPUs.
+_LIKE_LOAD = 0.15  # Of the CPUs that the program keeps busy, and of an iteration in waiting for them.
 # Beside a busy process, a program cannot get this share of its CPUs' time.
 _SATURATED = 0.85
 
@@ -57,7 +57,7 @@ class Conditions(NamedTuple):
 
     iteration_s: float
     core_wait_s: float
-    data_wait_s: float
+    worker_wait_s: float
     process_cores: float
     probe_s: float
     stolen_share: float
@@ -76,7 +76,9 @@ class Conditions(NamedTuple):
         return cls(
             iteration_s,
             float(core_wait_s),
-            float(np.nan_to_num(steps["wait_s"]).mean()),
+            float(
+                np.nan_to_num(column(steps, "worker_wait_s" if "worker_wait_s" in steps else "wait_s")).mean()
+            ),
             known_mean(steps["cpu_s"]) / max(steps["total_s"].mean(), 1e-12),
             known_mean(load["probe_s"]),
             *map(known_mean, shares),
@@ -102,16 +104,23 @@ class Conditions(NamedTuple):
         return float(np.nan_to_num(np.minimum(self.other_cores * self.iteration_s, self.core_wait_s)))
 
     @property
-    def most_held_s(self) -> float:
-        """The longest that other programs and the hypervisor can have held an iteration up."""
+    def most_stopped_s(self) -> float:
+        """The longest that other programs and the hypervisor can have stopped an iteration, at any one place."""
         if not self.knows_others:
             return 0
         # Workers' waits for a core show only as the wait for data.
-        behind_s = np.fmin(self.other_cores * self.iteration_s, self.core_wait_s + self.data_wait_s)
+        behind_s = np.fmin(self.other_cores * self.iteration_s, self.core_wait_s + self.worker_wait_s)
         stolen_s = np.nan_to_num(self.stolen_share) * self.iteration_s * self.own_cores
-        return float(
-            _KNOCK_ON * (behind_s + stolen_s) + _INTERFERENCE * min(self.other_cores, 1) * self.running_s
-        )
+        return float(_KNOCK_ON * (behind_s + stolen_s))
+
+    @property
+    def most_slowed_s(self) -> float:
+        """What neighbours can have cost through shared caches. That falls on all that runs."""
+        return _INTERFERENCE * min(self.other_cores, 1) * self.running_s if self.knows_others else 0
+
+    @property
+    def most_held_s(self) -> float:
+        return self.most_stopped_s + self.most_slowed_s
 
 
 @dataclass(frozen=True)
@@ -132,9 +141,11 @@ class MachineShare:
     @property
     def slowness(self) -> float:
         """Of the second's CPUs, where the first's is 1. The probe also feels the program's own load, or its sleep."""
-        if abs(self.after.own_cores - self.before.own_cores) > _LIKE_LOAD:
+        old, new, (old_wait_s, new_wait_s) = self.before, self.after, self.own_wait_s
+        is_crowded = abs(new_wait_s - old_wait_s) > _LIKE_LOAD * max(old.iteration_s, new.iteration_s)
+        if is_crowded or abs(new.own_cores - old.own_cores) > _LIKE_LOAD * max(old.own_cores, new.own_cores):
             return 1
-        return float(np.nan_to_num(self.after.probe_s / self.before.probe_s, nan=1))
+        return float(np.nan_to_num(new.probe_s / old.probe_s, nan=1))
 
     @property
     def speed_s(self) -> float:

@@ -67,7 +67,12 @@ def _interruptions(sides: Sides, all_steps: Pair, main: Phase) -> tuple[Pair, fl
         unknown = np.full(len(longest), np.nan)
         figures = {"total_s": by_round_s.sum(axis=1), "between_s": steps["gap_s"]}
         rounds.append(
-            cast(Steps, steps | figures | dict.fromkeys(("iteration_s", "core_wait_s", "wait_s"), unknown))
+            cast(
+                Steps,
+                steps
+                | figures
+                | dict.fromkeys(("iteration_s", "core_wait_s", "wait_s", "worker_wait_s"), unknown),
+            )
         )
     return Pair(*rounds), len(times_s[1]) / period / main.count
 

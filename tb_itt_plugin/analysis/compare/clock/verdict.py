@@ -18,7 +18,7 @@ def conclude(result: Comparison, clock: Clock, pace: float, steps_are_alike: boo
     step_s, machine = clock.step_s, clock.main.machine
     code_s = sum(cause.delta_s for cause in result.causes if cause.kind == "code")
     programs_s = clock.programs_s
-    is_certain = steps_are_alike and clock.is_beyond_noise(programs_s)
+    is_certain = steps_are_alike and clock.is_sure
     # A cause that stands out is the program's, even where the machine could have excused as much.
     of_causes_s = _bounded(code_s, clock, pace)
     if not is_certain and machine.is_measured:

@@ -6,7 +6,7 @@ The clock says how large a change is, since it is exact. Samples of stacks only 
 from dataclasses import replace
 
 from tb_itt_plugin.analysis.compare.keys import GAP, WAIT, Key
-from tb_itt_plugin.analysis.compare.python.functions import ChangedFunction, FunctionSearch
+from tb_itt_plugin.analysis.compare.python.functions import STANDARD_ERRORS, ChangedFunction, FunctionSearch
 from tb_itt_plugin.analysis.compare.python.samples import Region, Site
 from tb_itt_plugin.analysis.compare.python.wording import as_function
 from tb_itt_plugin.analysis.compare.result import Cause
@@ -24,7 +24,12 @@ def region_of(keys: list[Key]) -> Region | None:
 
 
 def in_functions(
-    part: Cause, region: Region | None, keys: list[Key], search: FunctionSearch, weight: float
+    part: Cause,
+    region: Region | None,
+    keys: list[Key],
+    search: FunctionSearch,
+    weight: float,
+    errors: float = STANDARD_ERRORS,
 ) -> list[tuple[Cause, ChangedFunction | None]]:
     """They add up to `part`. The last is what no function explains of it, if that is much."""
     if not (region and part.delta_s):
@@ -43,8 +48,8 @@ def in_functions(
         size_s = weight * abs(found.whole.delta_s)
         return left_s / _MOST_WITHOUT_DETAIL <= size_s <= left_s * _MOST_WITHOUT_DETAIL
 
-    tries = [search.changed((region,), sign, fits, holds, only_detailed=region == "code")]
-    tries += [search.changed((region,), sign, fits_without_detail)] * (region == "code")
+    tries = [search.changed((region,), sign, fits, holds, only_detailed=region == "code", errors=errors)]
+    tries += [search.changed((region,), sign, fits_without_detail, errors=errors)] * (region == "code")
     for found in (found for own in tries for found in own):
         size_s, margin_s = weight * abs(found.whole.delta_s), weight * found.whole.sampling_margin_s
         cause = as_function(part, found, region)

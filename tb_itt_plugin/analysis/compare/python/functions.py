@@ -21,7 +21,8 @@ from tb_itt_plugin.analysis.compare.python.samples import (
 from tb_itt_plugin.model.recording import Mask
 from tb_itt_plugin.model.stacks import ThreadState
 
-_STANDARD_ERRORS = 3
+STANDARD_ERRORS = 3
+ERRORS_IN_A_PART = 2  # Where the clock has shown the change, and samples need only say whose it is.
 _MOST_FUNCTIONS = 3
 # A function that has this much of its caller's change stands for it.
 _NEARLY_ALL = 0.8
@@ -46,11 +47,11 @@ class Change(NamedTuple):
 
     @property
     def sampling_margin_s(self) -> float:
-        return _STANDARD_ERRORS * self.sampling_error_s
+        return STANDARD_ERRORS * self.sampling_error_s
 
     @property
     def is_beyond_noise(self) -> bool:
-        return abs(self.delta_s) > _STANDARD_ERRORS * self.error_s
+        return abs(self.delta_s) > STANDARD_ERRORS * self.error_s
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ class ChangedFunction:
     running: Change
     paused: Change  # Asleep or in I/O, which takes no longer on a slower machine.
     in_worker: bool
-    by_key: dict[Key, float]  # Its change in each op and module.
+    by_key: dict[Key, float]  # Its change in each op and module, in the steps with op detail.
+    inner: set[Function]  # Those that its samples ended in.
     callee: str | None  # A library's function that has most of its change.
     is_loop: bool
     thread: str | None  # Unless it runs on the one that steps, or in a worker.
@@ -78,6 +80,7 @@ class FunctionSearch:
 
     def __init__(self, before: Samples, after: Samples) -> None:
         self._sides = before, after
+        self.stacks = before.stacks, after.stacks
         self._loop = loop_functions(before, after)
         self._functions = [[_charged(site, self._loop) for site in side.sites] for side in self._sides]
         self._free = [np.ones(len(side.sites), bool) for side in self._sides]
@@ -89,6 +92,7 @@ class FunctionSearch:
         accepts: Callable[[ChangedFunction], bool],
         holds: Callable[[Site], bool] = lambda site: True,
         only_detailed: bool = False,
+        errors: float = STANDARD_ERRORS,
     ) -> Iterator[ChangedFunction]:
         """The largest first. Of a chain of calls, the innermost that has nearly all of the change."""
         steps = [side.counted_steps(regions[0], only_detailed) for side in self._sides]
@@ -110,7 +114,7 @@ class FunctionSearch:
             leading = [function for function, delta_s in deltas_s.items() if delta_s >= least_s > 0]
             for function in sorted(leading, key=lambda own: (-depths[own], -deltas_s[own])):
                 found = self._measured(function, sites[function], steps, int(sign > 0))
-                if abs(found.whole.delta_s) > found.whole.sampling_margin_s and accepts(found):
+                if abs(found.whole.delta_s) > errors * found.whole.sampling_error_s and accepts(found):
                     break
             else:
                 return
@@ -118,15 +122,17 @@ class FunctionSearch:
                 free[numbers] = False
             yield found
 
-    def library_call(self, keys: Collection[Key], sign: float) -> str | None:
-        """The library's function through which some ops are newly called."""
+    def library_call(self, regions: tuple[Region, ...], keys: Collection[Key], sign: float) -> str | None:
+        """The library's function through which a part, or some keys of the step, changed."""
+        in_step = "code" in regions
         rows = [
-            np.array([site.region in ("code", "ops") and site.key in keys for site in side.sites], bool)[
-                side.site
-            ]
+            np.array(
+                [site.region in regions and (site.key in keys or not in_step) for site in side.sites], bool
+            )[side.site]
             for side in self._sides
         ]
-        return self._library_call(rows, [side.counted_steps("ops", True) for side in self._sides], sign)
+        steps = [side.counted_steps(regions[0], in_step) for side in self._sides]
+        return self._library_call(rows, steps, sign) if all(own.any() for own in steps) else None
 
     def _library_call(
         self, rows: list[Mask], steps: list[Mask], sign: float, caller: Function | None = None
@@ -192,18 +198,31 @@ class FunctionSearch:
         in_worker = 2 * worker_s > sum(time_s for _, time_s in weighted)
         by_key: dict[Key, float] = defaultdict(float)
         for each, own, kept, sign in zip(self._sides, sites, steps, (-1, 1), strict=True):
-            own_s = np.bincount(each.site, each.wall_s * kept[each.row]) / kept.sum()
+            detailed = kept & each.steps["has_ops"]
+            own_s = np.bincount(each.site, each.wall_s * detailed[each.row]) / max(detailed.sum(), 1)
             for number in own:
                 by_key[each.sites[number].key] += sign * float(own_s[number])
+        inner = {frame.function for site, _ in weighted for frame in site.stack.frames[-1:]}
         frame = _costliest_frame(function, weighted)
         callee = self._library_call(rows, steps, 1 if slower else -1, function)
         thread = _usual(
-            (side.thread_names.get(site.thread) if site.region == "beside" else None, time_s)
+            (side.stacks.thread_names.get(site.thread) if site.region == "beside" else None, time_s)
             for site, time_s in weighted
         )
         whole, is_loop = self._change(rows, steps), function in self._loop
         return ChangedFunction(
-            function, frame, whole, blocked, running, paused, in_worker, by_key, callee, is_loop, thread
+            function,
+            frame,
+            whole,
+            blocked,
+            running,
+            paused,
+            in_worker,
+            by_key,
+            inner,
+            callee,
+            is_loop,
+            thread,
         )
 
     def _change(self, rows: list[Mask], steps: list[Mask]) -> Change:
@@ -230,7 +249,7 @@ def _charged(site: Site, loop: set[Function]) -> list[Function]:
     functions = list(dict.fromkeys(frame.function for frame in stack.frames if frame.function not in loop))
     # Where the loop only called a loader, a module or the optimizer, that says more than the loop's name.
     in_the_open = site.key == STEP or (site.key.role == "op" and not (site.key.place or site.key.backward))
-    is_loops_own = site.region != "wait" and (stack.ends_in_users or in_the_open)
+    is_loops_own = site.region != "wait" and (stack.ends_in_users or (in_the_open and not stack.in_machinery))
     if stack.frames and stack.frames[-1].function in loop and is_loops_own:
         functions.append(stack.frames[-1].function)
     return functions

@@ -20,6 +20,7 @@ from tb_itt_plugin.runs.steps import Steps
 # "code" is all in a step but its wait and its ops, and "rest" a gap that is no part of an iteration. What workers
 # run at any time counts for the wait. "beside" is another thread of the process, and "gil" a wait for one.
 Region = Literal["gap", "rest", "wait", "code", "ops", "beside", "gil"]
+STEP_REGIONS: tuple[Region, ...] = ("code", "ops")
 
 # Of steps drawn at random. At the default rate this is 20,000 samples.
 _MOST_S = 400
@@ -29,6 +30,11 @@ _NEARLY_ALL = 0.9
 _COMMONPLACE = re.compile(
     r"torch\.(nn\.modules|autograd\.(backward|graph)|Tensor\.backward|utils\.data\.dataloader)"
 )
+_OPTIMIZER = "torch.optim."
+# Python makes a function of each, but to its writer it is a line of the one around it.
+_COMPREHENSIONS = re.compile(r"((^|\.<locals>\.|\.)<(listcomp|dictcomp|setcomp|genexpr)>)+$")
+_SOURCE = re.compile(r"(.+):(\d+) \((.+)\)")
+TOP_LEVEL = "<module>"
 
 
 class Function(NamedTuple):
@@ -54,6 +60,9 @@ class UserStack(NamedTuple):
     is_ours: bool = False
     # Their functions by the names that users know, from the outermost, each with how many frames lie outside it.
     libraries: tuple[tuple[str, int], ...] = ()
+    in_machinery: bool = (
+        False  # Whether the last frame is calling a module, the backward pass or the optimizer.
+    )
 
 
 class Stacks:
@@ -73,33 +82,59 @@ class Stacks:
             self._known[own], known = self._called(self._known[known], own), own
         return self._known[stack]
 
+    def function_at(self, source: str) -> Function | None:
+        """Takes an op's, such as `train.py:12 (update)`. None unless that function was ever sampled."""
+        if not (parts := _SOURCE.fullmatch(source)):
+            return None
+        file, line, name = parts[1], int(parts[2]), parts[3]
+        above = [
+            own
+            for own in self._functions
+            if own.origin == "user" and file_name(own) == file and (own.line or 0) <= line
+            if own.name.rpartition(".")[2] == name or _COMPREHENSIONS.match(name)
+        ]
+        return self._written(max(above, key=lambda own: own.line or 0))[0] if above else None
+
+    def _written(self, found: PythonFunction) -> tuple[Function, PythonFunction]:
+        """The function that the user wrote it in."""
+        name = _COMPREHENSIONS.sub("", found.name) or TOP_LEVEL
+        if name != found.name:
+            same = (own for own in self._functions if (own.name, own.file) == (name, found.file))
+            found = next(same, found._replace(name=name))
+        # A script that was copied under another name still has the same functions.
+        return Function(name, file_name(found) if file_name(found) in self._shared_files else ""), found
+
     def _called(self, caller: UserStack, stack: int) -> UserStack:
         found, line = self._functions[self._tree["python_function"][stack]], self._tree["line"][stack]
         if found.origin == "user":
-            # A script that was copied under another name still has the same functions.
-            file = file_name(found) if file_name(found) in self._shared_files else ""
-            frame = Frame(Function(found.name, file), found, int(line) if np.isfinite(line) else None)
+            frame = Frame(*self._written(found), int(line) if np.isfinite(line) else None)
             return UserStack((*caller.frames, frame), True, caller.is_collecting, False, caller.libraries)
         is_collecting = caller.is_collecting or found == GARBAGE_COLLECTION
         is_ours = caller.is_ours or found.origin == "recorder"
-        name = _public_name(found) if found.origin == "library" and not is_ours else None
-        call = (name or "", len(caller.frames))
-        libraries = (*caller.libraries, call) if name and call not in caller.libraries else caller.libraries
-        return UserStack(caller.frames, False, is_collecting, is_ours, libraries)
+        name = _public_name(found) if found.origin == "library" and not is_ours else ""
+        is_commonplace = bool(_COMMONPLACE.match(name))
+        call = (name, len(caller.frames))
+        is_listed = name and not is_commonplace and call not in caller.libraries
+        return UserStack(
+            caller.frames,
+            False,
+            is_collecting,
+            is_ours,
+            (*caller.libraries, call) if is_listed else caller.libraries,
+            caller.in_machinery or is_commonplace or name.startswith(_OPTIMIZER),
+        )
 
 
-def _public_name(function: PythonFunction) -> str | None:
+def _public_name(function: PythonFunction) -> str:
     """Such as `copy.deepcopy`. A private or local function goes by its module's name, unless that is private too."""
     file = short_file(function)
     if not file.endswith(".py"):
-        return None
+        return ""
     modules = [part for part in file.removesuffix(".py").split("/") if part != "__init__"]
     public = list(takewhile(lambda part: not part.startswith("_"), modules))
     if not re.search(r"<|(^|\.)_[^_]", function.name):
-        name = ".".join([*public, function.name])
-    else:
-        name = ".".join(modules) if public == modules else ""
-    return name if name and not _COMMONPLACE.match(name) else None
+        return ".".join([*public, function.name])
+    return ".".join(modules) if public == modules else ""
 
 
 def file_name(function: PythonFunction) -> str:
@@ -135,7 +170,7 @@ class Samples:
         self.steps = take(steps, np.sort(np.random.default_rng(0).permutation(length(steps))[:most]))
         rows = stacks_in_steps(stacks.run, self.steps["step"])
         in_rest = rows["in_gap"] & np.isnan(self.steps["usual_gap_s"][rows["row"]])
-        self.thread_names = stacks.thread_names
+        self.stacks = stacks
         self.row, self.wall_s, self.state = rows["row"], rows["wall_s"], rows["state"]
         self.squares: Floats = rows["wall_s"] ** 2 / rows["samples"]
         self.period_s = float(np.median(rows["wall_s"] / rows["samples"])) if length(rows) else 0.0

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from tb_itt_plugin.analysis.compare.headline import joined
 from tb_itt_plugin.analysis.compare.python.functions import ChangedFunction
-from tb_itt_plugin.analysis.compare.python.samples import GC, Frame, Region, file_name
+from tb_itt_plugin.analysis.compare.python.samples import GC, TOP_LEVEL, Frame, Region, file_name
 from tb_itt_plugin.analysis.compare.result import Cause, Difference, RichText, cause_id
 
 _MOSTLY = 0.75
-_TOP_LEVEL = "<module>"
 
 
 def as_function(part: Cause, found: ChangedFunction, region: Region) -> Cause:
@@ -59,12 +58,12 @@ def as_rival(found: ChangedFunction) -> tuple[RichText, str | None]:
 
 def _source(frame: Frame, is_loop: bool = False) -> str:
     """Where it is defined. The loop and a script's top level hold everything, so there it is the line that ran."""
-    line = frame.line if is_loop or frame.found.name == _TOP_LEVEL else frame.found.line
+    line = frame.line if is_loop or frame.found.name == TOP_LEVEL else frame.found.line
     return file_name(frame.found) + (f":{line}" if line else "")
 
 
 def _named(frame: Frame, is_loop: bool = False) -> RichText:
-    if frame.found.name == _TOP_LEVEL:
+    if frame.found.name == TOP_LEVEL:
         return ["the code at ", _source(frame)]
     return ["", frame.found.name.rpartition("<locals>.")[2], f" ({_source(frame, is_loop)})"]
 

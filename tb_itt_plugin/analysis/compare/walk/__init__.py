@@ -1,8 +1,11 @@
 """Walks down from the clock to where a change lies: the phase, the part, the module and the op."""
 
+from collections import defaultdict
+from statistics import median
+
 import numpy as np
 
-from tb_itt_plugin.analysis.compare.changes import Change, Evidence
+from tb_itt_plugin.analysis.compare.changes import Change, Evidence, Place
 from tb_itt_plugin.analysis.compare.clock import Clock, Section
 from tb_itt_plugin.analysis.compare.clock.machine import Conditions, MachineShare
 from tb_itt_plugin.analysis.compare.inputs import Inputs
@@ -12,7 +15,7 @@ from tb_itt_plugin.analysis.compare.steps import Phase
 from tb_itt_plugin.analysis.compare.walk import pace, strata
 from tb_itt_plugin.analysis.compare.walk.exact import CallDiff, paired_facts
 from tb_itt_plugin.analysis.compare.walk.groups import ChangedGroup, changed_groups, narrowest_group
-from tb_itt_plugin.analysis.compare.walk.naming import change_of, describe, typical_steps
+from tb_itt_plugin.analysis.compare.walk.naming import change_of, describe, place_of, typical_steps
 from tb_itt_plugin.analysis.compare.walk.significance import Onset, onset_of
 from tb_itt_plugin.model.columns import Array, take
 from tb_itt_plugin.model.notices import Notice
@@ -47,13 +50,13 @@ def changes(diffs: list[CallDiff], evidence: Evidence) -> list[Change]:
         found = changed_groups(diff, clock.step_s / diff.stratum.weight)
         groups += [group for group in found if _is_new(group, diffs, groups)]
     found_changes = list(map(change_of, groups))
-    spread = [_spread(section, found_changes) for section in clock.sections.values()]
+    spread = [_spread(section, diffs, found_changes) for section in clock.sections.values()]
 
     # The clock is sure of more than stands out by itself, so the rest is wherever most of it lies.
-    is_sure = clock.is_beyond_noise(clock.programs_s) and evidence.programs_s(spread) / clock.programs_s > 0.5
+    is_sure = clock.is_sure and evidence.programs_s(spread) / clock.programs_s > 0.5
     if is_sure and (group := narrowest_group(diffs, groups, sum(own.cause.delta_s for own in spread))):
         found_changes.append(change_of(group))
-        spread = [_spread(section, found_changes) for section in clock.sections.values()]
+        spread = [_spread(section, diffs, found_changes) for section in clock.sections.values()]
     return [*found_changes, *spread]
 
 
@@ -66,7 +69,7 @@ def _is_new(group: ChangedGroup, diffs: list[CallDiff], earlier: list[ChangedGro
     return STEP not in group.keys and not any(each.diff is first for each in earlier)
 
 
-def _spread(section: Section, found: list[Change]) -> Change:
+def _spread(section: Section, diffs: list[CallDiff], found: list[Change]) -> Change:
     phase, pair = section.figures.phase, section.pair
     delta_s = (
         section.after_s
@@ -77,11 +80,27 @@ def _spread(section: Section, found: list[Change]) -> Change:
     cause = Cause(cause_id((phase, "spread")), "code", delta_s, [], phase=phase)
     cause.first_epoch, cause.last_epoch = onset.first_epoch, onset.last_epoch
     cause.steps = typical_steps(pair, [steps["total_s"] for steps in pair], onset.first_epoch)
-    return Change(cause, "spread")
+    return Change(cause, "spread", parts_s=_parts_s(phase, diffs, found))
+
+
+def _parts_s(phase: str | None, diffs: list[CallDiff], found: list[Change]) -> dict[Place, float]:
+    """What no change has taken. Steps without op detail are the more, and all of such a step may be its own code."""
+    by_place_s: dict[Place, float] = defaultdict(float)
+    own = [change for change in found if change.cause.phase == phase]
+    in_step: tuple[Place, ...] = ("code",)
+    for stratum in (diff.stratum for diff in diffs if diff.stratum.phase == phase):
+        if STEP in stratum.keys and not stratum.after.steps["has_ops"].any():
+            in_step = ("code", "ops")
+            by_place_s.clear()
+        for key, delta_s in zip(stratum.keys, stratum.delta_s.tolist(), strict=True):
+            by_place_s[place_of(key)] += stratum.weight * delta_s
+    for key, delta_s in (each for change in own for each in change.keys.items()):
+        by_place_s["code" if place_of(key) in in_step else place_of(key)] -= delta_s
+    return by_place_s
 
 
 def _onset(section: Section, sign: float) -> Onset:
-    """From the change in each epoch that the machine does not excuse."""
+    """From the change in each epoch besides the machine's likely share."""
     (old, new), limits = section.pair, section.machine.limits
     old_rows, new_rows = _rows_by_epoch(old), _rows_by_epoch(new)
     if len(new_rows) < 2:
@@ -91,7 +110,7 @@ def _onset(section: Section, sign: float) -> Onset:
         before = Conditions.of(take(old, old_rows[epoch])) if epoch in old_rows else section.machine.before
         machine = MachineShare(before, Conditions.of(take(new, rows)), limits)
         delta_s = machine.after.iteration_s - section.scale * before.iteration_s
-        excess_s.append(sign * (delta_s - machine.excused_s(delta_s)))
+        excess_s.append(sign * (delta_s - median((0, delta_s, machine.likely_s))))
     return onset_of(np.array(list(new_rows)), np.array(excess_s))
 
 

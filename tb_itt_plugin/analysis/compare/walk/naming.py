@@ -67,7 +67,7 @@ def change_of(group: ChangedGroup) -> Change:
         steps=typical_steps(stratum.steps, times_s, group.onset.first_epoch, with_gap=keys == [GAP]),
     )
     facts = set(diff.differences(main))
-    place: Place = "ops" if cause.category == "op" else _PLACES.get(keys[0], "code")
+    place: Place = "ops" if cause.category == "op" else place_of(keys[0])
     return Change(
         cause,
         place,
@@ -99,6 +99,10 @@ def _replaced(group: ChangedGroup) -> Key | None:
     )
     gave_way = group.diff.recounted[last] and 2 * slow < quick
     return keys[-1] if gave_way and keys[-1].role == "op" and keys[-1].name != keys[0].name else None
+
+
+def place_of(key: Key) -> Place:
+    return "ops" if key.role == "op" else _PLACES.get(key, "code")
 
 
 def category_of(keys: list[Key]) -> Category:

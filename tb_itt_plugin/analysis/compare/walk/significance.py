@@ -59,8 +59,8 @@ class _Series:
         return faults_s(take(self.matrix.steps, self.rows))
 
     @property
-    def most_held_s(self) -> float:
-        return Conditions.of(take(self.matrix.steps, self.rows)).most_held_s
+    def conditions(self) -> Conditions:
+        return Conditions.of(take(self.matrix.steps, self.rows))
 
 
 class SignificanceTest:
@@ -125,7 +125,10 @@ class SignificanceTest:
         extra_wait_s = slow.core_wait_s - quick.core_wait_s
         # Where waiting for a core was not measured, it shows in ops whose times jump about.
         extra_wait_s = max(slow_jitter_s - quick_jitter_s if np.isnan(extra_wait_s) else extra_wait_s, 0)
-        extra_wait_s = max(extra_wait_s, slow.most_held_s / _CORE_WAIT_MARGIN)
+        # Shared caches slow what runs, and so cost these calls no more than their own time again.
+        load = slow.conditions
+        held_s = load.most_stopped_s + min(load.most_slowed_s, float(quick.time_s.mean()))
+        extra_wait_s = max(extra_wait_s, held_s / _CORE_WAIT_MARGIN)
         machine = abs(np.log(slow.slowness.mean() / quick.slowness.mean()))
         if self._is_exact:
             tolerance = self._least_tolerance + extra_wait_s / quick.matrix.steps["total_s"].mean()

@@ -8,6 +8,8 @@ import numpy as np
 
 from tb_itt_plugin.analysis.compare.changes import IN_STEP, Change, Evidence, Place
 from tb_itt_plugin.model.settings import Governs
+from tb_itt_plugin.runs.groupings import RowKey
+from tb_itt_plugin.runs.samples import SampleTotals
 
 _MOVED = 1.2
 _MUCH = 0.3
@@ -81,6 +83,20 @@ def _arithmetic_differs(evidence: Evidence, taken: list[Change]) -> bool:
     return _ops_differ(evidence, taken) or abs(new - old) >= _MUCH
 
 
+def _by_width_ns(function: RowKey, totals: SampleTotals) -> dict[tuple[str, str, str], float]:
+    by_kind_ns = {("", ""): totals.undecoded_ns, **totals.decoded_ns}
+    return {(function.name, *kind): time_ns for kind, time_ns in by_kind_ns.items()}
+
+
+def _instructions_differ(evidence: Evidence, taken: list[Change]) -> bool:
+    """Whether other kernels ran, or the same ones with other vectors."""
+    delta_s = evidence.programs_s(taken)
+    if any(own.facts & _OTHER_PATHS for own in taken):
+        return True
+    new_s = evidence.new_code_s(delta_s, _by_width_ns)
+    return new_s is None or sum(new_s.values()) >= _MUCH * abs(delta_s)
+
+
 def _always(_: Evidence, __: list[Change]) -> bool:
     return True
 
@@ -95,9 +111,9 @@ _NOTHING = frozenset[str]()
 # The more specific first.
 REACHES = (
     Reach("debugging", (*IN_STEP, *_BETWEEN), _ANY_OPS, _kernels_differ),
-    Reach("autograd", IN_STEP, _ANY_OPS, _always),
+    Reach("autograd", IN_STEP, _ANY_OPS, _kernels_differ),
     Reach("precision", IN_STEP, _ANY_OPS, _arithmetic_differs),
-    Reach("instruction set", IN_STEP, _ANY_OPS, _always),
+    Reach("instruction set", IN_STEP, _ANY_OPS, _instructions_differ),
     Reach("optimizer", IN_STEP, _ANY_OPS, _holds("optimizer_s")),
     Reach("kernels", IN_STEP, _ANY_OPS, _kernels_differ),
     Reach("model", IN_STEP, _ANY_OPS, _ops_differ),

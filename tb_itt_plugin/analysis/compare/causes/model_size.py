@@ -1,0 +1,42 @@
+"""A model with more or fewer parameters, whose layers have other shapes."""
+
+from tb_itt_plugin.analysis.compare.changes import IN_STEP, Change, Evidence
+from tb_itt_plugin.analysis.compare.headline import joined
+from tb_itt_plugin.analysis.compare.result import Cause, Difference, cause_id
+
+_LABEL = "Parameters"
+# Of a change of the time, at most, to one of the parameters. A larger layer may outgrow a cache.
+_STEEPEST = 3
+
+
+def explain(evidence: Evidence, changes: list[Change]) -> list[Change]:
+    evidence, phase = evidence.given_a_difference, evidence.phases[0].name
+    old, new = (
+        next((own.value for own in side.settings[phase].get(_LABEL, ())), None)
+        for side in (evidence.before, evidence.after)
+    )
+    if not (isinstance(old, int) and isinstance(new, int) and old and new):
+        return changes
+    taken = [own for own in changes if own.place in IN_STEP and not own.facts & {"function", "dtypes"}]
+    reshaped = [own.cause for own in taken if "shapes" in own.facts]
+    taken = [own for own in taken if "shapes" in own.facts or not (own.facts or own.cause.part_name)]
+    delta_s, step_s = evidence.programs_s(taken), evidence.clock.step_s
+    follows = delta_s * (new - old) > 0 and abs(delta_s) <= _STEEPEST * step_s * abs(new - old) / min(
+        old, new
+    )
+    if not (reshaped and follows and evidence.is_telling(changes, taken)):
+        return changes
+    largest = max(reshaped, key=lambda own: abs(own.delta_s))
+    cause = Cause(
+        cause_id("model size"),
+        "code",
+        0,
+        [f"a model of {new:,} parameters instead of {old:,}"],
+        joined([", as in "], largest.subject),
+        category="model_size",
+        name="model size",
+        module=largest.module,
+        source=largest.source,
+        exact=[Difference(_LABEL, old, new, "count"), *largest.exact],
+    )
+    return evidence.explained(changes, taken, cause)
