@@ -610,7 +610,7 @@ export interface Cause {
   /** Subject, phase, remark and epochs, as plain text and names by turns. */
   text: string[];
   /** Null unless it is a change of the code. */
-  category: "op" | "own_code" | "part" | "python" | "garbage_collection" | "data_wait" | "between_steps" | "other_ranks" | "input_size" | "batch_size" | "setting" | "dtype" | "denormals" | "phase" | "spread" | "compile" | "gil" | "threads" | "recorder" | null;
+  category: "op" | "own_code" | "part" | "python" | "garbage_collection" | "data_wait" | "between_steps" | "other_ranks" | "input_size" | "batch_size" | "model_size" | "setting" | "dtype" | "denormals" | "phase" | "spread" | "compile" | "gil" | "threads" | "recorder" | null;
   /** Null for what an epoch spends besides its iterations, and for totals. */
   phase: string | null;
   module: string | null;
