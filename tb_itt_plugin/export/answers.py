@@ -54,13 +54,14 @@ class ExportedRuns:
         self.missing: set[str] = set()
         self.timelines: dict[tuple[str, str], ExportedTimeline] = {}
         self._folders: dict[str, _ExportedFolder] = {}
-        self._losses: dict[tuple[str, str], Any] = {}
+        self._loss = loss
+        self._originals: dict[tuple[str, str], Run] = {}
         for original in originals:
             if (key := (self._name(original.name), original.shown.id)) not in self.timelines:
                 run = self.privacy.shared(original) if self.privacy else original
                 self.timelines[key] = ExportedTimeline(run)
                 self._folders.setdefault(run.name, _ExportedFolder()).launches[run.shown.id] = run
-                self._losses[key] = [own | {"tag": self._name(own["tag"])} for own in loss(original)]
+                self._originals[key] = original
 
     def pinned(self, link: Keys) -> Keys:
         """With the report's names for its runs, and the IDs of their launches."""
@@ -82,8 +83,12 @@ class ExportedRuns:
     def has_runs_of(self, keys: Keys) -> bool:
         return all((own["run"], own.get("launch")) in self.timelines for own in runs_of(keys))
 
-    def answer(self, question: Question) -> Any:
-        """For `to_json`. None where there is none, as for runs with nothing to compare."""
+    def answer(self, question: Question) -> bytes | None:
+        """As JSON. None where there is none, as for runs with nothing to compare."""
+        answer = self._answer(question)
+        return None if answer is None else to_json(answer)
+
+    def _answer(self, question: Question) -> Any:
         keys = dict(question.keys)
         if not self.has_runs_of(keys):
             return None
@@ -91,7 +96,8 @@ class ExportedRuns:
             rows = (replace(launch_row(own.run), growing=False) for own in self.timelines.values())
             return history(rows)
         if question.name == "loss":
-            return {"curves": self._losses[keys["run"], keys["launch"]]}
+            curves = self._loss(self._originals[keys["run"], keys["launch"]])
+            return {"curves": [own | {"tag": self._name(own["tag"])} for own in curves]}
         try:
             answer: Any = QUERIES[question.name](Request(keys, self._folders.__getitem__))
         except InputError:

@@ -2,13 +2,15 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.resources import files
 
 import pyarrow as pa
 
-# Many times as far as zstd looks back, so that cutting the contents costs next to no room.
-_FRAME_BYTES = 32 << 20
+# Twice as far as zstd looks back. Answers repeat each other's rows, further apart than gzip looks.
+_FRAME_BYTES = 8 << 20
+# Level 12 takes twice as long, and saves 3%.
+_LEVEL = 9
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -24,27 +26,50 @@ style-src 'unsafe-inline'; img-src data: blob:">
 """
 
 
-def _compressed(contents: Iterable[bytes], level: int) -> bytes:
-    """Answers repeat each other's rows, further apart than gzip looks."""
-    codec, frames, waiting = pa.Codec("zstd", level), [], bytearray()
-    for piece in contents:
-        if len(waiting) >= _FRAME_BYTES:
-            frames.append(codec.compress(waiting, asbytes=True))
-            waiting = bytearray()
-        waiting += piece
-    return b"".join([*frames, codec.compress(waiting, asbytes=True)])
+def _compressed(text: bytes | bytearray, level: int) -> bytes:
+    return bytes(pa.Codec("zstd", level).compress(text, asbytes=True))
 
 
-def size_in_page(contents: Iterable[bytes]) -> int:
+def size_in_page(text: bytes | bytearray) -> int:
     """An estimate, which is quicker to get than the page."""
-    return len(base64.b64encode(_compressed(contents, 3)))
+    return len(_compressed(text, 3)) * 4 // 3
 
 
-def html(contents: Iterable[bytes]) -> bytes:
-    """The contents go in as Base64, so no name in them can end an element."""
-    script = files("tb_itt_plugin").joinpath("static/index.js").read_text(encoding="utf-8")
-    return _PAGE.format(
-        digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        contents=base64.b64encode(_compressed(contents, 12)).decode(),
-        script=script,
-    ).encode()
+class Page:
+    """Compresses its contents as they come, on another thread. They may be a hundred times as large as the page."""
+
+    def __init__(self) -> None:
+        self._frames: list[Future[bytes]] = []
+        self._waiting = bytearray()
+        self._background = ThreadPoolExecutor(1)
+
+    def __len__(self) -> int:
+        return len(self._frames) * _FRAME_BYTES + len(self._waiting)
+
+    def write(self, text: bytes) -> None:
+        rest = memoryview(text)
+        while len(rest) >= (room := _FRAME_BYTES - len(self._waiting)):
+            self._waiting += rest[:room]
+            self._frames.append(self._background.submit(_compressed, self._waiting, _LEVEL))
+            self._waiting, rest = bytearray(), rest[room:]
+        self._waiting += rest
+
+    def truncate(self, size: int) -> None:
+        frames, rest = divmod(size, _FRAME_BYTES)
+        if frames < len(self._frames):
+            self._waiting = bytearray(pa.decompress(self._frames[frames].result(), _FRAME_BYTES, "zstd"))
+        del self._frames[frames:], self._waiting[rest:]
+
+    def html(self, ending: bytes) -> bytes:
+        """With an end to its contents, which it does not keep. They go in as Base64, so no name can end an element."""
+        frames = [*self._frames, self._background.submit(_compressed, self._waiting, _LEVEL)]
+        last = _compressed(ending, _LEVEL)
+        script = files("tb_itt_plugin").joinpath("static/index.js").read_text(encoding="utf-8")
+        return _PAGE.format(
+            digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            contents=base64.b64encode(b"".join([*(own.result() for own in frames), last])).decode(),
+            script=script,
+        ).encode()
+
+    def close(self) -> None:
+        self._background.shutdown(cancel_futures=True)

@@ -81,7 +81,9 @@ class Privacy:
 
     def shared(self, run: Run) -> Run:
         notices = list(map(self._notice, run.notices))
-        return replace(run.edited(self._info, self._table), name=self.run_name(run.name), notices=notices)
+        # At once, so that the stand-ins do not depend on which process is asked what.
+        edited = run.edited(self._info, self._table, at_once=[*self._edits, *_NUMBERED])
+        return replace(edited, name=self.run_name(run.name), notices=notices)
 
     def run_name(self, name: str) -> str:
         """Folder by folder. TensorBoard's writers put the host into a folder's name by themselves."""
@@ -119,7 +121,9 @@ class Privacy:
         }
 
     def _task_name(self, name: str) -> str:
-        if call := next(filter(None, (form.fullmatch(name) for form in _PYTHON_CALLS)), None):
+        if ")" in name and (
+            call := next(filter(None, (form.fullmatch(name) for form in _PYTHON_CALLS)), None)
+        ):
             name = call[1] + _file_name(call[2]) + call[3]
         if path := self._own_path.search(name):
             file = PureWindowsPath(path[0]).name
@@ -170,9 +174,11 @@ class Privacy:
             return json.dumps(facts | {"launched_by": self._task_name(launcher)})
         return text
 
-    def _table(self, name: str, table: Columns) -> Columns:
+    @property
+    def _edits(self) -> dict[str, dict[str, Callable[[str], str]]]:
+        """By table and column."""
         task: Callable[[str], str] = self._task_name
-        edits: dict[str, dict[str, Callable[[str], str]]] = {
+        return {
             "labels": {
                 "name": task,
                 "domain": task,
@@ -186,8 +192,10 @@ class Privacy:
             "memory_holders": dict.fromkeys(("name", "place"), task),
             "tensor_blocks": dict.fromkeys(("module", "op", "source"), task),
         }
+
+    def _table(self, name: str, table: Columns) -> Columns:
         table = dict(table)
-        for column, edit in edits.get(name, {}).items():
+        for column, edit in self._edits.get(name, {}).items():
             texts = table[column].tolist()
             shown = {own: own and edit(own) for own in dict.fromkeys(texts)}
             table[column] = np.fromiter(map(shown.get, texts), object)

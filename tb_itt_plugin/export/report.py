@@ -1,14 +1,12 @@
 """Fills a report, the most wanted first, until its size is used up. docs/sharing.md gives the order."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
-import msgspec
-
-from tb_itt_plugin.api.encoding import to_json
-from tb_itt_plugin.export import page, questions
+from tb_itt_plugin.export import questions
+from tb_itt_plugin.export.ahead import Ahead
 from tb_itt_plugin.export.answers import ExportedRuns, keys_of
 from tb_itt_plugin.export.contents import Contents
 from tb_itt_plugin.export.links import Keys, only
@@ -18,10 +16,24 @@ from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.sources import Progress
 from tb_itt_plugin.model.spans import Span
+from tb_itt_plugin.runs.run import Run
 
 DEFAULT_BYTES = 10_000_000
 _ALL_SLICES_UP_TO = 30_000
 _ROWS_WITH_FUNCTIONS = 12
+_MOST_PATHS_TWICE = 30_000
+_MOST_AHEAD = 50
+# They share little with the tables, so the second process repeats little of the first's work.
+_ANSWERED_AHEAD = (
+    "compare",
+    "compare_flame",
+    "advice",
+    "memory",
+    "trends",
+    "tree",
+    "python_flame",
+    "python_parts",
+)
 
 
 def links_of(link: Keys, dashboard: Dashboard | None) -> list[Keys]:
@@ -36,20 +48,32 @@ class Report:
         self._dashboard = dashboard and dashboard.with_links(runs.pinned)
         self._links = links_of(runs.pinned(link), self._dashboard)
         self._wholes = [(timeline, keys_of(timeline.run)) for timeline in runs.timelines.values()]
-        self._contents = Contents(runs)
+        # With many names, a second process would take hundreds of megabytes.
+        is_small = sum(len(timeline.run.paths["name"]) for timeline, _ in self._wholes) <= _MOST_PATHS_TWICE
+        self._ahead = Ahead(runs.answer, is_wanted=is_small)
+        self._contents = Contents(self._ahead.answer)
 
     def build(self, progress: Progress = lambda _: None) -> tuple[bytes, list[Notice]]:
+        with closing(self._ahead), closing(self._contents.page):
+            return self._filled(progress)
+
+    def _filled(self, progress: Progress) -> tuple[bytes, list[Notice]]:
         contents = self._contents
+        run_pairs = questions.run_pairs([whole for _, whole in self._wholes])
+        inner_pairs = [pair for own, whole in self._wholes for pair in questions.inner_pairs(own.run, whole)]
+        main = [questions.about_selection(timeline.run, whole) for timeline, whole in self._wholes]
+        self._ahead.expect(own for part in main for own in part if own.name in _ANSWERED_AHEAD)
+        self._expect(run_pairs, crossed=False)
+        self._expect(inner_pairs, crossed=True)
         for timeline, whole in self._wholes:
             contents.add_answers("main views", questions.about_selection(timeline.run, whole))
         contents.add_answers("main views", [ask("history")])
         main_parts = len(contents.parts)
         contents.room_bytes = self._max_bytes - len(self._fitted_page(main_parts))
-        inner_pairs = [pair for own, whole in self._wholes for pair in questions.inner_pairs(own.run, whole)]
         stages: list[Callable[[], None]] = [
             self._add_links,
             self._add_timelines,
-            partial(self._add_comparisons, questions.run_pairs([whole for _, whole in self._wholes])),
+            partial(self._add_comparisons, run_pairs),
             partial(self._add_steps, by_epoch=False),
             partial(self._add_selections, crossed=False),
             self._add_slow_steps,
@@ -64,9 +88,14 @@ class Report:
             stage()
         return self._fitted_page(main_parts), self._notices()
 
+    def _expect(self, pairs: Sequence[tuple[Keys, Keys]], crossed: bool) -> None:
+        parts = [questions.about_pair(*pair) for pair in pairs[:_MOST_AHEAD]]
+        parts += [questions.about_selection(*own) for own in self._selections(crossed)[:_MOST_AHEAD]]
+        self._ahead.expect(own for part in parts for own in part if own.name in _ANSWERED_AHEAD)
+
     def _fitted_page(self, main_parts: int) -> bytes:
         """The last part overdraws the room, and the parts' sizes are only estimates."""
-        while (excess_bytes := len(html := page.html(self._json())) - self._max_bytes) > 0:
+        while (excess_bytes := len(html := self._contents.html(self._rest())) - self._max_bytes) > 0:
             if len(self._contents.parts) == main_parts:
                 raise InputError(
                     f"{quantity(self._max_bytes, 'bytes')} cannot hold even the runs' main views: they take "
@@ -129,14 +158,17 @@ class Report:
                         rest = {key: value for key, value in keys.items() if key != "step"}
                         self._contents.add_answers("comparisons of steps", questions.about_pair(rest, keys))
 
-    def _add_selections(self, crossed: bool) -> None:
+    def _selections(self, crossed: bool) -> list[tuple[Run, Keys]]:
         """The runs take turns, so that the first does not use up the room."""
         turns = [
             (turn, timeline.run, selection)
             for timeline, whole in self._wholes
             for turn, selection in enumerate(questions.narrowings(timeline.run, whole, crossed))
         ]
-        for _, run, selection in sorted(turns, key=lambda own: own[0]):
+        return [(run, selection) for _, run, selection in sorted(turns, key=lambda own: own[0])]
+
+    def _add_selections(self, crossed: bool) -> None:
+        for run, selection in self._selections(crossed):
             self._contents.add_answers("epochs, phases or ranks", questions.about_selection(run, selection))
 
     def _add_functions(self) -> None:
@@ -146,13 +178,12 @@ class Report:
             self._contents.add_answers("lists of an op's functions", asked)
 
     def _add_open_flames(self) -> None:
-        for folded in [asked for asked in self._contents.answers if asked.name == "python_flame"]:
+        for folded in [asked for asked in self._contents.asked if asked.name == "python_flame"]:
             opened = ask(folded.name, dict(folded.keys), {"libraries": "open"})
             self._contents.add_answers("flame graphs with every frame", [opened])
 
     def _answer(self, name: str, keys: Keys) -> Any:
-        answer = self._contents.answers.get(ask(name, keys))
-        return msgspec.json.decode(answer.json()) if answer else {}
+        return self._contents.answer(ask(name, keys))
 
     def _notices(self) -> list[Notice]:
         notices = []
@@ -171,17 +202,12 @@ class Report:
             notices.append(Notice("report-lacks-runs", text))
         return notices
 
-    def _json(self) -> Iterator[bytes]:
-        """In pieces, since the whole may be a hundred times as large as the page."""
-        answers = [(asked, own) for asked, own in self._contents.answers.items() if own]
-        yield b'{"answers":['
-        for place, (asked, own) in enumerate(answers):
-            yield b"," * (place > 0) + to_json([asked.name, dict(asked.keys), msgspec.Raw(own.json())])
-        rest = {
+    def _rest(self) -> dict[str, Any]:
+        """All but the answers."""
+        return {
             "runs": [{"name": name, "launch": launch} for name, launch in self._runs.timelines],
             "timelines": [timeline.answer() for timeline, _ in self._wholes],
             "link": self._links[0],
             "dashboard": self._dashboard,
             "notices": self._notices(),
         }
-        yield b"]," + to_json(rest).removeprefix(b"{")

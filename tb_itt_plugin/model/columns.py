@@ -52,8 +52,10 @@ def changes(*keys: Array) -> Mask:
 
 def numbered(values: Sequence[Any]) -> tuple[list[Any], Ints]:
     """The different values in order, with None last, and each value's place among them."""
-    known = set(values)
-    distinct = sorted(known - {None}) + [None] * (None in known)
+    # In the order in which they came, since that is often nearly sorted.
+    known = dict.fromkeys(values)
+    has_none = known.pop(None, False) is None
+    distinct = sorted(known) + [None] * has_none
     places = dict(zip(distinct, range(len(distinct)), strict=True))
     return distinct, np.fromiter(map(places.__getitem__, values), np.int64, len(values))
 
@@ -112,39 +114,39 @@ class Groups:
                 size = len(distinct)
             combined = combined * span + (key.astype(np.int64) - low)
             size *= span
-        self._order = _order(combined, size)
-        self._starts = np.flatnonzero(changes(combined[self._order]))
+        self.order = _order(combined, size)
+        self._starts = np.flatnonzero(changes(combined[self.order]))
         self.sizes: Ints = _sizes(self._starts, len(combined))
         # The first row of each group, to read its keys from.
-        self.rows: Ints = self._order[self._starts]
+        self.rows: Ints = self.order[self._starts]
 
     def sum(self, values: Array) -> Array:
-        return np.add.reduceat(values[self._order], self._starts)
+        return np.add.reduceat(values[self.order], self._starts)
 
     def sum_known(self, values: Array, known: Mask) -> Array:
         """NaN for a group in which none is."""
         return np.where(self.any(known), self.sum(np.where(known, values, 0)), np.nan)
 
     def any(self, holds: Mask) -> Mask:
-        return np.logical_or.reduceat(holds[self._order], self._starts)
+        return np.logical_or.reduceat(holds[self.order], self._starts)
 
     def min(self, values: Array) -> Array:
-        return np.minimum.reduceat(values[self._order], self._starts)
+        return np.minimum.reduceat(values[self.order], self._starts)
 
     def max(self, values: Array) -> Array:
-        return np.maximum.reduceat(values[self._order], self._starts)
+        return np.maximum.reduceat(values[self.order], self._starts)
 
     def argmax(self, values: Array, *ties: Array) -> Ints:
         """Of equal rows, the one with the greatest of the next values, which are whole numbers, or else the first."""
         for further in ties:
             values = np.where(values == self.spread(self.max(values)), further.astype(np.int64), -(2**63))
-        return self._order[first_maximum(values[self._order], self._starts)]
+        return self.order[first_maximum(values[self.order], self._starts)]
 
     def members(self) -> list[Ints]:
-        return np.split(self._order, self._starts[1:]) if len(self._starts) else []
+        return np.split(self.order, self._starts[1:]) if len(self._starts) else []
 
     def spread(self, per_group: Array) -> Array:
         """Gives each row its group's value."""
-        per_row = np.empty(len(self._order), per_group.dtype)
-        per_row[self._order] = np.repeat(per_group, self.sizes)
+        per_row = np.empty(len(self.order), per_group.dtype)
+        per_row[self.order] = np.repeat(per_group, self.sizes)
         return per_row

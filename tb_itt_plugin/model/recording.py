@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -183,13 +184,19 @@ class Roofs:
         """None where a cache might give more than was measured."""
         if not self.bandwidths:
             return self.bytes_per_s if moved_bytes >= _BEYOND_CACHES_BYTES else None
-        sizes, rates = np.log(self.bandwidths).T
-        return float(np.exp(np.interp(np.log(moved_bytes), sizes, rates)))
+        return _between(self.bandwidths, moved_bytes)
 
     def scaled(self, factor: float) -> "Roofs":
         """The most that so many times the threads could give."""
         rates = tuple((size * factor, rate * factor) for size, rate in self.bandwidths)
         return Roofs(self.threads, self.flop_per_s * factor, self.bytes_per_s * factor, rates, self.was_busy)
+
+
+@lru_cache(10_000)
+def _between(points: tuple[tuple[float, float], ...], size: float) -> float:
+    """On a line between the two nearest, in logarithms. Every table asks again for the same few sizes."""
+    sizes, rates = np.log(points).T
+    return float(np.exp(np.interp(np.log(size), sizes, rates)))
 
 
 # Reads a growing source again, with a report of progress. Samples before the given time may be left out.

@@ -109,23 +109,25 @@ def _percentiles_s(selection: Selection, by: str) -> Floats:
     durations = _selected_durations(selection)
     rows = rows_of(selection.run, by, durations["label"], durations["track"])
     own = np.flatnonzero(rows >= 0)
-    buckets = Groups(rows[own], durations["bucket"][own])
-    rows, max_ns = rows[own[buckets.rows]], buckets.max(durations["max_ns"][own])
-    reached = np.concatenate(([0], np.cumsum(buckets.sum(durations["count"][own]))))
+    own = own[Groups(rows[own]).order]
+    rows, reached = rows[own], np.concatenate(([0], np.cumsum(durations["count"][own])))
+    buckets = rows << 32 | durations["bucket"][own]
     firsts = np.flatnonzero(changes(rows))
     before = reached[firsts]
     counts = np.concatenate((before[1:], reached[-1:])) - before
     found = np.full((2, len(row_keys(selection.run, by).keys)), np.nan)
     for place, percent in enumerate((50, 95)):
-        found[place, rows[firsts]] = (
-            max_ns[np.searchsorted(reached[1:], before - (-counts * percent // 100))] / 1e9
-        )
+        bucket = buckets[np.searchsorted(reached[1:], before - (-counts * percent // 100))]
+        longest = own[np.searchsorted(buckets, bucket, side="right") - 1]
+        found[place, rows[firsts]] = durations["max_ns"][longest] / 1e9
     return found
 
 
 @RESULTS
 def _selected_durations(selection: Selection) -> Columns:
-    return selection.rollup("durations")
+    """The shortest first, and so in the order of their buckets."""
+    durations = selection.rollup("durations")
+    return take(durations, np.argsort(durations["max_ns"]))
 
 
 def outside_steps(selection: Selection, by: str) -> dict[RowKey, float]:

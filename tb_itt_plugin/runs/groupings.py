@@ -1,6 +1,8 @@
 """The ways of grouping timed calls into rows."""
 
 import json
+from collections.abc import Iterable
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,18 +55,29 @@ class GroupedCalls(NamedTuple):
 def row_keys(run: Run, by: str) -> RowKeys:
     if by == "thread":
         own = threads(run)
-        chosen = np.ones(len(own["name"]), bool)
-        columns = [own["name"].tolist(), own["process"].tolist(), list(map(str, range(len(chosen))))]
-    else:
-        labels, chosen = run.database.table("labels"), _labels_in(run, by)
-        columns = [labels["name"][chosen].tolist(), labels["domain"][chosen].tolist(), [""] * chosen.sum()]
-        if by == "shape":
-            distinct, places = distinct_facts(run)
-            texts = [as_text({key: own[key] for key in own if key not in _NOT_SHAPE}) for own in distinct]
-            columns[2] = [texts[place] for place in places[chosen].tolist()]
-    places = np.full(len(chosen), -1)
-    keys, places[chosen] = numbered(list(map(RowKey._make, zip(*columns, strict=True))))
+        return _in_order(zip(own["name"], own["process"], map(str, range(len(own["name"]))), strict=True))
+    labels, chosen = run.database.table("labels"), _labels_in(run, by)
+    if by != "shape":
+        keys, places = _names(run)
+        return RowKeys(keys, np.where(chosen, places, -1))
+    distinct, facts = distinct_facts(run)
+    texts = [as_text({key: own[key] for key in own if key not in _NOT_SHAPE}) or "" for own in distinct]
+    variants, places = [texts[own] for own in facts[chosen].tolist()], np.full(len(chosen), -1)
+    keys, places[chosen] = _in_order(
+        zip(labels["name"][chosen], labels["domain"][chosen], variants, strict=True)
+    )
     return RowKeys(keys, places)
+
+
+@TABLES
+def _names(run: Run) -> RowKeys:
+    labels = run.database.table("labels")
+    return _in_order(zip(labels["name"].tolist(), labels["domain"].tolist(), repeat("")))
+
+
+def _in_order(keys: Iterable[tuple[str, str, str]]) -> RowKeys:
+    distinct, places = numbered(list(keys))
+    return RowKeys(list(map(RowKey._make, distinct)), places)
 
 
 def _labels_in(run: Run, by: str) -> Mask:

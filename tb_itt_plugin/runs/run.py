@@ -83,9 +83,13 @@ class Run:
 
     narrowing = None
 
-    def edited(self, edit_info: Callable[[CaptureInfo], CaptureInfo], edit_table: TableEdit) -> "Run":
-        """A copy whose every answer comes from edited facts and tables."""
+    def edited(
+        self, edit_info: Callable[[CaptureInfo], CaptureInfo], edit_table: TableEdit, at_once: Sequence[str]
+    ) -> "Run":
+        """A copy whose every answer comes from edited facts and tables. Those of `at_once` are edited now."""
         database = Database(aligned(self.shown.placements())[0], edit_table)
+        for name in at_once:
+            database.table(name)
         return replace(self, shown=self.shown.with_infos(edit_info), database=database)
 
     @property

@@ -5,14 +5,15 @@ import re
 import sys
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tensorboard import plugin_util
 from tensorboard.data.provider import RunTagFilter
-from werkzeug import Request
 
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.server.bodies import LossCurve
+
+if TYPE_CHECKING:
+    from werkzeug import Request
 
 _LOSS = re.compile(r"loss(?![_ ]?scale)", re.IGNORECASE)
 _MAX_POINTS = 1000
@@ -22,7 +23,11 @@ _LATE_NS = 10**9
 _FEW_EVENTS_BYTES = 8_000_000
 
 
-def loss_curves(provider: Any, request: Request, run: Run) -> list[LossCurve]:
+def loss_curves(provider: Any, request: "Request", run: Run) -> list[LossCurve]:
+    from tensorboard import (
+        plugin_util,  # An export has no use for it, nor for the tenth of a second that it takes.
+    )
+
     environ = request.environ
     return _curves(provider, plugin_util.context(environ), plugin_util.experiment_id(environ), run, run.name)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Columns, Groups, concatenate, length, take
+from tb_itt_plugin.model.columns import Columns, Groups, concatenate, take
 from tb_itt_plugin.model.recording import Mask
 from tb_itt_plugin.model.tables import ID_COLUMNS, SCHEMAS
 from tb_itt_plugin.store.placement import IDENTITIES, Numbering, PlacedCapture, Placement
@@ -57,7 +57,7 @@ class Database:
         return table
 
     def select(self, name: str, **wanted: Mask) -> Columns:
-        """The rows whose ids are wanted. Each mask is indexed by a column's values, and none wants -1."""
+        """The rows whose ids are wanted. Each mask is indexed by a column's values, which are never -1."""
         if self.count(name) <= _MOST_ROWS_AT_ONCE:
             return narrowed(self.table(name), **wanted)
         pieces = [
@@ -83,10 +83,8 @@ class Database:
 
 
 def narrowed(table: Columns, **wanted: Mask) -> Columns:
-    kept = np.ones(length(table), bool)
-    for name, mask in wanted.items():
-        kept &= np.append(mask, False)[table[name]]
-    return table if kept.all() else take(table, np.flatnonzero(kept))
+    masks = [mask.take(table[name]) for name, mask in wanted.items() if not mask.all()]
+    return take(table, np.flatnonzero(np.logical_and.reduce(masks))) if masks else table
 
 
 def empty(name: str) -> Columns:

@@ -115,7 +115,13 @@ def test_a_dashboard_file_goes_into_the_report(tmp_path):
     assert contents["link"]["view"] == "dashboard"
 
 
-def test_contents_that_fill_several_frames_come_out_whole(tmp_path, monkeypatch):
+def test_contents_that_fill_several_frames_come_out_whole_and_can_be_cut(tmp_path, monkeypatch):
     monkeypatch.setattr(page, "_FRAME_BYTES", 4)
-    (tmp_path / "report.html").write_bytes(page.html([b"one ", b"two", b" and ", b"three"]))
+    contents = page.Page()
+    for text in (b"one ", b"two", b" and five more"):
+        contents.write(text)
+    contents.truncate(len(b"one two an"))
+    contents.write(b"d ")
+    (tmp_path / "report.html").write_bytes(contents.html(b"three"))
+    contents.close()
     assert decoded(tmp_path / "report.html") == "one two and three"

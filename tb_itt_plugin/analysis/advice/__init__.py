@@ -7,6 +7,7 @@ from pkgutil import iter_modules
 from tb_itt_plugin.analysis.advice import rules
 from tb_itt_plugin.analysis.advice.profile import LEAST_SAVING, RULES, Finding, StepProfile
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.store.remembering import RESULTS
 
 # Each file there adds itself to RULES.
 for _module in iter_modules(rules.__path__):
@@ -17,7 +18,12 @@ def advice(selection: Selection) -> list[Finding]:
     phase = selection.main_phase
     if phase is None or selection.step is not None:
         return []
-    if not (profile := StepProfile(replace(selection, phase=phase))).step_s > 0:
+    return _in_phase(replace(selection, phase=phase), phase)
+
+
+@RESULTS
+def _in_phase(selection: Selection, phase: str) -> list[Finding]:
+    if not (profile := StepProfile(selection)).step_s > 0:
         return []
     found = []
     for code, check in RULES.items():

@@ -8,6 +8,7 @@ from tb_itt_plugin.model.columns import column
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Mask
 from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.store.remembering import TABLES
 
 
 class Key(NamedTuple):
@@ -60,6 +61,7 @@ def _modules_match(before: Run, after: Run, notices: list[Notice]) -> bool:
     return True
 
 
+@TABLES
 def _keys(run: Run, with_modules: bool, places_backward: bool) -> Keys:
     columns = [column(run.paths, name).tolist() for name in ("parent", "name", "role", "module", "part")]
     keys = Keys([], [], [])
@@ -86,6 +88,7 @@ def _keys(run: Run, with_modules: bool, places_backward: bool) -> Keys:
     return keys
 
 
+@TABLES
 def loop_nodes(run: Run) -> Mask:
     """True for epochs and steps, and for numbered ranges such as ProfilerStep#3 that lost to better ones."""
     paths = run.paths

@@ -34,7 +34,7 @@ class Doubt:
 
 
 def figures_of(metrics: Mapping[str, float | str | None]) -> dict[str, float]:
-    return {key: value for key, value in metrics.items() if isinstance(value, int | float)}
+    return {key: value for key, value in metrics.items() if isinstance(value, (int, float))}
 
 
 def flags_of(figures: Figures) -> list[str]:
@@ -60,7 +60,7 @@ def doubts_of(figures: Figures, undercounted: bool) -> list[Doubt]:
     """`undercounted` says that other rows of the table cast doubt on its CPU times."""
     doubts = []
     for what, keys in _PARTS_OF_A_WHOLE.items():
-        total = sum(figures.get(key, 0) for key in keys)
+        total = sum([figures[key] for key in keys if key in figures])
         if total > 100 + _ROUNDING_PCT:
             text = (
                 f"{what} add up to {total:.0f}%, because their counters took turns or overlap. Read them as "
@@ -82,7 +82,12 @@ def doubts_of(figures: Figures, undercounted: bool) -> list[Doubt]:
 
 def sample_counts(rows: Sequence[Row]) -> list[float | None]:
     """Counted, or else estimated from the smallest step that the rows' cycles or CPU times take."""
-    amounts = [figures_of({**row.metrics, "cpu_s": row.cpu_s}) for row in rows]
+    amounts = [
+        figures_of(
+            {"samples": row.metrics.get("samples"), "cycles": row.metrics.get("cycles"), "cpu_s": row.cpu_s}
+        )
+        for row in rows
+    ]
     intervals = {
         key: min(longest, min((figures[key] for figures in amounts if figures.get(key)), default=longest))
         for key, longest in _LONGEST_INTERVAL.items()

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import lru_cache
+from typing import Literal, cast
 
 from tb_itt_plugin.analysis.hardware.checks import (
     FEWEST_SAMPLES,
@@ -112,12 +113,13 @@ def hardware(selection: Selection, by: str) -> Hardware:
     notices = list(table.notices)
     undercounted = any(notice.code in _UNDERCOUNT_NOTICES for notice in notices)
     cost = _cost_of(table.rows)
-    rows = _hardware_rows(table, cost, undercounted)
-    if by in ("task", "op") and selection.run.machines:
+    measured, keys = _measured_rows(table, cost)
+    rows = _hardware_rows(measured, keys, undercounted)
+    if rows and by in ("task", "op") and selection.run.machines:
         _join_wrappers(selection, rows)
     whole = _whole_row(selection, figures_of(without_aliases(table.summary)), undercounted, notices)
 
-    keys = {key for row in (*rows, *filter(None, [whole])) for key in row.metrics}
+    keys |= whole.metrics.keys() if whole else set()
     described = {column.key: column for column in table.columns}
     source = selection.run.metric_source
     in_order = [key for key in dict.fromkeys([*METRICS, *described]) if key in keys]
@@ -144,17 +146,18 @@ def hardware(selection: Selection, by: str) -> Hardware:
     if selection.run.reports and not selection.is_whole_run:
         text = "VTune's reports have no timestamps, so their figures show only for the whole run."
         notices.append(Notice("reports-left-out", text, "info"))
-    left_out = max(len(rows) - MOST_ROWS, 0)
+    left_out = len(measured) - len(rows)
     offered = dict.fromkeys(
         ", ".join(own.vector_extensions) for own in selection.machines if own.vector_extensions
     )
     machine = selection.roofs, "; ".join(offered) or None, kinds, core_gauges
-    limits = [limit for limit in LIMITS.values() if any(row.bound == limit.bound for row in rows)]
-    return Hardware(gauges, whole, rows[:MOST_ROWS], left_out, cost, missing, notices, *machine, limits)
+    bounds = {row.metrics.get("bound") for row in measured}
+    limits = [limit for limit in LIMITS.values() if limit.bound in bounds]
+    return Hardware(gauges, whole, rows, left_out, cost, missing, notices, *machine, limits)
 
 
 def _join_wrappers(selection: Selection, rows: list[HardwareRow]) -> None:
-    ops = {(row.name, row.domain or ""): row for row in rows[:MOST_ROWS]}
+    ops = {(row.name, row.domain or ""): row for row in rows}
     totals_s = {op: row.total_s or 0 for op, row in ops.items()}
     for op, shown in stand_ins(totals_s, op_nestings(selection)).items():
         ops[op].same_as = ops[shown].id
@@ -182,27 +185,44 @@ def _cycles(row: Row) -> float | None:
     return figures_of(row.metrics).get("cycles")
 
 
-def _hardware_rows(table: Table, cost: Cost, undercounted: bool) -> list[HardwareRow]:
-    """Costliest first; none unless some row has a hardware figure."""
+def _measured_rows(table: Table, cost: Cost) -> tuple[list[Row], set[str]]:
+    """Costliest first, with the keys of their hardware figures; none unless some row has one."""
     if not any(row.total_s or row.cpu_s or not METRICS.keys().isdisjoint(row.metrics) for row in table.rows):
-        return []  # Such as a timeline report's bins, which are shown as counters.
+        return [], set()  # Such as a timeline report's bins, which are shown as counters.
     numeric = {column.key for column in table.columns if column.unit != "text"} - {
         "device_s",
         "forward_backward_s",
     }
     rows = [row for row in table.rows if not isinstance(row, CallerRow)]
-    rows.sort(key=lambda row: -((_cycles(row) if cost == "cycles" else getattr(row, cost)) or 0))
+    keys = {key for row in rows if row.metrics for key in _figures(row, numeric)}
+    if not keys - {"samples"}:
+        return [], set()
+    return sorted(
+        rows, key=lambda row: -((_cycles(row) if cost == "cycles" else getattr(row, cost)) or 0)
+    ), keys
+
+
+def _figures(row: Row, keys: set[str]) -> dict[str, float]:
+    figures = {
+        key: value for key, value in row.metrics.items() if key in keys and isinstance(value, (int, float))
+    }
+    if "samples" in figures and "llc_misses" in figures:
+        traffic = with_ratios({"llc_misses": figures["llc_misses"], "total_s": row.total_s})
+        return figures_of({"llc_miss_gb_per_s": traffic["llc_miss_gb_per_s"]}) | figures
+    return figures
+
+
+def _hardware_rows(rows: list[Row], keys: set[str], undercounted: bool) -> list[HardwareRow]:
+    """Of those that are shown."""
     seen: Counter[str] = Counter()
     found = []
-    for row, samples in zip(rows, sample_counts(rows), strict=True):
-        figures = {key: value for key, value in figures_of(row.metrics).items() if key in numeric}
-        if "samples" in figures and "llc_misses" in figures:
-            traffic = with_ratios({"llc_misses": figures["llc_misses"], "total_s": row.total_s})
-            figures = figures_of({"llc_miss_gb_per_s": traffic["llc_miss_gb_per_s"]}) | figures
+    for row, samples in zip(rows[:MOST_ROWS], sample_counts(rows), strict=False):
         identity = f"{row.domain or ''}/{row.name}"
         seen[identity] += 1
-        found.append(_hardware_row(f"{seen[identity]}/{identity}", row, figures, samples, undercounted))
-    return found if any(key != "samples" for row in found for key in row.metrics) else []
+        found.append(
+            _hardware_row(f"{seen[identity]}/{identity}", row, _figures(row, keys), samples, undercounted)
+        )
+    return found
 
 
 def _whole_row(
@@ -255,21 +275,23 @@ def _hardware_row(
     id: str, row: Row, figures: dict[str, float], samples: float | None, undercounted: bool
 ) -> HardwareRow:
     few = samples is not None and round(samples) < FEWEST_SAMPLES
-    flags, doubts = flags_of(figures), doubts_of(figures, undercounted)
-    limit = next((own for own in LIMITS.values() if own.bound == row.metrics.get("bound")), None)
-    faults = [limit.evidence] if limit and limit.is_fault else []
-    faults += ["scalar_pct"] if is_poorly_vectorised(figures) else []
-    flags += [key for key in figures if key in faults and key not in flags]
+    limit = LIMITS.get(cast(Bound, row.metrics.get("bound")))
     if few:
         about = "" if "samples" in figures else "about "
         text = f"These figures rest on {about}{samples:.0f} sample(s), too few to trust. Profile for longer."
         sampled = tuple(key for key in figures if key not in _FROM_SHAPES or "flop_per_byte" not in figures)
         flags, doubts = [], [Doubt(sampled, text)]
+    else:
+        flags, doubts = flags_of(figures), doubts_of(figures, undercounted)
+        faults = [limit.evidence] if limit and limit.is_fault else []
+        faults += ["scalar_pct"] if is_poorly_vectorised(figures) else []
+        flags += [key for key in figures if key in faults and key not in flags]
     bound = limit.bound if limit else None
     times = row.count, row.total_s, row.cpu_s
     return HardwareRow(row.name, row.domain, row.role, id, *times, figures, flags, doubts, few, bound)
 
 
+@lru_cache(1000)
 def _hardware_metric(column: Column) -> HardwareMetric:
     own = METRICS.get(column.key) or Metric(column.key, column.label, column.unit, column.help)
     return HardwareMetric(

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from tb_itt_plugin.model.metrics.catalogue import METRICS
 from tb_itt_plugin.model.metrics.core_kinds import core_kind, without_core_kind
@@ -32,6 +33,7 @@ _TREE_PREFIX = "Top-down Microarchitecture Analysis (TMA):"
 _SHARES = {metric.label for metric in METRICS.values() if metric.unit == "%"}
 
 
+@lru_cache(1000)
 def describe(key: str, source: MetricSource) -> Column:
     """Any key that is not in the catalogue is taken for a VTune heading or an event's name."""
     metric = METRICS.get(key)

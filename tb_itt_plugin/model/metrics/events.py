@@ -50,6 +50,8 @@ def metrics_from_events(counts: Mapping[str, float]) -> dict[str, float | None]:
 
     The counts must be sums over the same stretch of work, so that each ratio is a ratio of sums.
     """
+    if not counts:
+        return {}
     names = {_SUFFIX.sub("", name.lower()): name for name in reversed(list(counts))}
     metrics: dict[str, float | None] = {}
     used = set()

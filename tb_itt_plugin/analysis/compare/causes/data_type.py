@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import numpy as np
+
 from tb_itt_plugin.analysis.compare.changes import IN_STEP, Change, Evidence
 from tb_itt_plugin.analysis.compare.headline import joined
 from tb_itt_plugin.analysis.compare.inputs import Inputs
@@ -16,11 +18,12 @@ _HARDLY = 0.1
 
 def explain(evidence: Evidence, changes: list[Change]) -> list[Change]:
     evidence = evidence.given_a_difference
-    old, new = _time_by_type_s(evidence.before), _time_by_type_s(evidence.after)
     taken = [own for own in changes if own.place in IN_STEP and "function" not in own.facts]
     ops = [own for own in taken if own.facts]
     delta_s = evidence.programs_s(taken)
-    if not (old and new and ops and evidence.is_telling(changes, taken)):
+    if not (ops and evidence.is_telling(changes, taken)):
+        return changes
+    if not ((old := _time_by_type_s(evidence.before)) and (new := _time_by_type_s(evidence.after))):
         return changes
     quick, slow = (old, new) if delta_s > 0 else (new, old)
     # The type that the slower side spends the extra time in, and that the other hardly knows.
@@ -56,7 +59,7 @@ def _time_by_type_s(side: Inputs) -> Counter[str]:
         if found := next((plain for name, plain in _FLOATS.items() if name in names), None):
             types[side.keys.key[each.node]] = found
     steps, calls = side.calls[phase, True]
-    for node, time_s in zip(calls["node"].tolist(), calls["self_s"].tolist(), strict=True):
-        if found := types.get(side.keys.key[node]):
+    for node, time_s in enumerate(np.bincount(calls["node"], calls["self_s"]).tolist()):
+        if time_s and (found := types.get(side.keys.key[node])):
             times_s[found] += time_s / len(steps["step"])
     return times_s

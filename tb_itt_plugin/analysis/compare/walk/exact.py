@@ -13,6 +13,8 @@ from tb_itt_plugin.analysis.compare.walk.strata import Stratum
 from tb_itt_plugin.model.columns import Array
 from tb_itt_plugin.model.dtypes import dtypes_in
 from tb_itt_plugin.model.shapes import IN_DOUBT, fact_text, is_strided
+from tb_itt_plugin.runs.run import Run
+from tb_itt_plugin.store.remembering import TABLES
 
 FACTS = {
     "dtypes": "Data types",
@@ -36,7 +38,11 @@ class CallDiff:
         self.stratum, self._facts = stratum, (before or {}, after or {})
         self.recounted = _differ(stratum.before.calls, stratum.after.calls)
         is_op = np.array([key.role == "op" for key in stratum.keys])
-        self.reshaped = is_op & [bool(self._changed_facts([column])) for column in range(len(is_op))]
+        old, new = self._facts
+        changed = {
+            key[0] for key, own in old.items() if key[1] in FACTS and own and (new.get(key) or own) != own
+        }
+        self.reshaped = is_op & [key in changed for key in stratum.keys]
         self.changed: Array = self.recounted | self.reshaped
 
     def differences(self, columns: Array) -> dict[str, Difference]:
@@ -130,12 +136,29 @@ def _facts_by_inputs(side: Inputs, phase: str) -> dict[Hashable, Facts]:
 
 def _facts_of(side: Inputs, calls: Iterable[tuple[int, dict[str, Any]]]) -> Facts:
     found: Facts = defaultdict(set)
+    known = _values_by_node(side.run)
     for node, facts in calls:
+        if node not in known:
+            known[node] = _values(facts)
         key = side.keys.key[node]
-        for fact in {*FACTS, IN_DOUBT, "source"} & facts.keys():
-            found[key, fact] |= dtypes_in(facts[fact]) if fact == "dtypes" else {_hashable(facts[fact])}
-        if "shapes" in facts and "strides" in facts:
-            found[key, "is_strided"].add(is_strided(facts["shapes"], facts["strides"]))
+        for fact, values in known[node].items():
+            found[key, fact] |= values
+    return found
+
+
+@TABLES
+def _values_by_node(run: Run) -> dict[int, dict[str, set[Hashable]]]:
+    """It is filled as nodes are met, for all of a run's comparisons."""
+    return {}
+
+
+def _values(facts: dict[str, Any]) -> dict[str, set[Hashable]]:
+    found: dict[str, set[Hashable]] = {
+        fact: {*dtypes_in(facts[fact])} if fact == "dtypes" else {_hashable(facts[fact])}
+        for fact in {*FACTS, IN_DOUBT, "source"} & facts.keys()
+    }
+    if "shapes" in facts and "strides" in facts:
+        found["is_strided"] = {is_strided(facts["shapes"], facts["strides"])}
     return found
 
 

@@ -30,6 +30,8 @@ class StepMatrix:
     by_called_s: dict[Key, Counter[str | None]] = field(default_factory=dict)
     # How long the unchanged ops took in each step, where 1 is usual for the first selection.
     slowness: Array = field(init=False)
+    # Every group of keys asks for that of the same few sets of steps.
+    jitters: dict[object, tuple[float, float]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self.slowness = np.ones(len(self.time_s))
