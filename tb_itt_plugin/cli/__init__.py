@@ -29,7 +29,7 @@ def tune_process() -> None:
     # Its threads would spin beside ours as numpy loads, with no matrices to multiply.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # It makes many objects and few cycles.
-    gc.set_threshold(100_000)
+    gc.set_threshold(2_000_000)
     atexit.register(gc.freeze)
 
 

@@ -23,11 +23,11 @@ class Ahead:
     Elsewhere, as in the server, or if it is killed, each question is answered when it is asked.
     """
 
-    def __init__(self, answer: Answering, is_wanted: bool) -> None:
+    def __init__(self, answer: Answering) -> None:
         self._answer, self._pool = answer, None
         self._expected: dict[Question, Future[bytes | None]] = {}
         can_fork = sys.platform == "linux" and threading.active_count() == 1
-        if is_wanted and can_fork and len(os.sched_getaffinity(0)) > 1:
+        if can_fork and len(os.sched_getaffinity(0)) > 1:
             with suppress(OSError, NotImplementedError):  # No more processes are allowed, or no semaphores.
                 pool = ProcessPoolExecutor(1, multiprocessing.get_context("fork"), _start, (answer,))
                 pool.submit(int)

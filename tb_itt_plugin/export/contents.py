@@ -49,18 +49,14 @@ class Contents:
     def add_answers(self, kind: str, questions: Iterable[Question]) -> None:
         if not ((new := sorted(set(questions) - self.asked.keys(), key=_turn)) and self._has_room(kind)):
             return
-        start, size_bytes, unsized = len(self.page), 0, bytearray()
+        start, size_bytes, unsized = len(self.page), 0, list[bytes]()
         for question in new:
             answer = self._answer(question)
             self.asked[question] = answer if question.name in _READ_AGAIN else None
             if answer is not None:
-                comma = b"," * (len(self.page) > len(_START))
-                self.page.write(
-                    text := comma + to_json([question.name, dict(question.keys), msgspec.Raw(answer)])
-                )
-                unsized += text
-            if len(unsized) > _SIZED_AT_ONCE or question is new[-1]:
-                size_bytes, unsized = size_bytes + page.size_in_page(unsized), bytearray()
+                unsized.append(self._written(question, answer))
+            if sum(map(len, unsized)) > _SIZED_AT_ONCE or question is new[-1]:
+                size_bytes, unsized = size_bytes + page.size_in_page(b"".join(unsized)), []
         self._add(_Part(kind, size_bytes, start, new))
 
     def answer(self, question: Question) -> Any:
@@ -87,6 +83,11 @@ class Contents:
             part.timeline.stretches.pop()
         self.left_out[part.kind] += 1
         return part.size_bytes
+
+    def _written(self, question: Question, answer: bytes) -> bytes:
+        self.page.write(b"," * (len(self.page) > len(_START)))
+        self.page.write(text := to_json([question.name, dict(question.keys), msgspec.Raw(answer)]))
+        return text
 
     def _add(self, part: _Part) -> None:
         self.room_bytes -= part.size_bytes

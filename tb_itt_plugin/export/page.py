@@ -30,7 +30,7 @@ def _compressed(text: bytes | bytearray, level: int) -> bytes:
     return bytes(pa.Codec("zstd", level).compress(text, asbytes=True))
 
 
-def size_in_page(text: bytes | bytearray) -> int:
+def size_in_page(text: bytes) -> int:
     """An estimate, which is quicker to get than the page."""
     return len(_compressed(text, 3)) * 4 // 3
 

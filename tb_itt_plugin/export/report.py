@@ -21,7 +21,6 @@ from tb_itt_plugin.runs.run import Run
 DEFAULT_BYTES = 10_000_000
 _ALL_SLICES_UP_TO = 30_000
 _ROWS_WITH_FUNCTIONS = 12
-_MOST_PATHS_TWICE = 30_000
 _MOST_AHEAD = 50
 # They share little with the tables, so the second process repeats little of the first's work.
 _ANSWERED_AHEAD = (
@@ -48,9 +47,7 @@ class Report:
         self._dashboard = dashboard and dashboard.with_links(runs.pinned)
         self._links = links_of(runs.pinned(link), self._dashboard)
         self._wholes = [(timeline, keys_of(timeline.run)) for timeline in runs.timelines.values()]
-        # With many names, a second process would take hundreds of megabytes.
-        is_small = sum(len(timeline.run.paths["name"]) for timeline, _ in self._wholes) <= _MOST_PATHS_TWICE
-        self._ahead = Ahead(runs.answer, is_wanted=is_small)
+        self._ahead = Ahead(runs.answer)
         self._contents = Contents(self._ahead.answer)
 
     def build(self, progress: Progress = lambda _: None) -> tuple[bytes, list[Notice]]:

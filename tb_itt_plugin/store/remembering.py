@@ -35,9 +35,9 @@ class Remembering(Protocol):
 class Budget(LRUCache[tuple["weakref.ref[Memory]", Hashable], int]):
     """Holds the sizes of values. As a decorator, it remembers what a function gives, which no one may then change."""
 
-    def __init__(self, size_bytes: int) -> None:
-        # A table of any size fits, beside those that it is compared with.
-        super().__init__(size_bytes, lambda own_bytes: min(own_bytes, size_bytes // 4))
+    def __init__(self, size_bytes: int, least_values: int) -> None:
+        """So many fit whatever their size."""
+        super().__init__(size_bytes, lambda own_bytes: min(own_bytes, size_bytes // least_values))
         self._lock = threading.Lock()
 
     def __call__(self, function: Function) -> Function:
@@ -92,4 +92,4 @@ def _size_bytes(value: Any) -> int:
 
 
 # What is read, or worked out for a whole run; single files of the large tables; what is worked out for a selection.
-TABLES, FILES, RESULTS = Budget(1 << 30), Budget(80 << 20), Budget(96 << 20)
+TABLES, FILES, RESULTS = Budget(1 << 30, 8), Budget(80 << 20, 4), Budget(96 << 20, 2)

@@ -1,12 +1,16 @@
 import getpass
 import json
+import os
 import platform
 import re
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
 
-from tb_itt_plugin.export import page
+from tb_itt_plugin.export import ahead, page
 from tests.compare.synthetic import training_trace
 from tests.frameworks.model import IMPORT, MARKED_LOOP, MODEL
 from tests.recorder.programs import run_warm
@@ -125,3 +129,37 @@ def test_contents_that_fill_several_frames_come_out_whole_and_can_be_cut(tmp_pat
     (tmp_path / "report.html").write_bytes(contents.html(b"three"))
     contents.close()
     assert decoded(tmp_path / "report.html") == "one two and three"
+
+
+def test_the_command_gives_the_same_report_with_a_second_process_as_without(tmp_path, monkeypatch):
+    traces = [training_trace(tmp_path / f"{name}.json", epochs=2) for name in "ab"]
+    program = "import sys; from tb_itt_plugin.cli import program; sys.exit(program())"
+    subprocess.run(
+        [sys.executable, "-c", program, "export", *traces, "-o", tmp_path / "two.html"], check=True
+    )
+    monkeypatch.setattr(ahead.os, "sched_getaffinity", lambda _: {0})
+    export(*traces, to=tmp_path / "one.html")
+
+    assert '["compare",' in decoded(tmp_path / "one.html")
+    assert json.loads(decoded(tmp_path / "two.html")) == json.loads(decoded(tmp_path / "one.html"))
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it takes two cores")
+def test_questions_are_still_answered_if_the_second_process_dies():
+    program = """
+        import os
+        from tb_itt_plugin.export.ahead import Ahead
+        first = os.getpid()
+        def answer(name):
+            if os.getpid() != first and name == "fatal":
+                os._exit(1)
+            return f"{name} {os.getpid() == first}"
+        ahead = Ahead(answer)
+        ahead.expect(["early", "fatal", "late"])
+        ahead._expected["fatal"].exception()
+        ahead.expect(["later"])
+        print(*map(ahead.answer, ["early", "fatal", "late", "later"]))
+        ahead.close()
+    """
+    done = subprocess.run([sys.executable, "-c", textwrap.dedent(program)], capture_output=True, text=True)
+    assert done.stdout == "early False fatal True late True later True\n", done.stderr

@@ -150,13 +150,10 @@ class SignificanceTest:
         """How far other unchanged ops moved apart from each other."""
         keys = self._stratum.keys
         names = {keys[column].name for column in self._columns}
-        peers = [column for column in self._stratum.controls if keys[column].name not in names]
+        peers = [column for column in self._stratum.controls.tolist() if keys[column].name not in names]
         if not peers:
             return 0
-        low_s, high_s = (
-            (side.matrix.time_s[np.ix_(side.rows, peers)] / side.slowness[:, None]).mean(axis=0) + 1e-9
-            for side in (quick, slow)
-        )
+        low_s, high_s = (side.matrix.steady_means_s(side.rows)[peers] + 1e-9 for side in (quick, slow))
         return float(np.expm1(weighted_quantile(np.abs(np.log(high_s / low_s)), np.sqrt(low_s), 0.6)))
 
 

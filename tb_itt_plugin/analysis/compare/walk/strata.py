@@ -30,11 +30,18 @@ class StepMatrix:
     by_called_s: dict[Key, Counter[str | None]] = field(default_factory=dict)
     # How long the unchanged ops took in each step, where 1 is usual for the first selection.
     slowness: Array = field(init=False)
-    # Every group of keys asks for that of the same few sets of steps.
+    # Every group of keys asks for these of the same few sets of steps.
     jitters: dict[object, tuple[float, float]] = field(default_factory=dict, init=False)
+    _means_s: dict[bytes, Array] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self.slowness = np.ones(len(self.time_s))
+
+    def steady_means_s(self, rows: Array) -> Array:
+        """Of each key in these steps, at the usual pace."""
+        if (key := rows.tobytes()) not in self._means_s:
+            self._means_s[key] = (self.time_s[rows] / self.slowness[rows, None]).mean(axis=0)
+        return self._means_s[key]
 
 
 @dataclass
@@ -123,7 +130,9 @@ def _tabulate(tables: list[tuple[Keys, Calls]], rest: Key) -> tuple[list[Key], l
         by_node_s = np.bincount(calls["node"], calls["self_s"]).tolist()
         for node in np.flatnonzero(np.bincount(calls["node"])).tolist():
             times_s[own.key[node]] = times_s.get(own.key[node], 0) + by_node_s[node]
-    named = sorted(times_s.keys() - {rest, WAIT}, key=lambda key: (-times_s[key], str(key)))
+    least_s = sorted(times_s.values())[-_MOST_KEYS - 2] if len(times_s) > _MOST_KEYS + 2 else -np.inf
+    named = [key for key, time_s in times_s.items() if time_s >= least_s and key not in (rest, WAIT)]
+    named.sort(key=lambda key: (-times_s[key], str(key)))
     keys = [rest, *named[:_MOST_KEYS]]
     columns = {key: column for column, key in enumerate(keys)}
 
