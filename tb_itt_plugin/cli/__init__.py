@@ -15,17 +15,17 @@ from tb_itt_plugin.model.printable import printable
 COMMANDS = ("run", "summary", "runs", "view", "import_", "top", "diff", "tune", "export", "ingest", "doctor")
 
 
-class _WithoutPandas:
-    """pyarrow imports pandas wherever it can, which takes longer than reading a small run."""
+class _WithoutExtras:
+    """pyarrow imports pandas and its clients for clouds if it can, which takes longer than reading a small run."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("This command does not use pandas.", name=name)
+        if name in ("pandas", "pyarrow._azurefs", "pyarrow._gcsfs", "pyarrow._hdfs", "pyarrow._s3fs"):
+            raise ModuleNotFoundError(f"This command does not use {name}.", name=name)
 
 
 def tune_process() -> None:
     """For one that answers a question and ends."""
-    sys.meta_path.insert(0, _WithoutPandas())
+    sys.meta_path.insert(0, _WithoutExtras())
     # Its threads would spin beside ours as numpy loads, with no matrices to multiply.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # It makes many objects and few cycles.
@@ -46,7 +46,9 @@ def program() -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="tb-itt", description="A profiler for training on CPUs.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in COMMANDS:
+    words = sys.argv[1:] if arguments is None else arguments
+    # The others' imports are needed only to list them.
+    for name in [own for own in COMMANDS if own.rstrip("_") in words[:1]] or COMMANDS:
         module = import_module(f"{__name__}.{name}")
         about = module.__doc__ or ""
         command = commands.add_parser(name.rstrip("_"), help=about.partition("\n")[0], description=about)

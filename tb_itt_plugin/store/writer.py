@@ -17,8 +17,9 @@ from tb_itt_plugin.model.columns import Columns, length
 from tb_itt_plugin.model.tables import SCHEMAS
 from tb_itt_plugin.store.cache import StoredFile
 
+# Columns that can hold no null are written faster.
 ARROW_SCHEMAS = {
-    table: pa.schema([(name, pa.type_for_alias(kind)) for name, kind in columns.items()])
+    table: pa.schema([(name, pa.type_for_alias(kind), table != "slices") for name, kind in columns.items()])
     for table, columns in SCHEMAS.items()
 }
 

@@ -5,7 +5,6 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from tb_itt._for_viewer import masked_command, masked_text
 from tb_itt_plugin.importers.capture.journal import Journal
 from tb_itt_plugin.model.origin import Origin
 
@@ -28,6 +27,10 @@ def read_origin(capture: Path, journal: Journal) -> Origin:
 
 def _released_command(line: str) -> list[str]:
     """Earlier releases kept its first 500 characters, and masked nothing."""
+    if not line:
+        return []
+    from tb_itt._for_viewer import masked_command, masked_text
+
     try:
         return masked_command(shlex.split(line))
     except ValueError:

@@ -82,7 +82,7 @@ def _assemble(collector: Collector, envelope: bytes, losses: Losses) -> Recordin
 def _check_overlap(slices: Intervals) -> None:
     most = limits.MAX_OPEN_RANGES
     # Too many are open if a range starts before the one `most` places earlier, among the ends, has ended.
-    starts_ns, ends_ns = (np.sort(times_ns, kind="stable") for times_ns in (slices.start_ns, slices.end_ns))
+    starts_ns, ends_ns = np.sort(slices.start_ns), np.sort(slices.end_ns)
     if (starts_ns[most:] < ends_ns[:-most]).any():
         raise InputError(
             f"More than {most:,} ranges are open at once on one thread, the limit. "

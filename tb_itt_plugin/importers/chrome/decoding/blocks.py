@@ -15,7 +15,7 @@ from tb_itt_plugin.importers.packing import GZIP_MAGIC, check_expansion
 from tb_itt_plugin.model.sources import Progress
 
 # Smaller blocks decode the same kinds of event more often, and larger ones leave the CPU's cache.
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 22
 
 
 def read_blocks(file: io.BufferedReader, losses: Losses, progress: Progress) -> Iterator[bytes]:

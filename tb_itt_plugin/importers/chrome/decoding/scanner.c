@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SLOTS 4096
+#define SLOTS 16384
 #define MAX_TEMPLATES (SLOTS / 2)
 #define MAX_HOLES 10
 #define GUESSES 4
