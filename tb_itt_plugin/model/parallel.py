@@ -1,4 +1,4 @@
-"""Spreads work on arrays over threads. numpy, Arrow and our scanner release the GIL meanwhile."""
+"""Spreads work on arrays over threads. numpy and Arrow release the GIL meanwhile."""
 
 import os
 from collections import deque
@@ -14,10 +14,13 @@ _Result = TypeVar("_Result")
 _MOST_THREADS = 3
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def in_order(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
     """As `map`. The caller's thread takes the items, and stays only a few ahead of the results."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads, items = min(cores, _MOST_THREADS), iter(items)
+    threads, items = min(usable_cores(), _MOST_THREADS), iter(items)
     first = deque(islice(items, min(threads, 2)))
     if len(first) < 2:
         yield from map(work, chain(first, items))

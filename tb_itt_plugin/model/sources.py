@@ -26,6 +26,7 @@ class Source:
     series: str | None = None
     # What it was unpacked from, if `path` is in the cache.
     archive: Path | None = None
+    growing: bool = False
 
     @property
     def name(self) -> str:

@@ -13,7 +13,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +22,7 @@ import platformdirs
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.sources import Source
 from tb_itt_plugin.model.tables import SCHEMA_VERSION, CaptureInfo
+from tb_itt_plugin.model.version import VERSION
 
 MAX_CACHE_BYTES = 20 * 2**30
 _MANIFEST = "manifest"
@@ -70,6 +70,11 @@ class Entry:
 def cache_folder() -> Path:
     # In a folder of its own, since trimming deletes things and the user's folder may hold others.
     return Path(os.environ.get("TB_ITT_CACHE_DIR") or platformdirs.user_cache_dir("tb-itt")) / "tb-itt-tables"
+
+
+def has(source: Source) -> bool:
+    """Only `find` tells whether the entry is whole."""
+    return os.path.isdir(_entry_folder(source))  # noqa: PTH112
 
 
 def find(source: Source) -> Entry | None:
@@ -139,13 +144,8 @@ def unpacked(source: Source, fill: Callable[[Path], None]) -> Path:
 
 
 def _entry_folder(source: Source) -> Path:
-    fingerprint = f"{SCHEMA_VERSION} {_version()} {source.importer} {source.fingerprint}"
+    fingerprint = f"{SCHEMA_VERSION} {VERSION} {source.importer} {source.fingerprint}"
     return cache_folder() / _digest(str(source.path.resolve())) / _digest(fingerprint)
-
-
-@functools.cache
-def _version() -> str:
-    return version("tb-itt")
 
 
 @functools.lru_cache(maxsize=10_000)

@@ -12,7 +12,6 @@ from tb_itt_plugin.analysis.tables.report_cores import without_aliases
 from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Grouping, Row, Table
 from tb_itt_plugin.analysis.tables.sampled import SampleMetrics, set_cpu_time, undecoded_notices
 from tb_itt_plugin.analysis.tables.shape_coverage import coverage_notices, state_text
-from tb_itt_plugin.analysis.tables.tensor_rows import tensor_table
 from tb_itt_plugin.model.machine import most_cores
 from tb_itt_plugin.model.metrics.catalogue import METRICS
 from tb_itt_plugin.model.metrics.descriptions import describe
@@ -42,6 +41,8 @@ _HOW_TO_GET = {
 @RESULTS
 def table(selection: Selection, by: str = "task") -> Table:
     if by == "memory":
+        from tb_itt_plugin.analysis.tables.tensor_rows import tensor_table
+
         return tensor_table(selection)
     if by not in GROUPINGS:
         raise InputError(f"Rows cannot be grouped by '{by}'. Choose from {', '.join(GROUPINGS)}, memory.")

@@ -7,9 +7,6 @@ from pathlib import Path
 
 from tb_itt_plugin.importers.vtune.report import causes, content, layout, lines
 from tb_itt_plugin.importers.vtune.report.grid import Grid
-from tb_itt_plugin.importers.vtune.report.summary import add_summary
-from tb_itt_plugin.importers.vtune.report.timeline import add_bins, add_intervals
-from tb_itt_plugin.importers.vtune.report.totals import add_totals
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.recording import Recording
 from tb_itt_plugin.model.sources import Progress, Source, file_fingerprint
@@ -56,6 +53,8 @@ def read(source: Source, progress: Progress) -> Recording:
 
 
 def _add_output(recording: Recording, output: lines.Output, progress: Progress) -> None:
+    from tb_itt_plugin.importers.vtune.report.summary import add_summary
+
     sections = list(layout.sections(output.lines))
     if output.overlong:
         raise InputError(
@@ -91,6 +90,9 @@ def _skipped(skipped: list[lines.Line]) -> Notice:
 
 
 def _add_grid(recording: Recording, grid: Grid) -> None:
+    from tb_itt_plugin.importers.vtune.report.timeline import add_bins, add_intervals
+    from tb_itt_plugin.importers.vtune.report.totals import add_totals
+
     kind = layout.kind_of(grid.header)
     if kind == "gprof-cc":
         raise InputError(
