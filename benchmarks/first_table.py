@@ -28,6 +28,6 @@ def measure(scratch: Path, size: float) -> Iterator[Ratio]:
         growth.append(
             (call(_RECORD, _KIND, 5 * ops, scratch / f"long-{repeat}").peak_bytes, training.peak_bytes)
         )
-    yield Ratio(f"First op table at {ops:,} ops: torch.profiler / tb-itt", "s", times, at_least=50)
+    yield Ratio(f"First op table at {ops:,} ops: torch.profiler / tb-itt", "s", times, at_least=100)
     yield Ratio("Its peak memory: tb-itt / torch.profiler", "bytes", peaks, at_most=0.1)
     yield Ratio(f"Training's peak memory: {5 * ops:,} ops / {ops:,} ops", "bytes", growth, at_most=1.02)

@@ -53,7 +53,7 @@ def measure(scratch: Path, size: float) -> Iterator[Ratio]:
         if [table[op][0] for op in _COMPARED_OPS] != _calls(pairs[0][0]):
             sys.exit("Perfetto's table disagrees on the number of calls.")
         engine_pairs.append((engine_s, ours(trace, turn).wall_s))
-    yield Ratio("The same: Perfetto's wasm engine / tb-itt", "s", engine_pairs, at_least=1)
+    yield Ratio("The same: Perfetto's wasm engine / tb-itt", "s", engine_pairs, at_least=6)
 
     large, repeats = scratch / "large.json", int(2e9 * size / trace.stat().st_size) + 1
     call(repeat_on_threads, trace, large, repeats)

@@ -1,5 +1,6 @@
 """Numbers labels and call paths, and works out what each path belongs to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -38,6 +39,7 @@ class Node(NamedTuple):
 # The work itself, on a thread of the backend's.
 COLLECTIVES = ("gloo:", "nccl:", "ccl:", "xccl:")
 _COMMUNICATION = ("c10d::", "_c10d_functional::", "record_param_comms", *COLLECTIVES)
+_PART_NAMES = [part.name.lower() for part in Part]
 _RECENT_BITS = 16
 _LABEL_BITS = 0xFFFFFFFF
 _SCATTER = -0x61C8864680B583EB  # 2**64 over the golden ratio.
@@ -59,11 +61,10 @@ class CallTree:
         self._recent = np.full(slots, -1), np.zeros(slots, np.int32), np.zeros(slots, np.int32)
 
     def label_id(self, label: Label) -> int:
-        if label not in self._label_ids:
-            self._label_ids[label] = len(self.labels)
+        if (label_id := self._label_ids.setdefault(label, len(self.labels))) == len(self.labels):
             self.labels.append(label)
             self.meanings.append(meaning_of(label))
-        return self._label_ids[label]
+        return label_id
 
     def nodes_of(self, label: Ids, depth: Ids, parent: Ints) -> Ids:
         """The call path of each slice. The slices come by depth, and `parent` points among them."""
@@ -97,8 +98,10 @@ class CallTree:
             recent_keys[slots], recent_nodes[slots], recent_stems[slots] = keys[rows], node[rows], stem[rows]
         return node, stem
 
-    def label_rows(self, certainty: dict[Role, Certainty], paths: dict[str, str]) -> list[tuple[Any, ...]]:
-        return [
+    def label_rows(
+        self, certainty: dict[Role, Certainty], paths: dict[str, str]
+    ) -> Iterator[tuple[Any, ...]]:
+        return (
             (
                 index,
                 paths.get(label.name, label.name) if meaning.role is Role.MODULE else label.name,
@@ -106,23 +109,23 @@ class CallTree:
                 # An epoch or step that lost to a more certain kind is only a scope.
                 Role.SCOPE if meaning.certainty < certainty.get(meaning.role, 0) else meaning.role,
                 meaning.number,
-                msgspec.json.encode(_with_paths(dict(label.facts), paths)).decode(),
-                msgspec.json.encode(dict(label.notes)).decode(),
+                _json(_with_paths(dict(label.facts), paths)),
+                _json(dict(label.notes)),
             )
             for index, (label, meaning) in enumerate(zip(self.labels, self.meanings, strict=True))
-        ]
+        )
 
-    def node_rows(self, paths: dict[str, str]) -> list[tuple[Any, ...]]:
-        return [
+    def node_rows(self, paths: dict[str, str]) -> Iterator[tuple[Any, ...]]:
+        return (
             (
                 index,
                 *node[:4],
                 node.module and paths.get(node.module, node.module),
-                node.part.name.lower(),
+                _PART_NAMES[node.part],
                 node.outermost,
             )
             for index, node in enumerate(self.nodes)
-        ]
+        )
 
     def _node_id(self, parent: int, label_id: int) -> int:
         if (key := parent << 32 | label_id) in self._node_ids:
@@ -162,6 +165,10 @@ class CallTree:
                 return True
             node = self.nodes[node].parent
         return False
+
+
+def _json(values: dict[str, Any]) -> str:
+    return msgspec.json.encode(values).decode() if values else "{}"
 
 
 def _with_paths(facts: dict[str, Any], paths: dict[str, str]) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Tells from a task's domain and name what part it plays in training."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum
+from typing import NamedTuple
 
 from tb_itt_plugin.model import labels
 from tb_itt_plugin.model.labels import Label, Role
@@ -16,8 +17,7 @@ class Certainty(IntEnum):
     RECORDED = 2  # In the recorder's own domains.
 
 
-@dataclass(frozen=True)
-class Meaning:
+class Meaning(NamedTuple):
     role: Role
     certainty: Certainty = Certainty.NAMED
     phase: str | None = None
@@ -31,6 +31,8 @@ INFERRED_DOMAIN = "tb_itt.inferred"
 
 LOOP_ROLES = (Role.EPOCH, Role.STEP, Role.WAIT)
 
+# A trace may have hundreds of thousands of labels, which share these.
+_PLAIN = {role: Meaning(role) for role in Role}
 _DOMAIN_ROLES = {
     labels.SCOPE_DOMAIN: Role.SCOPE,
     labels.LOADER_DOMAIN: Role.SCOPE,
@@ -51,9 +53,9 @@ _TORCH_OP = re.compile(r".*::.*|\w+Backward\w*|detach|CopySlices|graph_\d+_.*|(g
 def meaning_of(label: Label) -> Meaning:
     name, domain = label.name, label.domain
     if label.role is not None:
-        return Meaning(label.role)
+        return _PLAIN[label.role]
     if domain in _DOMAIN_ROLES:
-        return Meaning(_DOMAIN_ROLES[domain])
+        return _PLAIN[_DOMAIN_ROLES[domain]]
     if domain == labels.STEP_DOMAIN:
         return Meaning(Role.STEP, Certainty.RECORDED, phase=name.removesuffix("_step"))
     if domain == labels.WAIT_DOMAIN:
@@ -61,7 +63,7 @@ def meaning_of(label: Label) -> Meaning:
     if domain == INFERRED_DOMAIN and name.endswith("_step"):
         return Meaning(Role.STEP, Certainty.NUMBERED, phase=name.removesuffix("_step"))
     if domain.startswith("dnnl::primitive"):
-        return Meaning(Role.PRIMITIVE)
+        return _PLAIN[Role.PRIMITIVE]
     if match := _EPOCH.fullmatch(name):
         certainty = Certainty.RECORDED if domain == labels.EPOCH_DOMAIN else Certainty.NAMED
         return Meaning(Role.EPOCH, certainty, number=int(match[2]), stem=match[1])
@@ -73,10 +75,10 @@ def meaning_of(label: Label) -> Meaning:
     if match := _NAMED_WAIT.fullmatch(name):
         return Meaning(Role.WAIT, phase=match[1])
     if name.startswith("enumerate(DataLoader)#"):
-        return Meaning(Role.WAIT)
+        return _PLAIN[Role.WAIT]
     if domain == labels.TORCH_DOMAIN:
-        return Meaning(Role.OP if _TORCH_OP.fullmatch(name) else Role.SCOPE)
-    return Meaning(Role.TASK)
+        return _PLAIN[Role.OP if _TORCH_OP.fullmatch(name) else Role.SCOPE]
+    return _PLAIN[Role.TASK]
 
 
 def with_custom_functions(found: list[Label]) -> list[Label]:

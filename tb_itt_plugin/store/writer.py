@@ -3,10 +3,11 @@
 import os
 import shutil
 import zlib
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ ARROW_SCHEMAS = {
 }
 
 _BUFFERED_ROWS = 100_000
+_LEAST_HANDED_OVER_ROWS = 5_000
 # Fewer are written again with each reload of a growing run, which would otherwise leave thousands of tiny files.
 _LEAST_SETTLED_ROWS = 20_000
 # The columns by which a question can pass over the files of a large table.
@@ -65,6 +67,7 @@ class Writer:
         self._previous = previous
         self._files: dict[str, StoredFile] = {}
         self._buffers: dict[str, list[pa.Table]] = defaultdict(list)
+        self._buffered: Counter[str] = Counter()
         # Compression releases the GIL, so it overlaps with the next chunk's arithmetic.
         self._background = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
@@ -78,6 +81,7 @@ class Writer:
                 shutil.copyfile(self._previous / name, self._folder / name)
         self._files |= written.files
         self._buffers |= {table: [rows] for table, rows in written.rows.items()}
+        self._buffered.update({table: len(rows) for table, rows in written.rows.items()})
 
     def append(self, table: str, columns: Columns | None, **texts: str) -> None:
         """`texts` are the columns that have the same in every row."""
@@ -87,9 +91,10 @@ class Writer:
             }
             self._buffer(table, _arrow(table, [given[name] for name in SCHEMAS[table]]))
 
-    def append_rows(self, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
-        if rows:
-            self._buffer(table, _arrow(table, list(zip(*rows, strict=True))))
+    def append_rows(self, table: str, rows: Iterable[tuple[Any, ...]]) -> None:
+        rows = iter(rows)
+        while some := list(islice(rows, _BUFFERED_ROWS // 4)):
+            self._buffer(table, _arrow(table, list(zip(*some, strict=True))))
 
     def write_chunk(self, chunk: int, slices: Columns) -> None:
         """Several threads may call this at once."""
@@ -110,19 +115,23 @@ class Writer:
 
     def _buffer(self, table: str, rows: pa.Table) -> None:
         self._buffers[table].append(rows)
-        if sum(map(len, self._buffers[table])) >= _BUFFERED_ROWS:
+        self._buffered[table] += len(rows)
+        if self._buffered[table] >= _BUFFERED_ROWS:
             self._write_buffer(table)
 
     def _write_buffers(self, least_rows: int) -> None:
-        for table, own in list(self._buffers.items()):
-            if sum(map(len, own)) >= least_rows:
-                self._write_buffer(table)
+        for table in [table for table, rows in self._buffered.items() if rows >= least_rows]:
+            self._write_buffer(table)
         self._wait()
 
     def _write_buffer(self, table: str) -> None:
         self._wait()
         name, rows = f"{table}.{len(self._files)}.parquet", pa.concat_tables(self._buffers.pop(table))
-        self._writing = self._background.submit(self._store, name, rows)
+        del self._buffered[table]
+        if len(rows) < _LEAST_HANDED_OVER_ROWS:
+            self._store(name, rows)
+        else:
+            self._writing = self._background.submit(self._store, name, rows)
 
     def _store(self, name: str, rows: pa.Table) -> None:
         encodings = _ENCODINGS[name.partition(".")[0]]

@@ -1,5 +1,6 @@
 """Gives the events of one batch after another their labels and tracks."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -132,7 +133,7 @@ class Collector:
         return self._remembered[key]
 
     def _describe(self, event: Event) -> int:
-        name, category = text_of(event.name) or UNNAMED, text_of(event.cat)
+        name, category = text_of(event.name) or UNNAMED, sys.intern(text_of(event.cat))
         if event.ph == "X" and category == "Trace" and name.startswith("PyTorch Profiler"):
             return _SPAN
         if event.ph == "X" and category == _INSTANT_CATEGORY:

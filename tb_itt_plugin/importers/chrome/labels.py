@@ -137,10 +137,11 @@ class LabelTable:
         if label.facts and full:
             self._losses.add(Loss.FACTS)
             return self.intern(replace(label, facts=())) if fallback is None else fallback
-        self._note_sets[name] += bool(label.notes)
+        if label.notes:
+            self._note_sets[name] += 1
         self._ids[label] = len(self.labels)
         self.labels.append(label)
-        return self._ids[label]
+        return len(self.labels) - 1
 
     def _note(self, value: Any) -> Fact:
         if type(value) in (int, float) and abs(value) < 2**53:

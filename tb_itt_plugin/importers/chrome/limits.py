@@ -2,7 +2,7 @@
 
 MAX_HEADER_BYTES = 64 << 20
 MAX_EVENT_BYTES = 16 << 20
-MAX_NAMES = 500_000
+MAX_NAMES = 300_000  # Their table then fits into 1 GB.
 MAX_TRACKS = 50_000
 MAX_OPEN_RANGES = 30_000
 # Beyond this many, a file in which most events are unreadable is not taken for a trace.
