@@ -18,6 +18,8 @@ BENCHMARKS = (
     "first_table",
     "summary",
     "json_trace",
+    "trace_names",
+    "one_capture",
     "scale",
     "growing",
     "start",

@@ -6,10 +6,10 @@ import struct
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import chain, compress, repeat
+from itertools import compress, repeat
 from operator import add, ne
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 # The magic, the places of the segments' and sections' headers, and their numbers.
 _HEADER = struct.Struct("<6s26xQQ8xH2xH2x")
@@ -104,9 +104,12 @@ def _symbols_holding(offsets: Sequence[int], table: bytes) -> list[memoryview]:
     letters = bytearray(len(table) // 12)
     # Without their top bit they are letters, which `re` sifts ten times faster than a set does numbers.
     letters[::2], letters[1::2] = table[10::24], table[11::24].translate(bytes(range(128)) * 2)
-    near = re.finditer(f"[{''.join(sorted(regions))}]", letters.decode("utf-16-le"))
+    near: Iterator[re.Match[Any]] = re.finditer(f"[{''.join(sorted(regions))}]", letters.decode("utf-16-le"))
     large = (re.finditer(rb"[^\0]", table[place::24]) for place in (18, 19))
-    rows, words = sorted(set(map(re.Match.start, chain(near, *large)))), memoryview(table).cast("Q")
+    rows, words = (
+        sorted({own.start() for found in (near, *large) for own in found}),
+        memoryview(table).cast("Q"),
+    )
     starts, sizes = (list(map(words[field::3].__getitem__, rows)) for field in (1, 2))
     before_start, before_end = (
         map(bisect_left, repeat(offsets), own) for own in (starts, map(add, starts, sizes))
