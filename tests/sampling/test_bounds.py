@@ -134,7 +134,8 @@ def test_a_try_in_which_a_thread_lost_its_core_counts_only_for_want_of_another()
 
 def test_roofs_of_a_busy_machine_are_soon_due_again_and_never_replace_quiet_ones(tmp_path, monkeypatch):
     monkeypatch.setenv("TB_ITT_CACHE_DIR", str(tmp_path))
-    measured = roof_cache.measure_roofs("machine", 1, LIBRARY)
+    # A try gives nothing if other programs held its core throughout the few milliseconds of one roof.
+    measured = next(filter(None, (roof_cache.measure_roofs("machine", 1, LIBRARY) for _ in range(50))))
     sizes, rates = zip(*measured["bandwidths"], strict=True)
     assert sorted(sizes) == list(sizes) and rates[0] >= rates[-1] == measured["bytes_per_s"] > 0
 
