@@ -43,8 +43,8 @@ _ENCODINGS = {
     }
     for table, columns in SCHEMAS.items()
 }
-# A file takes at least a block of the disk.
-_LEAST_COMPRESSED_BYTES = 4096
+# Setting up the compression of each column takes longer than writing a smaller table.
+_LEAST_COMPRESSED_BYTES = 32 << 10
 
 
 def chunk_file(chunk: int) -> str:

@@ -1,10 +1,12 @@
 """Joins a step's description to its tasks, and so gives each op and module its facts."""
 
+import threading
 from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from cachetools import LRUCache, cached
 
 from tb_itt_plugin.importers.capture.descriptions.costs import Call, Cost, cost_of, tensors_of
 from tb_itt_plugin.importers.capture.descriptions.doubt import tasks_in_doubt
@@ -17,7 +19,7 @@ from tb_itt_plugin.importers.capture.descriptions.placing import (
 )
 from tb_itt_plugin.model.dtypes import dtype_name
 from tb_itt_plugin.model.labels import MODULE_DOMAIN, TORCH_DOMAIN, AnyFact, Label, Role
-from tb_itt_plugin.model.recording import Ids, Ints
+from tb_itt_plugin.model.recording import END, Ids, Ints
 from tb_itt_plugin.model.shapes import IN_DOUBT
 
 # FLOPs, bytes moved, kernels, and bytes allocated.
@@ -35,6 +37,16 @@ class Description(msgspec.Struct):
     ops: list[tuple[int, int, int]]  # A call, the parent op, and autograd's sequence number.
     # For each tensor that an op took, the op that allocated its storage, or a negative number for an older one.
     origins: list[list[int]] | None = None
+
+
+class _Step(NamedTuple):
+    calls: list[Call]
+    ops: list[tuple[int, int, int]]
+    origins: list[list[int]] | None
+    sources: list[str | None]
+    # For each record, its label and its source.
+    edges: list[int]
+    lines: list[int]
 
 
 class Described(NamedTuple):
@@ -56,22 +68,41 @@ def labels_with_facts(
 ) -> Described:
     """Takes the described step's records: their places among `labels`, negative for an end, and their positions."""
     lines = np.searchsorted([position for position, _ in description.lines], positions, side="right") - 1
-    tasks, inputs = _tasks(description, labels, edges.tolist(), lines.tolist())
+    # Ranks, and launches of one program, describe the same step in numbers of their own. Here they get the same.
+    numbers: dict[int, int] = {END: END}
+    own_edges = [numbers.setdefault(number, len(numbers) - 1) for number in edges.clip(END).tolist()]
+    texts = list(map(msgspec.json.encode, description.calls))
+    calls: dict[bytes, int] = {}
+    ops = [
+        (calls.setdefault(texts[call], len(calls)), parent, number)
+        for call, parent, number in description.ops
+    ]
+    distinct = dict(zip(texts, description.calls, strict=True))
+    sources = [*(source for _, source in description.lines), None]
+    step = _Step(
+        [distinct[text] for text in calls], ops, description.origins, sources, own_edges, lines.tolist()
+    )
+    return _described(step, tuple(labels[number] for number in numbers if number != END))
+
+
+@cached(LRUCache(8), lambda step, labels: (msgspec.msgpack.encode(step), labels), threading.Lock())
+def _described(step: _Step, labels: tuple[Label, ...]) -> Described:
+    tasks, inputs = _tasks(step, labels)
     kinds: dict[tuple[tuple[int, int, str | None], bool, Chain | None, _Work], int] = {}
     is_numbered = [task.sequence_number >= 0 for task in tasks]
-    works = _works(tasks, [call for _, call, _ in inputs], description.calls)
+    works = _works(tasks, [call for _, call, _ in inputs], step.calls)
     keys = zip(inputs, is_numbered, places_of(tasks), works, strict=True)
     own = np.array([kinds.setdefault(key, len(kinds)) for key in keys], np.int32)
 
     found = []
     for (number, call, source), has_number, chain, work in kinds:
-        facts = _input_facts(description.calls[call], source) if call >= 0 else {}
+        facts = _input_facts(step.calls[call], source) if call >= 0 else {}
         label, facts = labels[number], facts | place_facts(chain) | _work_facts(*work)
         # Autograd numbers the forward of a custom Function, and no range that the program made.
         is_op = has_number and "::" not in label.name and "Backward" not in label.name
         role = Role.OP if is_op else label.role
         found.append(Label(label.name, label.domain, role, tuple(sorted(facts.items())), label.notes))
-    doubted = np.array(tasks_in_doubt(tasks, description.calls, description.ops, description.origins), bool)
+    doubted = np.array(tasks_in_doubt(tasks, step.calls, step.ops, step.origins), bool)
     shared = own.copy()
     for kind in dict.fromkeys(own[doubted].tolist()):
         shared[doubted & (own == kind)] = len(found)
@@ -84,33 +115,27 @@ def _without_shapes(label: Label) -> Label:
     return replace(label, facts=((IN_DOUBT, 1), *kept))
 
 
-def _tasks(
-    description: Description, labels: list[Label], edges: list[int], lines: list[int]
-) -> tuple[list[Task], list[tuple[int, int, str | None]]]:
+def _tasks(step: _Step, labels: tuple[Label, ...]) -> tuple[list[Task], list[tuple[int, int, str | None]]]:
     """With each one's label, its call or -1, and its source."""
     tasks: list[Task] = []
     inputs: list[tuple[int, int, str | None]] = []
-    met = {number: labels[number] for number in set(edges) if number >= 0}
-    counted = {number: label for number, label in met.items() if is_counted(label)}
-    recorded, names = {label.name for label in met.values()}, [call.name for call in description.calls]
-    ops = [
-        (op, call, number) for op, (call, _, number) in enumerate(description.ops) if names[call] in recorded
-    ]
+    counted = {number: label for number, label in enumerate(labels) if is_counted(label)}
+    recorded, names = {label.name for label in labels}, [call.name for call in step.calls]
+    ops = [(op, call, number) for op, (call, _, number) in enumerate(step.ops) if names[call] in recorded]
     ops.reverse()
-    sources = [*(source for _, source in description.lines), None]
     outer, stack = -1, list[int]()
-    for number, line in zip(edges, lines, strict=True):
+    for number, line in zip(step.edges, step.lines, strict=True):
         if number < 0:
             outer = stack.pop() if stack else -1
             continue
         stack.append(outer)
         if (label := counted.get(number)) is None:
             continue
-        # A range that the program made with ITT alone is not in the description.
+        # A range that the program made with ITT alone is not in the step.
         if ops and names[ops[-1][1]] == label.name and label.domain == TORCH_DOMAIN:
             op, call, sequence_number = ops.pop()
             tasks.append(Task(label, outer, sequence_number, op))
-            inputs.append((number, call, sources[line]))
+            inputs.append((number, call, step.sources[line]))
         else:
             tasks.append(Task(label, outer, -1, -1))
             inputs.append((number, -1, None))
