@@ -67,7 +67,8 @@ class Writer:
         self._previous = previous
         self._files: dict[str, StoredFile] = {}
         self._buffers: dict[str, list[pa.Table]] = defaultdict(list)
-        self._buffered: Counter[str] = Counter()
+        self._buffered: Counter[str] = Counter()  # Rows.
+        self._numbers: Counter[str] = Counter()  # Of the next files.
         # Compression releases the GIL, so it overlaps with the next chunk's arithmetic.
         self._background = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
@@ -80,6 +81,7 @@ class Writer:
             except OSError:  # FAT, and many network and FUSE filesystems, have no hard links.
                 shutil.copyfile(self._previous / name, self._folder / name)
         self._files |= written.files
+        self._numbers.update(name.partition(".")[0] for name in written.files)
         self._buffers |= {table: [rows] for table, rows in written.rows.items()}
         self._buffered.update({table: len(rows) for table, rows in written.rows.items()})
 
@@ -126,8 +128,9 @@ class Writer:
 
     def _write_buffer(self, table: str) -> None:
         self._wait()
-        name, rows = f"{table}.{len(self._files)}.parquet", pa.concat_tables(self._buffers.pop(table))
+        name, rows = f"{table}.{self._numbers[table]}.parquet", pa.concat_tables(self._buffers.pop(table))
         del self._buffered[table]
+        self._numbers[table] += 1
         if len(rows) < _LEAST_HANDED_OVER_ROWS:
             self._store(name, rows)
         else:
