@@ -50,10 +50,10 @@ def measure(scratch: Path, size: float) -> Iterator[Ratio]:
     shutil.rmtree(logdir / "medium")
     tb_itt("ingest", logdir, cache=cache)
     sizes = [[logdir / name, logdir / f"{name}-baseline"] for name in ("large", "small")]
-    for reopen, how, at_most in (False, "", 2), (True, ", with opening the run", None):
+    for reopen, how in (False, ""), (True, ", with opening the run"):
         times = call("benchmarks.viewing:query_times", *sizes, 7, reopen, TB_ITT_CACHE_DIR=cache).answer
         for what, pairs in times.items():
-            yield Ratio(f"{what}{how}: {many} / 1M", "s", pairs, at_most)
+            yield Ratio(f"{what}{how}: {many} / 1M", "s", pairs, at_most=2)
     yield from _frames(logdir, cache, many)
 
 

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from benchmarks.earlier import NOW, with_code_of
+
 # TensorBoard imports TensorFlow where it finds it, which would hide what the plugin adds.
 _PROGRAM = """
 import sys, types
@@ -43,11 +45,13 @@ def chromium() -> str | None:
 
 
 @contextmanager
-def tensorboard(logdir: Path, cache: Path, plugin: str = "with") -> Iterator[tuple[str, int]]:
+def tensorboard(
+    logdir: Path, cache: Path, plugin: str = "with", source: Path = NOW
+) -> Iterator[tuple[str, int]]:
     """Gives its address and process ID, once it listens."""
     flags = ["--logdir", str(logdir), "--host", "127.0.0.1", "--port", "0", "--load_fast=false"]
-    environment = {**os.environ, "TB_ITT_CACHE_DIR": str(cache)}
-    command = [sys.executable, "-c", _PROGRAM, plugin, *flags]
+    environment = {**os.environ, **with_code_of(source, cache)}
+    command = [sys.executable, "-P", "-c", _PROGRAM, plugin, *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
         try:
             found = (re.search(r" at (http://127\.0\.0\.1:\d+/)", line) for line in server.stderr or ())

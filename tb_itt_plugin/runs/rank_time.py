@@ -69,6 +69,8 @@ def rank_steps(run: Run, rank: int) -> ThreadSteps:
     rows = np.flatnonzero(steps["rank"] == rank)
     if steps["is_nested"].any():
         rows = rows[np.lexsort((steps["is_nested"][rows], steps["start_ns"][rows]))]
+    elif len(rows) == len(steps["rank"]):
+        return typed(ThreadSteps, steps)
     return typed(ThreadSteps, steps, rows=rows)
 
 

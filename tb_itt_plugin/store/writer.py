@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tb_itt_plugin.model.columns import Columns, length
+from tb_itt_plugin.model.columns import Columns, length, take
 from tb_itt_plugin.model.tables import SCHEMAS
 from tb_itt_plugin.store.cache import StoredFile
 
@@ -34,6 +34,8 @@ _RANGED = {
     "step_calls": ("step",),
     "coarse_slices": ("chunk", "track", "last_zoom"),
 }
+# The few coarse slices that show when minutes fill the screen have files of their own.
+_FAR_ZOOM = 26
 # Numbers take half the room and time of the default dictionary if their bytes are split, or rising ones subtracted.
 _ENCODINGS = {
     table: {
@@ -87,11 +89,16 @@ class Writer:
 
     def append(self, table: str, columns: Columns | None, **texts: str) -> None:
         """`texts` are the columns that have the same in every row."""
+        if columns and table == "coarse_slices":
+            is_far = columns["last_zoom"] >= _FAR_ZOOM
+            self.append(f"{table}.far", take(columns, is_far))
+            columns = take(columns, ~is_far)
         if columns and (rows := length(columns)):
             given = columns | {
                 name: pa.repeat(pa.scalar(text, pa.string()), rows) for name, text in texts.items()
             }
-            self._buffer(table, _arrow(table, [given[name] for name in SCHEMAS[table]]))
+            kind = table.partition(".")[0]
+            self._buffer(table, _arrow(kind, [given[name] for name in SCHEMAS[kind]]))
 
     def append_rows(self, table: str, rows: Iterable[tuple[Any, ...]]) -> None:
         rows = iter(rows)

@@ -5,10 +5,12 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from tb_itt_plugin.analysis.steps.percentiles import percentiles
 from tb_itt_plugin.analysis.steps.wall_clock import WallClock, wall_clock
 from tb_itt_plugin.analysis.tables.table import elapsed_s
 from tb_itt_plugin.model.columns import Array, Groups, column, first_maximum, length, take
 from tb_itt_plugin.model.labels import SERVING_PHASE
+from tb_itt_plugin.model.recording import Ints
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.tables import COMPUTE_PARTS, ComputePart
 from tb_itt_plugin.runs.inputs import samples_per_s, usual_batch_size
@@ -143,23 +145,31 @@ def step_statistics(steps: StepTimes) -> StepStatistics:
     result.described_steps = int(steps["is_described"].sum())
     result.compiling_steps = int(np.isfinite(steps["compile_s"]).sum())
     result.compile_s = float(np.nansum(steps["compile_s"]))
-    timed = take(steps, steps["timed"])
+    timed = steps if steps["timed"].all() else take(steps, steps["timed"])
     result.timed_steps = length(timed)
     if not length(timed):
         return result
     total_s = timed["total_s"]
     result.mean_s = float(total_s.mean())
-    percentiles_s = np.percentile(total_s, [10, 50, 90, 95, 99]).tolist()
-    result.p10_s, result.median_s, result.p90_s, result.p95_s, result.p99_s = percentiles_s
+    own_s, iteration_s = percentiles(
+        np.array([total_s, timed["iteration_s"]]), [10, 50, 90, 95, 99]
+    ).T.tolist()
+    result.p10_s, result.median_s, result.p90_s, result.p95_s, result.p99_s = own_s
     result.between_s = float(timed["between_s"].mean())
-    result.iteration_s, result.iteration_p99_s = np.percentile(timed["iteration_s"], [50, 99]).tolist()
+    result.iteration_s, result.iteration_p99_s = iteration_s[1], iteration_s[-1]
     result.parts = _mean_parts(timed)
     result.parts_estimated = bool(timed["has_ops"].any() and not timed["has_ops"].all())
-    result.slowest = _span(timed, int(total_s.argmax()))
-    # A typical step is there to be looked into, so it has ops if any has.
-    detailed = take(timed, timed["has_ops"]) if timed["has_ops"].any() else timed
-    result.typical = _span(detailed, int(np.argsort(detailed["total_s"])[(length(detailed) - 1) // 2]))
+    result.typical, result.slowest = typical_and_slowest(timed, np.arange(len(total_s)))
     return result
+
+
+def typical_and_slowest(steps: StepTimes, rows: Ints) -> tuple[Span | None, Span | None]:
+    """Among these rows. A typical step is there to be looked into, so it has ops if any has."""
+    if not len(rows):
+        return None, None
+    detailed = rows[steps["has_ops"][rows]] if steps["has_ops"][rows].any() else rows
+    typical = detailed[np.argsort(steps["total_s"][detailed])[(len(detailed) - 1) // 2]]
+    return _span(steps, typical), _span(steps, rows[steps["total_s"][rows].argmax()])
 
 
 def _mean_parts(steps: StepTimes) -> dict[Part, float | None]:

@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from tb_itt_plugin.analysis.steps.overview import parts_s, step_statistics
+from tb_itt_plugin.analysis.steps.overview import parts_s, typical_and_slowest
+from tb_itt_plugin.analysis.steps.percentiles import percentiles
 from tb_itt_plugin.analysis.steps.stretches import Change, find_stretches, odd_epochs
 from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.analysis.tables.sampled import SampleMetrics
@@ -15,6 +16,7 @@ from tb_itt_plugin.model.labels import SERVING_PHASE, Role
 from tb_itt_plugin.model.metrics.catalogue import METRICS, STEP_READINGS
 from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.model.metrics.metric import Unit
+from tb_itt_plugin.model.recording import Ints
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.tables import COMPUTE_PARTS
 from tb_itt_plugin.runs.calls import costliest_names, times_in_steps
@@ -72,9 +74,8 @@ def _phase_trends(selection: Selection) -> PhaseTrends | None:
     if not len(known):
         return None
     epochs = _shown_epochs(steps, known)
-    steps = take(steps, np.isin(steps["epoch"], epochs))
-    statistics = [step_statistics(take(steps, steps["epoch"] == epoch)) for epoch in epochs]
-    timed = take(steps, steps["timed"])
+    timed = take(steps, np.flatnonzero(np.isin(steps["epoch"], epochs) & steps["timed"]))
+    spans = [typical_and_slowest(timed, rows) for rows in _rows_by_epoch(timed["epoch"], epochs)]
     if selection.phase == SERVING_PHASE:
         timed["iteration_s"] = timed["total_s"]
     least_s = _LEAST_SHARE * float(np.median(timed["iteration_s"])) if length(timed) else 0
@@ -84,8 +85,8 @@ def _phase_trends(selection: Selection) -> PhaseTrends | None:
     return PhaseTrends(
         selection.phase or "",
         epochs.tolist(),
-        [each.typical for each in statistics],
-        [each.slowest for each in statistics],
+        [typical for typical, _ in spans],
+        [slowest for _, slowest in spans],
         [*series, *_sampled_series(selection, epochs), *calls],
         len(known) - len(epochs),
         names_left_out,
@@ -102,12 +103,18 @@ def _shown_epochs(steps: Steps, known: Array) -> Array:
     return np.union1d(odd, evenly_spread(known, MOST_EPOCHS - len(odd))).astype(int)
 
 
+def _rows_by_epoch(step_epochs: Array, epochs: Array) -> list[Ints]:
+    """Takes steps that are all in these epochs."""
+    order = np.argsort(step_epochs, kind="stable")
+    return np.split(order, np.searchsorted(step_epochs[order], epochs[1:]))
+
+
 def _spreads(step_epochs: Array, values: Array, epochs: Array) -> Array:
-    """Takes a row for each step. Gives the percentiles of each column in each epoch."""
-    spreads = np.full((3, values.shape[1], len(epochs)), np.nan)
-    for index, epoch in enumerate(epochs):
-        if (inside := step_epochs == epoch).any():
-            spreads[:, :, index] = np.percentile(values[inside], [50, 10, 90], axis=0)
+    """Takes a column for each step. Gives the percentiles of each row in each epoch, without what is NaN."""
+    spreads = np.full((3, len(values), len(epochs)), np.nan)
+    for index, rows in enumerate(_rows_by_epoch(step_epochs, epochs)):
+        if len(rows):
+            spreads[:, :, index] = percentiles(values[:, rows], [50, 10, 90])
     return spreads
 
 
@@ -132,14 +139,12 @@ def _step_series(steps: Steps, epochs: Array, least_s: float) -> list[TrendSerie
         ("hardware", "Cores used", "cores", steps["cpu_s"] / np.maximum(total_s, 1e-9)),
         *(("hardware", METRICS[key].label, METRICS[key].unit, column(steps, key)) for key in STEP_READINGS),
     ]
+    columns = [own for own in columns if np.isfinite(own[-1]).any()]
+    spreads = _spreads(steps["epoch"], np.array([own[-1] for own in columns]), epochs)
     found = []
-    for kind, name, unit, values in columns:
-        known = np.isfinite(values)
-        if known.any():
-            step_epochs, values = steps["epoch"][known], values[known]
-            median, low, high = _spreads(step_epochs, values[:, None], epochs)[:, 0]
-            changes = _changes(step_epochs, values, median, least_s if unit == "s" else 0)
-            found.append(TrendSeries(kind, name, unit, median.tolist(), low.tolist(), high.tolist(), changes))
+    for (kind, name, unit, values), median, low, high in zip(columns, *spreads, strict=True):
+        changes = _changes(steps["epoch"], values, median, least_s if unit == "s" else 0)
+        found.append(TrendSeries(kind, name, unit, median.tolist(), low.tolist(), high.tolist(), changes))
     return found
 
 
@@ -170,23 +175,22 @@ def _call_series(
     kept, names = costliest_names(selection, MOST_NAMES)
     if not (kept and length(steps)):
         return [], 0
-    column_of = np.full(len(selection.run.paths["name"]), len(kept))
+    series_of = np.full(len(selection.run.paths["name"]), len(kept))
     for index, name in enumerate(kept):
-        column_of[name.nodes] = index
+        series_of[name.nodes] = index
     calls = times_in_steps(selection)
-    order = np.argsort(steps["step"])
-    calls = take(calls, np.isin(calls["step"], steps["step"]))
-    row = order[np.searchsorted(steps["step"][order], calls["step"])]
-    width = len(kept) + 1
-    time_s = np.bincount(
-        row * width + column_of[calls["node"]], calls["time_s"], length(steps) * width
-    ).reshape(-1, width)
+    row_of = np.full(max(steps["step"].max(), calls["step"].max(initial=0)) + 1, -1)
+    row_of[steps["step"]] = np.arange(length(steps))
+    row, width = row_of[calls["step"]], length(steps) + 1
+    # The first column takes the calls of other steps.
+    cells = series_of[calls["node"]] * width + row + 1
+    time_s = np.bincount(cells, calls["time_s"], (len(kept) + 1) * width).reshape(-1, width)[:-1, 1:]
     series = []
     for index, (name, median, low, high) in enumerate(
-        zip(kept, *_spreads(steps["epoch"], time_s, epochs), strict=False)
+        zip(kept, *_spreads(steps["epoch"], time_s, epochs), strict=True)
     ):
         kind = _KINDS.get(name.role, "op")
-        changes = _changes(steps["epoch"], time_s[:, index], median, least_s)
+        changes = _changes(steps["epoch"], time_s[index], median, least_s)
         spread = median.tolist(), low.tolist(), high.tolist()
         series.append(TrendSeries(kind, name.name, "s", *spread, changes, name.domain, name.role))
     return series, names - len(kept)

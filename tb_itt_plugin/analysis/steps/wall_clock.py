@@ -4,13 +4,12 @@ Time in steps is split as the steps are. The rest is cut into stretches, each be
 after the last. Compiling and waiting for data are parts of their own wherever they happen.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypedDict, get_args
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array, column, concatenate, length, take
+from tb_itt_plugin.model.columns import Array, changes, column, concatenate, length, take
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.recording import Floats, Ints, Mask
@@ -70,8 +69,8 @@ class _Stretches(TypedDict):
     """Time outside steps."""
 
     time_s: Floats
-    part: Array
-    aside: Array
+    part: Ints  # Its place in CLOCK_PARTS.
+    activity: Ints  # Its place in _MARKED, or -1.
     epoch: Floats
     after: Ints  # The row of the step whose gap it is in, or -1.
 
@@ -133,9 +132,10 @@ def _one_at_a_time(spans: list[Recorded], rank: int, steps: ThreadSteps) -> list
 
 def _on_stepping_threads(steps: ThreadSteps, spans: list[Recorded], phase: str | None) -> ThreadSteps:
     """Those threads that have steps of the phase. A server has many."""
-    steps = take(steps, np.isin(steps["origin_ns"], [span.start_ns for span in spans]))
-    threads = steps["thread_track"]
-    return take(steps, np.isin(threads, threads[steps["phase"] == phase])) if phase else steps
+    kept, threads = np.isin(steps["origin_ns"], [span.start_ns for span in spans]), steps["thread_track"]
+    if phase:
+        kept &= np.isin(threads, threads[kept & (steps["phase"] == phase)])
+    return steps if kept.all() else take(steps, kept)
 
 
 class _Busy:
@@ -167,23 +167,32 @@ def _stretches(span: Recorded, busy: _Busy, asides: Asides, epochs: list[EpochSp
     start_ns, end_ns = busy.start_ns[inside], busy.end_ns[inside]
     ends_ns = np.array([span.start_ns, span.end_ns])
     edges = [ends_ns, start_ns, end_ns, asides["start_ns"], asides["end_ns"], *epoch_ns]
-    cuts_ns = np.unique(np.concatenate(edges).clip(span.start_ns, span.end_ns))
+    cuts_ns = np.sort(np.concatenate(edges).clip(span.start_ns, span.end_ns))
+    cuts_ns = cuts_ns[changes(cuts_ns)]
     free = _holding(start_ns, end_ns, cuts_ns[:-1]) < 0
     at_ns = cuts_ns[:-1][free]
 
     begun = np.searchsorted(start_ns, at_ns, side="right")
     is_between = (begun > 0) & ((begun < len(start_ns)) | span.info.growing)
-    aside = np.append(asides["aside"], "")[_holding(asides["start_ns"], asides["end_ns"], at_ns)]
+    aside = _holding(asides["start_ns"], asides["end_ns"], at_ns)
+    is_aside = {
+        name: np.append(asides["aside"] == name, False)[aside] for name in ("compile", "wait", *_MARKED)
+    }
     # Without a step, nothing tells start-up from the work.
-    place = np.where(is_between, 1, np.where(begun > 0, 2, 0)) if len(start_ns) else np.full(len(at_ns), 3)
-    part = np.array([*_OUTSIDE_STEPS, "other"], object)[place]
-    part[aside == "compile"], part[aside == "wait"] = "compile", "data_wait"
+    places: dict[ClockPart, Mask] = {
+        "compile": is_aside["compile"],
+        "data_wait": is_aside["wait"],
+        "other": np.full(len(at_ns), not len(start_ns)),
+        "between_steps": is_between,
+        "shutdown": begun > 0,
+    }
+    part = np.select([*places.values()], [*map(CLOCK_PARTS.index, places)], CLOCK_PARTS.index("startup"))
     # The wait that ends the last loader is still the loop's.
-    in_loop = is_between | ((begun > 0) & (aside == "wait"))
+    in_loop = is_between | ((begun > 0) & is_aside["wait"])
     return {
         "time_s": np.diff(cuts_ns)[free] / 1e9,
         "part": part,
-        "aside": aside,
+        "activity": np.select([is_aside[name] for name in _MARKED], range(len(_MARKED)), -1),
         "epoch": np.array([*(own.epoch for own in epochs), np.nan])[
             _holding(epoch_ns[0], epoch_ns[1], at_ns)
         ],
@@ -229,18 +238,31 @@ class _Split:
 
     def parts_s(self, chosen: Mask, outside: Mask) -> dict[ClockPart, float | None]:
         parts_s: dict[ClockPart, float | None] = {}
-        stretches = take(self._stretches, outside)
+        outside_s, stretches = self._outside_s(outside)
+        rows = np.flatnonzero(chosen)
         for part in CLOCK_PARTS:
-            in_steps_s = self._in_steps.get(part, np.full(len(chosen), np.nan))[chosen] * self._scale
-            times_s = np.append(in_steps_s, stretches["time_s"][stretches["part"] == part])
+            in_steps_s = self._in_steps[part][rows] if part in self._in_steps else np.empty(0)
+            in_steps_s = in_steps_s[np.isfinite(in_steps_s)]
             is_known = (
-                np.isfinite(times_s).any()
+                len(in_steps_s)
+                or stretches[part]
                 or (part in _OUTSIDE_STEPS and len(chosen) > 0)
                 or (part == "compile" and self._knows_compiling)
                 or part == "other"
             )
-            parts_s[part] = max(float(np.nansum(times_s)), 0) if is_known else None
+            parts_s[part] = (
+                max(float(in_steps_s.sum()) * self._scale + outside_s[part], 0) if is_known else None
+            )
         return parts_s
+
+    def _outside_s(self, chosen: Mask) -> tuple[dict[ClockPart, float], dict[ClockPart, int]]:
+        """The time of these stretches by part, and their number."""
+        parts = self._stretches["part"][chosen]
+        times_s, counts = (
+            dict(zip(CLOCK_PARTS, np.bincount(parts, weights, len(CLOCK_PARTS)).tolist(), strict=True))
+            for weights in (self._stretches["time_s"][chosen], None)
+        )
+        return times_s, counts
 
     def by_phase(self, phases: list[str], chosen: Mask, outside: Mask) -> list[PhaseClock]:
         found = []
@@ -257,12 +279,9 @@ class _Split:
         found = []
         in_steps = take(asides, np.isin(asides["step"], self._steps["step"][chosen]))
         for activity in _MARKED:
-            times_s: dict[ClockPart, float] = defaultdict(float)
+            times_s = self._outside_s(outside & (self._stretches["activity"] == _MARKED.index(activity)))[0]
             own_ns = (in_steps["end_ns"] - in_steps["start_ns"])[in_steps["aside"] == activity]
-            times_s["other"] = self._scale * int(own_ns.sum()) / 1e9
-            stretches = take(self._stretches, outside & (self._stretches["aside"] == activity))
-            for part in CLOCK_PARTS:
-                times_s[part] += float(stretches["time_s"][stretches["part"] == part].sum())
+            times_s["other"] += self._scale * int(own_ns.sum()) / 1e9
             found += [NamedTime(activity, part, times_s[part]) for part in CLOCK_PARTS if times_s[part]]
         if described_s := self._described_s(chosen, in_steps):
             found.append(NamedTime("described", "other", described_s))
