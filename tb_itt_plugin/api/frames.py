@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,14 +14,15 @@ from tb_itt_plugin.api.notebook import summary_html
 from tb_itt_plugin.api.summary import public_summary
 from tb_itt_plugin.api.top import all_notices, flat_rows
 from tb_itt_plugin.model.columns import column
-from tb_itt_plugin.model.notices import Notice
+from tb_itt_plugin.model.notices import CacheDamagedError, Notice
 from tb_itt_plugin.runs.inputs import all_inputs, step_sizes
 from tb_itt_plugin.runs.rank_time import knows_compiling
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.slices import selected_slices
 from tb_itt_plugin.runs.steps import Steps, selected_steps
 from tb_itt_plugin.runs.tracks import tracks_by_id
-from tb_itt_plugin.store.cache import CacheDamagedError
+
+_Result = TypeVar("_Result")
 
 
 class LoadedRun:
@@ -35,14 +36,14 @@ class LoadedRun:
 
     def summary(self) -> dict[str, Any]:
         """What `tb-itt summary --format json` prints."""
-        return public_summary(Summary(self._selection))
+        return self._read(lambda own: public_summary(Summary(own)))
 
     def _repr_html_(self) -> str:
-        return summary_html(Summary(self._selection))
+        return self._read(lambda own: summary_html(Summary(own)))
 
     def top(self, by: str | None = None) -> pd.DataFrame:
         """The rows of `tb-itt top`, with a column for each metric."""
-        rows = table(self._selection, by or "task")
+        rows = self._read(lambda own: table(own, by or "task"))
         self._tell(all_notices(self._selection, rows))
         headings, cells = flat_rows(rows)
         types = {"count": "Int64", "total_s": "float64", "self_s": "float64", "cpu_s": "float64"}
@@ -53,7 +54,7 @@ class LoadedRun:
 
         `total_s`, `compile_s` and `gap_s` add up to the time from one step's start to the next one's.
         """
-        steps = selected_steps(self._selection, Steps)
+        steps = self._read(lambda own: selected_steps(own, Steps))
         columns = {
             **{name: column(steps, name) for name in ("rank", "epoch", "phase")},
             "step": steps["number"],
@@ -68,18 +69,13 @@ class LoadedRun:
         shapes = [*(own.shapes or None for own in all_inputs(self._selection.run)), None]
         columns["batch_size"] = sizes["batch_size"]
         columns["input_shapes"] = np.fromiter((shapes[own] for own in sizes["input"]), object)
-        columns["rss_bytes"] = step_rss_bytes(self._selection)
+        columns["rss_bytes"] = self._read(step_rss_bytes)
         return pd.DataFrame(columns).astype({"epoch": "Int64", "batch_size": "Int64"})
 
     def slices(self) -> pd.DataFrame:
         """In time order, parents before their children."""
-        try:
-            slices = selected_slices(self._selection)
-        except CacheDamagedError:
-            self._selection = self._open()
-            slices = selected_slices(self._selection)
-        run = self._selection.run
-        tracks = [track for _, track in sorted(tracks_by_id(run).items())]
+        slices, paths = self._read(lambda own: (selected_slices(own), own.run.paths))
+        tracks = [track for _, track in sorted(tracks_by_id(self._selection.run).items())]
         overlaps = np.array([each.kind == "async" for each in tracks], bool)
         track, node = slices["track"], slices["node"]
         self_ns = slices["duration_ns"] - slices["child_ns"]
@@ -87,12 +83,20 @@ class LoadedRun:
             {
                 "pid": np.array([each.pid for each in tracks], np.int64)[track],
                 "tid": np.array([each.tid for each in tracks], np.int64)[track],
-                "domain": run.paths["domain"][node],
-                "name": run.paths["name"][node],
+                "domain": paths["domain"][node],
+                "name": paths["name"][node],
                 **{name: column(slices, name) for name in ("depth", "start_ns", "duration_ns")},
                 "self_ns": pd.arrays.IntegerArray(self_ns, overlaps[track]),
             }
         )
+
+    def _read(self, reader: Callable[[Selection], _Result]) -> _Result:
+        """Large tables stay in the cache until they are needed, and that may have been deleted meanwhile."""
+        try:
+            return reader(self._selection)
+        except CacheDamagedError:
+            self._selection = self._open()
+            return reader(self._selection)
 
     def _tell(self, notices: Iterable[Notice]) -> None:
         for notice in notices:

@@ -9,10 +9,12 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.notices import CacheDamagedError, InputError
 from tb_itt_plugin.model.printable import printable
 
 COMMANDS = ("run", "summary", "runs", "view", "import_", "top", "diff", "tune", "export", "ingest", "doctor")
+# They only read, and answer at the end.
+_ANSWERING = ("top", "diff", "summary", "export")
 
 
 class _WithoutExtras:
@@ -35,12 +37,22 @@ def tune_process() -> None:
 
 def program() -> int:
     """`main`, in a process of its own."""
-    if sys.argv[1:2] in (["top"], ["diff"], ["summary"], ["export"]):
+    if sys.argv[1:] and sys.argv[1] in _ANSWERING:
         tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A locale's own encoding cannot hold every name.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     return main()
+
+
+def _run(args: argparse.Namespace, may_repeat: bool) -> int:
+    """A large table's damage shows only when it is read. Its entry is then gone, and a second try builds it again."""
+    try:
+        return int(args.handler(args))
+    except CacheDamagedError:
+        if not may_repeat:
+            raise
+        return int(args.handler(args))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -56,9 +68,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.set_defaults(handler=module.run)
     args = parser.parse_args(arguments)
     try:
-        status: int = args.handler(args)
+        status = _run(args, may_repeat=words[0] in _ANSWERING)
         sys.stdout.flush()
-    except InputError as error:
+    except (InputError, CacheDamagedError) as error:
         for line in str(error).split("\n"):
             print(f"tb-itt: {printable(line)}", file=sys.stderr)
         return 2

@@ -20,3 +20,7 @@ class Notice:
 
 class InputError(ValueError):
     """A file, selection or parameter that cannot be used. The message names the cause and the remedy."""
+
+
+class CacheDamagedError(Exception):
+    """An entry lost or spoilt a file while it was open. It has been removed, and opening again rebuilds it."""

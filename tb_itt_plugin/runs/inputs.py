@@ -6,7 +6,7 @@ from typing import TypedDict, cast
 import msgspec
 import numpy as np
 
-from tb_itt_plugin.model.columns import Columns, Groups, take
+from tb_itt_plugin.model.columns import Columns, Groups, changes, take
 from tb_itt_plugin.model.recording import Floats, Ids, Inputs, Ints, Mask
 from tb_itt_plugin.model.shapes import SHAPES, ShapeState
 from tb_itt_plugin.runs.lookups import (
@@ -173,7 +173,10 @@ def facts_by_input(selection: Selection) -> list[InputFacts]:
     steps = take(steps, steps["has_ops"] & (steps["input"] >= 0))
     inputs, is_known = Groups(steps["input"]), ~(reading(run, SHAPES)[steps["step"]] >= ShapeState.UNMATCHED)
     calls = selection.step_calls(steps["step"][inputs.spread(4 * inputs.sum(is_known) >= inputs.sizes)])
-    own = has_facts(run)[calls["node"]]
-    nodes, given = calls["node"][own], by_step(run, "input", -1)[calls["step"][own]]
-    rows = Groups(nodes, given).rows
-    return list(map(InputFacts, nodes[rows].tolist(), given[rows].tolist(), facts_of(run, nodes[rows])))
+    own = np.flatnonzero(has_facts(run).take(calls["node"]))
+    count = run.database.count("inputs")
+    pairs = np.sort(
+        calls["node"][own].astype(np.int64) * count + by_step(run, "input", -1)[calls["step"][own]]
+    )
+    nodes, given = np.divmod(pairs[changes(pairs)], max(count, 1))
+    return list(map(InputFacts, nodes.tolist(), given.tolist(), facts_of(run, nodes)))

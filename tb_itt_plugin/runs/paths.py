@@ -8,11 +8,10 @@ from typing import Any
 
 from tb_itt_plugin import importers, logdir, remote
 from tb_itt_plugin.importers.strays import closest_source
-from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.notices import CacheDamagedError, InputError
 from tb_itt_plugin.model.sources import Progress, Source, is_url
 from tb_itt_plugin.runs.run import Run, RunFolder
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.store.cache import CacheDamagedError
 
 _KEYS = ("epoch", "phase", "rank", "launch", "step")
 

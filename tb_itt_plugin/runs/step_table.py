@@ -60,7 +60,9 @@ def reading(run: Run, key: str, combine: Literal["sum", "max"] = "max") -> Float
     """Indexed by step. NaN where there is none."""
     readings, count = run.database.table("step_readings"), run.database.count("steps")
     rows = np.flatnonzero(readings["key"] == run.database.code(key))
-    steps, values = readings["step"][rows], readings["value"][rows]
+    if not len(rows):
+        return np.full(count, np.nan)
+    steps, values = readings["step"].take(rows).astype(np.intp), readings["value"].take(rows)
     # The last place takes those outside any step.
     found, is_read = np.full(count + 1, 0 if combine == "sum" else -np.inf, float), np.zeros(count + 1, bool)
     with np.errstate(invalid="ignore"):

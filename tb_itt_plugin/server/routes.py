@@ -19,7 +19,7 @@ from tb_itt_plugin.api.queries import QUERIES
 from tb_itt_plugin.export.answers import ExportedRuns
 from tb_itt_plugin.export.report import DEFAULT_BYTES, Report, links_of
 from tb_itt_plugin.model.dashboards import MAX_BYTES, parse_dashboard
-from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.notices import CacheDamagedError, InputError
 from tb_itt_plugin.runs.run import NoSuchLaunchError, RunFolder
 from tb_itt_plugin.server import bodies
 from tb_itt_plugin.server.answers import answer
@@ -28,7 +28,6 @@ from tb_itt_plugin.server.history import Launches
 from tb_itt_plugin.server.loss import loss_curves
 from tb_itt_plugin.server.open_runs import NoSuchRunError, OpenRuns, StillReadingError
 from tb_itt_plugin.server.scanner import Scanner
-from tb_itt_plugin.store.cache import CacheDamagedError
 
 
 class _ForbiddenError(Exception):

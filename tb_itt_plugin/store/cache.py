@@ -13,25 +13,23 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 import platformdirs
 
-from tb_itt_plugin.model.notices import InputError
+from tb_itt_plugin.model.notices import CacheDamagedError, InputError
 from tb_itt_plugin.model.sources import Source
 from tb_itt_plugin.model.tables import SCHEMA_VERSION, CaptureInfo
 from tb_itt_plugin.model.version import VERSION
 
 MAX_CACHE_BYTES = 20 * 2**30
+_MOST_SIZED = 60
 _MANIFEST = "manifest"
 _BUILDING = "building-"
 _ABANDONED_AFTER_S = 3600
-
-
-class CacheDamagedError(Exception):
-    """An entry lost or spoilt a file while it was open. It has been removed, and opening again rebuilds it."""
 
 
 class StoredFile(NamedTuple):
@@ -39,7 +37,7 @@ class StoredFile(NamedTuple):
     checksum: int
     rows: int
     decoded_bytes: int
-    ranges: dict[str, tuple[int, int]]  # The least and the greatest value of some columns.
+    ranges: dict[str, list[tuple[int, int]]]  # That hold all the values of some columns, with both ends.
 
 
 @dataclass
@@ -84,7 +82,11 @@ def find(source: Source) -> Entry | None:
         if checksum != _checksum(text):
             return None
         info, files = msgspec.json.decode(text, type=tuple[CaptureInfo, dict[str, StoredFile]])
-        if any((folder / name).stat().st_size != file.size for name, file in files.items()):
+        # Of a long run's many files only the first are looked at. `read` checks each when it is needed.
+        is_cut = any(
+            (folder / name).stat().st_size != files[name].size for name in islice(files, _MOST_SIZED)
+        )
+        if is_cut or not files.keys() <= set(os.listdir(folder)):  # noqa: PTH208
             return None
     except (OSError, msgspec.DecodeError):
         return None

@@ -22,7 +22,7 @@ IDENTITIES = {
     "counters": ("rank", "pid", "tid", "name", "unit"),
     "python_functions": ("name", "file", "line", "origin"),
 }
-_MOST_BYTES_AT_ONCE = 256 << 10
+_MOST_BYTES_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -74,16 +74,14 @@ class PlacedCapture:
         self._placement, entry = placement, placement.entry
         self.files: dict[str, list[str]] = defaultdict(list)
         self.rows: Counter[str] = Counter()
-        for name, file in entry.files.items():
-            table = name.partition(".")[0]
-            self.files[table].append(name)
-            self.rows[table] += file.rows
-        self._taken = {
-            name: entry.read(name)
-            for table, names in self.files.items()
-            if table != "slices" and sum(entry.files[name].size for name in names) <= _MOST_BYTES_AT_ONCE
-            for name in names
-        }
+        for name in entry.files:
+            self.files[name.partition(".")[0]].append(name)
+        self._taken: dict[str, bytes] = {}
+        for table, names in self.files.items():
+            stored = [entry.files[name] for name in names]
+            self.rows[table] = sum([own.rows for own in stored])
+            if table != "slices" and sum([own.size for own in stored]) <= _MOST_BYTES_AT_ONCE:
+                self._taken |= {name: entry.read(name) for name in names}
         self.chunks = self.rows["chunks"]
         self._ids = {
             name: numbering.identify(name, concatenate([*map(self._own, self.files[name])]))
@@ -104,17 +102,26 @@ class PlacedCapture:
     def files_with(self, table: str, wanted: Mapping[str, Mask]) -> list[str]:
         """Those that may have rows with wanted values in all of these columns."""
 
-        def may_have(column: str, low: int, high: int) -> bool:
-            among = slice(max(low, 0), high + 1)
-            return bool(
-                wanted[column][self._ids[ID_COLUMNS[column]][among] if column in ID_COLUMNS else among].any()
-            )
+        def may_have(column: str, ranges: list[tuple[int, int]]) -> bool:
+            return any(before[column][high + 1] > before[column][low] for low, high in ranges)
 
+        # How many of the capture's own values before each are wanted.
+        before = {
+            column: [
+                0,
+                *np.cumsum(
+                    mask[self._ids[ID_COLUMNS[column]][:-1]] if column in ID_COLUMNS else mask
+                ).tolist(),
+            ]
+            for column, mask in wanted.items()
+        }
         files = self._placement.entry.files
         return [
             name
             for name in self.files[table]
-            if all(may_have(column, *span) for column, span in files[name].ranges.items() if column in wanted)
+            if all(
+                may_have(column, ranges) for column, ranges in files[name].ranges.items() if column in wanted
+            )
         ]
 
     def _own(self, file: str, code: Callable[[str | None], int] | None = None) -> Columns:

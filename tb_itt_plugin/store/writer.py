@@ -11,10 +11,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tb_itt_plugin.model.columns import Columns, length, take
+from tb_itt_plugin.model.columns import Array, Columns, length, take
 from tb_itt_plugin.model.tables import SCHEMAS
 from tb_itt_plugin.store.cache import StoredFile
 
@@ -34,6 +35,8 @@ _RANGED = {
     "step_calls": ("step",),
     "coarse_slices": ("chunk", "track", "last_zoom"),
 }
+_MOST_RANGES = 4
+_RANGED_ROWS = 25_000
 # The few coarse slices that show when minutes fill the screen have files of their own.
 _FAR_ZOOM = 26
 # Numbers take half the room and time of the default dictionary if their bytes are split, or rising ones subtracted.
@@ -125,7 +128,7 @@ class Writer:
     def _buffer(self, table: str, rows: pa.Table) -> None:
         self._buffers[table].append(rows)
         self._buffered[table] += len(rows)
-        if self._buffered[table] >= _BUFFERED_ROWS:
+        if self._buffered[table] >= (_RANGED_ROWS if table in _RANGED else _BUFFERED_ROWS):
             self._write_buffer(table)
 
     def _write_buffers(self, least_rows: int) -> None:
@@ -159,13 +162,23 @@ class Writer:
         )
         data = stream.getvalue()
         size = (self._folder / name).write_bytes(data)
-        ranged = {column: rows[column].to_numpy() for column in _RANGED.get(name.partition(".")[0], ())}
-        ranges = {column: (int(values.min()), int(values.max())) for column, values in ranged.items()}
+        ranges = {
+            column: _ranges(rows[column].to_numpy()) for column in _RANGED.get(name.partition(".")[0], ())
+        }
         self._files[name] = StoredFile(size, zlib.crc32(data), len(rows), decoded_bytes, ranges)
 
     def _wait(self) -> None:
         if self._writing:
             self._writing.result()
+
+
+def _ranges(values: Array) -> list[tuple[int, int]]:
+    """A few that hold all the values. One would not do: most files have some rows of the period outside epochs."""
+    low = int(values.min())
+    seen = np.flatnonzero(np.bincount(values - low)) + low
+    gaps = np.diff(seen)
+    widest = np.sort(np.argsort(-gaps)[: min(_MOST_RANGES - 1, int((gaps > 1).sum()))])
+    return [(int(own[0]), int(own[-1])) for own in np.split(seen, widest + 1)]
 
 
 def _arrow(table: str, columns: list[Any]) -> pa.Table:

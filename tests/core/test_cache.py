@@ -1,14 +1,20 @@
 import errno
 import os
+import shutil
 
 import pytest
 
 import tb_itt_plugin
 from tb_itt_plugin import importers
+from tb_itt_plugin.analysis.tables.table import table
+from tb_itt_plugin.analysis.timeline.tiles import tile
+from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.ingest import pipeline
 from tb_itt_plugin.ingest.chunks import chunker
-from tb_itt_plugin.store import cache
+from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.store import cache, database, placement, writer
 from tests.core.synthetic import edges_of, frames, streamed, training, write_trace
+from tests.traces.commands import Top
 
 
 @pytest.fixture
@@ -75,3 +81,41 @@ def test_the_cache_is_bounded_and_spares_other_files(tmp_path, cache_dir, monkey
 
     assert len(list(cache_dir.rglob("manifest"))) == 1
     assert foreign.exists()
+
+
+def test_tables_that_were_left_in_a_deleted_cache_are_made_again(trace, cache_dir, monkeypatch):
+    monkeypatch.setattr(placement, "_MOST_BYTES_AT_ONCE", 0)
+    expected, run = tb_itt_plugin.load(trace).top(), tb_itt_plugin.load(trace)
+    shutil.rmtree(cache_dir / "tb-itt-tables")
+
+    assert run.top().equals(expected)
+
+
+def test_of_a_large_table_only_the_files_with_the_selected_rows_are_read(folder_of, monkeypatch):
+    monkeypatch.setattr(chunker, "CHUNK_EDGES", 64)
+    monkeypatch.setattr(writer, "_RANGED_ROWS", 1)
+    edges = edges_of(training(range(8), steps=15, step_ns=10**9))
+
+    def answers():
+        run = folder_of(streamed(edges)).run()
+        tiles = [tile(run, 0, zoom, 0) for zoom in (22, 25, 30)]
+        return to_json([tiles, table(Selection(run, epoch=5), "op")])
+
+    expected, files, read = answers(), [], placement.PlacedCapture.read
+    monkeypatch.setattr(database, "_MOST_ROWS_AT_ONCE", 0)
+    monkeypatch.setattr(
+        placement.PlacedCapture, "read", lambda *given: files.append(given[:2]) or read(*given)
+    )
+
+    assert answers() == expected
+    durations = [name for _, name in files if name.startswith("durations.")]
+    assert 0 < 4 * len(durations) < len(files[0][0].files["durations"])
+
+
+def test_a_command_rebuilds_a_table_whose_damage_shows_late(trace, cache_dir, monkeypatch):
+    monkeypatch.setattr(placement, "_MOST_BYTES_AT_ONCE", 0)
+    before = Top(trace).rows
+    [file] = cache_dir.rglob("run_calls.*")
+    file.write_bytes(file.read_bytes()[::-1])
+
+    assert Top(trace).rows == before != []

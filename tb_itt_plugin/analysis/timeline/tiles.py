@@ -43,7 +43,8 @@ def tile(run: Run, track: int, zoom: int, index: int) -> Tile:
 
     nodes, node_index = np.unique(shown["node"], return_inverse=True)
     names: dict[tuple[Any, ...], int] = {}
-    label = [names.setdefault(tuple(vars(run.named(node)).values()), len(names)) for node in nodes.tolist()]
+    named = zip(*(column(run.paths, key)[nodes].tolist() for key in ("name", "domain", "role")), strict=True)
+    label = [names.setdefault(own, len(names)) for own in named]
     return Tile(
         **{name: column(shown, name).tolist() for name in ("start_ns", "duration_ns", "depth")},
         label=np.array(label, np.int32)[node_index].tolist(),
