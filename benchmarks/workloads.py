@@ -1,8 +1,9 @@
-"""Training steps on one thread, from few large ops to many tiny ones, and ways of profiling them."""
+"""Ways of profiling the jobs' steps."""
 
 import tb_itt  # isort: skip
 
 import ctypes
+import functools
 import os
 import random
 import struct
@@ -15,7 +16,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from demo.resnet import small_resnet
+from benchmarks.jobs import job
 from tb_itt._backends import library
 from tb_itt._backends.sampling import start_sampling
 from tb_itt._backends.stacks import start_stacks, stop_stacks
@@ -31,39 +32,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-class _Unrolled(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.cell = nn.LSTMCell(32, 32)
-
-    def forward(self, rows: torch.Tensor) -> Any:
-        state = None
-        for row in rows:
-            state = self.cell(row, state)
-        return state[0]  # type: ignore[index]
-
-
 def training_step(kind: str) -> tuple[nn.Module, Step]:
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    model: nn.Module
-    if kind == "CNN":
-        model, batch = small_resnet(10), torch.randn(8, 3, 32, 32)
-    elif kind == "transformer":
-        layer = nn.TransformerEncoderLayer(64, 4, 256, batch_first=True)
-        model, batch = nn.TransformerEncoder(layer, 2), torch.randn(8, 32, 64)
-    else:
-        model, batch = _Unrolled(), torch.randn(32, 8, 32)
-    optimizer = torch.optim.SGD(model.parameters(), lr=1e-4)
-
-    def step() -> None:
-        optimizer.zero_grad()
-        model(batch).square().mean().backward()
-        optimizer.step()
-
+    """Warm, and always on the same batch."""
+    chosen = job(kind)
+    step = functools.partial(chosen.step, next(iter(chosen.batches)))
     for _ in range(3):
         step()
-    return model, step
+    return chosen.model, step
 
 
 @contextmanager

@@ -13,7 +13,7 @@
 
 #define ROUND_NS 125000000
 /* Rounds are paced by their usual cost, which grows with the machine: the pause is at least so many times as long. */
-#define PAUSE 400
+#define PAUSE (is_sparing ? 1500 : 400)
 /* They come half as often after each such share of the budget, or so many bytes. */
 #define THINNING_SHARE 256
 #define MOST_THINNING_BYTES (1u << 20)

@@ -16,9 +16,10 @@
 #define LISTING_NS 250000000
 #define CENSUS_NS 100000000
 /* Listing processes and walking their pages are paced by their own cost: the pause is so many times as long. */
-#define LISTING_PAUSE 500
-#define PAUSE_ALONE 1000
-#define PAUSE_WITH_WORKERS 100
+#define SPARING (is_sparing ? 5 : 1)
+#define LISTING_PAUSE (500 * SPARING)
+#define PAUSE_ALONE (1000 * SPARING)
+#define PAUSE_WITH_WORKERS (100 * SPARING)
 /* For the first workers, and for a while if workers grow, since a trend takes several censuses to tell. */
 #define EAGER_PAUSE 10
 #define FIRST_CENSUSES 3
@@ -152,7 +153,7 @@ static uint64_t go_round(bool is_last) {
     if (watch.looked_ns && !is_last) look_at_family(time_ns);
     watch.looked_ns = time_ns;
     if (stream.header) stream_publish(&stream);
-    return time_ns - watch.rose_ns < CALM_AFTER_NS ? LOOK_NS : CALM_LOOK_NS;
+    return (time_ns - watch.rose_ns < CALM_AFTER_NS ? LOOK_NS : CALM_LOOK_NS) * SPARING;
 }
 
 static void after_fork_in_parent(void) { forked_ns = now_ns(); }

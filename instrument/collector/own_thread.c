@@ -11,6 +11,7 @@
 #define UNSHARE_DESCRIPTORS 2
 
 static struct own_thread *_Atomic all;
+_Atomic bool is_sparing;
 
 static void *work(void *argument) {
     struct own_thread *thread = argument;

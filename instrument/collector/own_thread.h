@@ -17,6 +17,9 @@ struct own_thread {
     struct own_thread *next;
 };
 
+/* With every="auto", each part takes no more than about a thousandth of a core. */
+extern _Atomic bool is_sparing;
+
 /* Returns after the first round. Gives 0 or an errno. */
 int own_thread_start(struct own_thread *thread);
 /* Returns after the last round. Tells whether it was running. */

@@ -8,6 +8,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "capture.h"
+#include "median.h"
+
 #define PAGE_BYTES 4096u
 #define USUAL_PAGES 16u
 #define MOST_PAGES 64u
@@ -95,6 +98,23 @@ int perf_try(const struct perf_settings *settings) {
     perf_ring_close(&ring);
     close(leader);
     return group.running_ns ? 0 : EBUSY;
+}
+
+/* The median of the gaps that a spinning thread sees in the clock where the ring has grown. */
+uint64_t perf_sample_cost_ns(void) {
+    enum { PERIOD_NS = 100000, GAPS = 21, LEAST_GAP_NS = 300 };
+    struct perf_ring ring;
+    uint64_t gaps_ns[GAPS];
+    size_t count = 0;
+    if (perf_ring_open(&ring, &(struct perf_settings){.period_ns = PERIOD_NS}, 0, PAGE_BYTES)) return 0;
+    for (uint64_t last_ns = now_ns(), head = 0, turns = 0; count < GAPS && turns < 1000000; turns++) {
+        uint64_t new_head = __atomic_load_n(&ring.page->data_head, __ATOMIC_ACQUIRE), time_ns = now_ns();
+        bool was_sampled = __atomic_load_n(&ring.page->data_head, __ATOMIC_ACQUIRE) != head;
+        if (was_sampled && time_ns - last_ns > LEAST_GAP_NS) gaps_ns[count++] = time_ns - last_ns;
+        head = new_head, last_ns = time_ns;
+    }
+    perf_ring_close(&ring);
+    return count ? median_ns(gaps_ns, count) : 0;
 }
 
 bool perf_ring_next(struct perf_ring *ring, struct perf_record *record) {

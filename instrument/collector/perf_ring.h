@@ -51,6 +51,8 @@ uint64_t perf_ring_lasts_ns(const struct perf_settings *settings, size_t data_by
 int perf_ring_open(struct perf_ring *ring, const struct perf_settings *settings, int tid, size_t data_bytes);
 /* Whether the calling thread can have all of these counters at the same time. EBUSY if they never get to run. */
 int perf_try(const struct perf_settings *settings);
+/* For how long one sample interrupts the calling thread. It takes 2 ms to tell, and is 0 if that cannot be done. */
+uint64_t perf_sample_cost_ns(void);
 
 bool perf_ring_next(struct perf_ring *ring, struct perf_record *record);
 void perf_ring_close(struct perf_ring *ring);

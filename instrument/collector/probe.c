@@ -1,9 +1,9 @@
 #include "probe.h"
 
 #include <sched.h>
-#include <stdlib.h>
 
 #include "capture.h"
+#include "median.h"
 
 /* The median leaves out the pass that fetches the code, and any that is interrupted. */
 #define PASSES 5
@@ -34,11 +34,6 @@ static void work(void) {
           "xmm8", "xmm9", "xmm10", "xmm11", "cc", "memory");
 }
 
-static int by_length(const void *first, const void *second) {
-    uint64_t a = *(const uint64_t *)first, b = *(const uint64_t *)second;
-    return (a > b) - (a < b);
-}
-
 uint64_t probe_ns(int cpu) {
     cpu_set_t before, only;
     uint64_t passes_ns[PASSES];
@@ -51,6 +46,5 @@ uint64_t probe_ns(int cpu) {
         passes_ns[pass] = now_ns() - start_ns;
     }
     sched_setaffinity(0, sizeof before, &before);
-    qsort(passes_ns, PASSES, sizeof *passes_ns, by_length);
-    return passes_ns[PASSES / 2];
+    return median_ns(passes_ns, PASSES);
 }

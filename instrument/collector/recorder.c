@@ -4,6 +4,7 @@
 #include "held.h"
 #include "machine_load.h"
 #include "memory.h"
+#include "own_thread.h"
 #include "python/stack_sampler.h"
 #include "sampler.h"
 #include "side.h"
@@ -42,6 +43,8 @@ EXPORT void tbitt_close(void) {
     capture_unlock();
     thread_current();
 }
+
+EXPORT void tbitt_set_sparing(bool on) { is_sparing = on; }
 
 /* Workers follow their parent, and cannot switch. */
 EXPORT void tbitt_set_detail(int on) {
@@ -115,6 +118,7 @@ EXPORT void tbitt_stop_clocks(double *clocks, double *outer_start) { clocks_stop
 EXPORT void tbitt_keep_clocks(const double *counted, int has_ops) { clocks_keep(counted, has_ops); }
 
 EXPORT int tbitt_try_sampling(const struct perf_settings *settings) { return perf_try(settings); }
+EXPORT uint64_t tbitt_sample_cost_ns(void) { return perf_sample_cost_ns(); }
 EXPORT int tbitt_start_sampling(const struct perf_settings *settings) { return sampler_start(settings); }
 EXPORT void tbitt_stop_sampling(void) { sampler_stop(); }
 EXPORT void tbitt_look_for_threads(void) { sampler_look_for_threads(); }

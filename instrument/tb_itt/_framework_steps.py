@@ -93,12 +93,12 @@ class FrameworkSteps:
         if phase != self.next_phase or self.step:
             self.expect(phase)
         if self.session:
-            self.step, self._wait = self.session.begin_step(phase, self._wait, batch), None
+            self.step, self._wait = self.session.light.begin_step(phase, self._wait, batch), None
 
     @guarded
     def end_step(self) -> None:
         if self.session and self.step:
-            self.session.end(self.step)
+            self.session.light.end(self.step)
         self.step = None
 
     def loader_starting(self, loader: Any) -> None:
@@ -107,7 +107,7 @@ class FrameworkSteps:
     def batch_wanted(self, iterator: Any) -> None:
         """The wait lasts until the step begins, so it holds all the batches of a step that accumulates."""
         if self.session and not (self.step or self._wait):
-            self._wait = self.session.begin_wait(self.next_phase)
+            self._wait = self.session.light.begin_wait(self.next_phase)
 
     def batch_arrived(self, iterator: Any, batch: object) -> None:
         pass

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, Literal, overload
 
 from tb_itt._backends.tasks import RECORD_DOMAIN
 from tb_itt._capture.options import Options, checked_options, run_folder
@@ -91,12 +91,12 @@ class Profile:
 
     @contextmanager
     def step(self, phase: str = "train") -> Iterator[None]:
-        session = self._session
-        step = session.begin_step(str(phase))
+        steps = self._session.light
+        step = steps.begin_step(str(phase))
         try:
             yield
         finally:
-            session.end(step)
+            steps.end(step)
 
     def record(self, name: str, start_ns: int, end_ns: int, track: str = "Recorded") -> None:
         """Adds work that was timed elsewhere, on the clock of `time.monotonic_ns()`, to a lane of its own."""
@@ -122,7 +122,7 @@ def profile(
     logdir: str | os.PathLike[str],
     *,
     model: Any = None,
-    every: int = 1,
+    every: int | Literal["auto"] = 1,
     max_bytes: int = 2**30,
     sample_hz: int = 1000,
     events: str | Iterable[str] | None = None,
@@ -135,6 +135,7 @@ def profile(
     Args:
         model: A `torch.nn.Module`. Each forward call of its modules becomes a task, under the module's path.
         every: Record ops on one step in this many, in each phase. Epochs, steps and scopes always are.
+            "auto" chooses those steps, and lowers the rates below, so that all costs about 1%.
         max_bytes: The most disk that this process's capture may take. Op detail thins out as it fills.
         sample_hz: How often each thread is sampled. 0 turns sampling off.
         events: Hardware events for the samples to carry, by their `perf` names.

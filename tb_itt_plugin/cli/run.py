@@ -17,7 +17,12 @@ _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="RUN", type=Path, required=True, help="the run's folder")
-    parser.add_argument("--every", metavar="N", type=int, help="record ops on one step in N")
+    parser.add_argument(
+        "--every",
+        metavar="N|auto",
+        type=_number_or_auto,
+        help="record ops on one step in N; auto keeps the whole cost near 1%%",
+    )
     parser.add_argument(
         "--max-bytes", metavar="SIZE", type=size_in_bytes, help="the most disk to use, such as 500MB or 2G"
     )
@@ -80,6 +85,13 @@ def _record(program: list[str], plan: "Plan", args: argparse.Namespace) -> int:
     from tb_itt_plugin.collect.under_vtune import run_under_vtune
 
     return run_under_vtune(program, plan, args.vtune, args.max_bytes)
+
+
+def _number_or_auto(text: str) -> int | str:
+    try:
+        return "auto" if text.lower() == "auto" else int(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a whole number nor auto") from None
 
 
 def size_in_bytes(text: str) -> int:

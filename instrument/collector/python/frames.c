@@ -4,8 +4,6 @@
 #define PAGE_BYTES 4096u
 #define MOST_FRAME_BYTES 104
 #define WINDOWS 3
-/* From this owner on, a frame marks where C called Python, and has no code of the program's. */
-#define OWNED_BY_C 3
 
 /* Callers mostly lie just below, so one read gives many frames, all of the same moment. */
 struct windows {

@@ -10,9 +10,10 @@
 #include "rounds.h"
 
 /* Rounds that cost more than this, over many threads or deep stacks, come less often. At 50 Hz it is 0.9% of a core. */
-#define AFFORDABLE_ROUND_NS 180000
+#define USUAL_ROUND_NS 180000
+#define AFFORDABLE_ROUND_NS (is_sparing ? sampling->period_ns / 700 : USUAL_ROUND_NS)
 /* What cheap rounds can save up for dear ones, such as those that meet new code. */
-#define MOST_SAVED_NS (500 * AFFORDABLE_ROUND_NS)
+#define MOST_SAVED_NS ((is_sparing ? 100 : 500) * AFFORDABLE_ROUND_NS)
 #define DORMANT_NS 3600000000000
 #define PTHREAD_BYTES 1024
 
@@ -53,7 +54,7 @@ static void ask_for_short_slices(void) {
         uint64_t runtime_ns, deadline_ns, period_ns;
     } attributes = {0};
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) || attributes.policy != SCHED_OTHER) return;
-    attributes.runtime_ns = 2 * AFFORDABLE_ROUND_NS;
+    attributes.runtime_ns = 2 * USUAL_ROUND_NS;
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 

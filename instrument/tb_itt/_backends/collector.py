@@ -10,15 +10,16 @@ from pathlib import Path
 
 from tb_itt._backends import library
 from tb_itt._backends.backend import ModuleCalls, Usage
+from tb_itt._backends.builtins import Builtins, builtins
 from tb_itt._backends.capture import CaptureBackend, Digests
 from tb_itt._backends.sampling import start_sampling
-from tb_itt._backends.tasks import MODULE_DOMAIN, Batch, Task
+from tb_itt._backends.tasks import Batch, Task
 from tb_itt._capture import roofs
 from tb_itt._capture.cgroup import throttling_counter
 from tb_itt._capture.control import Problem
 from tb_itt._capture.journal import Journal, storable
 from tb_itt._capture.launches import RUN_VARIABLE, launcher_pid
-from tb_itt._capture.options import Options
+from tb_itt._capture.options import AUTO, Options
 from tb_itt._guard import tolerating
 
 _SYMBOLS_LIMIT_S = 120
@@ -42,6 +43,7 @@ class CollectorBackend(CaptureBackend):
         self._library = library.load()
         self._status = library.Status()
         self._problems = self._roof_threads = 0
+        self._library.tbitt_set_sparing(options.every == AUTO)
         if journal:
             error = self._library.tbitt_open(bytes(capture), options.max_bytes - journal.reserved_bytes)
         else:
@@ -71,8 +73,7 @@ class CollectorBackend(CaptureBackend):
         self._library.tbitt_end(_text(task.domain))
 
     def module_calls(self) -> ModuleCalls:
-        domain, begin, end = _text(MODULE_DOMAIN), self._library.tbitt_begin, self._library.tbitt_end
-        return ModuleCalls(_text, functools.partial(begin, domain), functools.partial(end, domain))
+        return ModuleCalls(lambda name: _text(name).value, builtins().begin_module, builtins().end_module)
 
     def open_tasks(self) -> int:
         """Of this thread, recorded or not, which shows whether a library's ITT calls arrive."""
@@ -118,6 +119,10 @@ class CollectorBackend(CaptureBackend):
 
     def keep_clocks(self, step: Batch) -> None:
         self._library.tbitt_keep_clocks(step.clocks, step.has_ops)
+
+    def prepare_light_steps(self, phase: str) -> tuple[Builtins, object]:
+        names = _text(f"{phase}_data_wait"), _text(f"{phase}_step")
+        return builtins(), self._library.tbitt_prepare_light_steps(*names).contents
 
     def relabel_step(self, step: Task, wait_name: str) -> None:
         self._library.tbitt_relabel(_bytes(step.domain), _bytes(step.name), _bytes(wait_name))

@@ -14,6 +14,7 @@ _OFFSETS = {
     "frame_code": (32, 32, 0, 0, 0),
     "frame_instruction": (96, 56, 56, 56, 56),
     "frame_owner": (-1, 69, 70, 70, 74),
+    "frame_variables": (352, 72, 72, 72, 80),
     "code_name": (112, 128, 128, 128, 128),
     "code_file": (104, 112, 112, 112, 112),
     "code_first_line": (40, 72, 68, 68, 68),
@@ -32,7 +33,7 @@ class Interpreter(ctypes.Structure):
     """As in collector/python/interpreter.h."""
 
     _fields_ = (
-        *((name, ctypes.c_uint64) for name in ("first_thread", "gil", "code_type", "str_type")),
+        *((name, ctypes.c_uint64) for name in ("first_thread", "gil", "code_type", "str_type", "cell_type")),
         *((name, ctypes.c_int64) for name in _OFFSETS),
     )
 
@@ -53,6 +54,7 @@ def this_interpreter() -> Interpreter:
         gil=_gil_address(state),
         code_type=id(types.CodeType),
         str_type=id(str),
+        cell_type=id(types.CellType),
         **{name: offsets[column] for name, offsets in _OFFSETS.items()},
     )
 

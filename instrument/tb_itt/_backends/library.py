@@ -40,7 +40,7 @@ class Text(ctypes.c_void_p):
 StepRecords = ctypes.c_uint64 * 16
 Clocks = ctypes.c_double * 5
 
-# The functions of collector/recorder.c and collector/python/exports.c: the result, then the arguments.
+# The functions that the collector exports for us: the result, then the arguments.
 _SIGNATURES: dict[str, tuple[Any, Any]] = {
     "tbitt_open": (ctypes.c_int, [ctypes.c_char_p, ctypes.c_uint64]),
     "tbitt_join": (ctypes.c_int, [ctypes.c_char_p]),
@@ -58,6 +58,11 @@ _SIGNATURES: dict[str, tuple[Any, Any]] = {
     "tbitt_begin": (None, None),
     "tbitt_end": (None, None),
     "tbitt_is_inside_op": (ctypes.c_bool, []),
+    "tbitt_builtin": (ctypes.c_void_p, [ctypes.c_void_p, ctypes.c_size_t]),
+    "tbitt_prepare_light_steps": (ctypes.POINTER(Clocks), [Text, Text]),
+    "tbitt_watch_variables": (None, [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t]),
+    "tbitt_set_sparing": (None, [ctypes.c_bool]),
+    "tbitt_sample_cost_ns": (ctypes.c_uint64, []),
     "tbitt_hold": (None, []),
     "tbitt_write_until": (None, [ctypes.c_uint64]),
     "tbitt_release": (None, []),

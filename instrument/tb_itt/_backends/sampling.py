@@ -4,16 +4,19 @@ import ctypes
 import errno
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tb_itt._backends import library
-from tb_itt._capture.options import Options
+from tb_itt._capture.options import AUTO, Options
 
 _HARDWARE, _SOFTWARE, _CACHE, _RAW = 0, 1, 3, 4
 # Few enough to be counted at once on Intel's and AMD's cores, beside the kernel's watchdog.
 DEFAULT_EVENTS = ("cycles", "instructions", "L1-dcache-load-misses", "cache-misses", "branch-misses")
 MOST_HZ = 20_000
+# With every="auto": the share of a thread's time for which samples may interrupt it, and the rates to choose from.
+_INTERRUPTED_SHARE = 0.0005
+_RATES_HZ = (20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, MOST_HZ)
 _PMUS = Path("/sys/bus/event_source/devices")
 
 # In the order of their numbers in the kernel's ABI. Other spellings follow a slash.
@@ -53,6 +56,18 @@ def event_kind(name: str) -> tuple[int, int] | None:
     """The type and config of an event that `perf list` names without knowing the CPU, or of a raw one."""
     name = name.lower().removesuffix(":u")
     return (_RAW, int(name[1:], 16)) if re.fullmatch(r"r[0-9a-f]{1,16}", name) else _EVENTS.get(name)
+
+
+def with_affordable_rate(options: Options) -> Options:
+    """A sample costs several times as much in a virtual machine as on bare metal."""
+    if (
+        options.every != AUTO
+        or not options.sample_hz
+        or not (cost_ns := library.load().tbitt_sample_cost_ns())
+    ):
+        return options
+    affordable = (rate for rate in _RATES_HZ if rate * cost_ns <= _INTERRUPTED_SHARE * 1e9)
+    return replace(options, sample_hz=min(options.sample_hz, max(affordable, default=_RATES_HZ[0])))
 
 
 def start_sampling(options: Options) -> Sampling:

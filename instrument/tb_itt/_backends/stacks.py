@@ -15,7 +15,7 @@ MOST_HZ = 1000
 
 def start_stacks(python_hz: int) -> str | None:
     """Gives the reason if it cannot. It may be called again, as in a forked child."""
-    python = interpreter_obstacle() or _checked_interpreter()
+    python = interpreter_obstacle() or checked_interpreter()
     if isinstance(python, str):
         return python
     collector = library.load()
@@ -35,7 +35,7 @@ def stop_stacks() -> None:
 
 
 @functools.cache
-def _checked_interpreter() -> Interpreter | str:
+def checked_interpreter() -> Interpreter | str:
     python, read = this_interpreter(), ctypes.create_string_buffer(1 << 14)
 
     # A generator with such a name takes every path of the reader.

@@ -31,11 +31,13 @@ class Batch(Task):
 
     phase: str
     wants_ops: bool  # What the schedule decided.
+    was_due: bool = False  # Whether `every` picked it, even if there was no room.
     has_ops: bool = False  # Whether every op was recorded. Final once the step has ended.
     is_step: bool = True  # False once an inferred step has turned out to be none.
     gaps: int = 0  # The backend's count when it began.
     written_bytes: int = 0  # The same.
     clocks: Any = None  # The same.
+    start_ns: int = 0  # Before the recorder did anything for it. 0 for a light one.
 
 
 @dataclass(eq=False, slots=True)

@@ -12,11 +12,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tb_itt._capture import cgroup, launches, machine, origin
-from tb_itt._capture.options import Options
+from tb_itt._capture.options import AUTO, Options
 from tb_itt._guard import tolerating
 
 FORMAT = "tb-itt capture"
 VERSION = 1
+_OP_DETAIL = {1: "every step", AUTO: "automatic"}
 # The share of `max_bytes` that the collector leaves for the journal, besides its command lines and note.
 RESERVED_BYTES = 6144
 
@@ -55,7 +56,7 @@ class Journal:
         self.folder = captures / f"{time.strftime('%Y%m%d-%H%M%S')}-{launch}{rank_part}-{identity[:6]}"
         self.machine = machine.machine_facts()
         self.setup = self.machine | machine.framework_facts()
-        self.setup["Op detail"] = "every step" if options.every == 1 else f"one step in {options.every}"
+        self.setup["Op detail"] = _OP_DETAIL.get(options.every, f"one step in {options.every}")
         setup = {"type": "setup", "facts": self.setup, "private": machine.private_facts()}
         start = {
             "type": "start",

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import SupportsIndex
+from typing import Final, Literal, SupportsIndex
 
+AUTO: Final = "auto"
 _MIN_BYTES = 16_384
 _LONGEST_NOTE = 500
 # `Path` makes one slash of the two.
@@ -15,7 +16,7 @@ _URL = re.compile(r"[A-Za-z][A-Za-z0-9+]+:/")
 
 @dataclass(frozen=True)
 class Options:
-    every: int = 1
+    every: int | Literal["auto"] = 1
     max_bytes: int = 2**30
     sample_hz: int = 1000
     events: tuple[str, ...] | None = None
@@ -25,7 +26,7 @@ class Options:
 
 
 def checked_options(
-    every: float = Options.every,
+    every: float | str = Options.every,
     max_bytes: float = Options.max_bytes,
     sample_hz: float = Options.sample_hz,
     events: str | Iterable[str] | None = None,
@@ -37,7 +38,7 @@ def checked_options(
     if isinstance(events, str):
         events = [event.strip() for event in events.split(",")]
     return Options(
-        every=_at_least("every", every, 1),
+        every=AUTO if every == AUTO else _at_least("every", every, 1, otherwise='"auto" or '),
         max_bytes=_at_least("max_bytes", max_bytes, _MIN_BYTES),
         sample_hz=_at_least("sample_hz", sample_hz, 0),
         events=None if events is None else tuple(events),
@@ -47,9 +48,9 @@ def checked_options(
     )
 
 
-def _at_least(name: str, value: float, least: int) -> int:
+def _at_least(name: str, value: object, least: int, otherwise: str = "") -> int:
     if not isinstance(value, SupportsIndex | float) or not least <= value < 2**63 or value != int(value):
-        raise ValueError(f"{name} must be a whole number of at least {least:,}, and is {value!r}")
+        raise ValueError(f"{name} must be {otherwise}a whole number of at least {least:,}, and is {value!r}")
     return int(value)
 
 

@@ -53,16 +53,16 @@ class Steps(_Loop[Item]):
     def __iter__(self) -> Iterator[Item]:
         # A task cannot be taken back, so a step begins only when its batch is in hand. The first wait
         # includes starting the iterator, which is when a DataLoader starts its workers.
-        session, phase = self._session, self._phase
-        task = session.begin_wait(phase)
+        steps, phase = self._session.light, self._phase
+        task = steps.begin_wait(phase)
         try:
             for batch in self._items:
-                task = session.begin_step(phase, task, batch)
+                task = steps.begin_step(phase, task, batch)
                 # The program may drop its batch in the middle of the step.
                 handed = [batch]
                 del batch
                 yield handed.pop()
-                session.end(task)
-                task = session.begin_wait(phase)
+                steps.end(task)
+                task = steps.begin_wait(phase)
         finally:
-            session.end(task)
+            steps.end(task)

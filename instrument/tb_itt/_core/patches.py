@@ -7,6 +7,7 @@ from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from typing import Any
 
+from tb_itt._core.light_steps import LightSteps
 from tb_itt._guard import Guard
 
 # What an `after` hook gets in place of a result.
@@ -30,14 +31,18 @@ def hooked(
     original: Callable[..., Any],
     before: Callable[..., Any],
     after: Callable[[Any, Any], object] | None = None,
+    unless: LightSteps | None = None,
 ) -> Callable[..., Any]:
     """`before` gets the arguments. Unless it gives None, `after` gets what it gave, and the result or RAISED.
 
-    Only the hooks are guarded, so the original is called exactly once, and its errors are the program's.
+    Only the hooks are guarded, so the original is called exactly once, and its errors are the program's. Neither is
+    called while a light step of `unless` is under way.
     """
 
     @functools.wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if unless is not None and unless.is_under_way:
+            return original(*args, **kwargs)
         state, result = guard.call(before, *args, **kwargs), RAISED
         try:
             result = original(*args, **kwargs)
@@ -55,10 +60,11 @@ def hook(
     name: str,
     before: Callable[..., Any],
     after: Callable[[Any, Any], object] | None = None,
+    unless: LightSteps | None = None,
 ) -> None:
     """Puts `hooked` in a function's place. A name that is missing is passed over."""
     if (original := getattr(owner, name, None)) is not None:
-        replace(guard, owner, name, hooked(guard, original, before, after))
+        replace(guard, owner, name, hooked(guard, original, before, after, unless))
 
 
 def when_imported(guard: Guard, name: str, action: Callable[[], object]) -> None:

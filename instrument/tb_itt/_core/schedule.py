@@ -2,6 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from tb_itt._capture.options import AUTO
+from tb_itt._core.pacing import Auto, Every
 
 # Shares of `max_bytes`. The collector itself stops detail at 90%.
 _THIN_FROM = 0.3
@@ -10,6 +14,17 @@ _PLAIN_STEP_BYTES = 160
 # With room for k more steps after n, the next is 3n/k away. The room then lasts about k³/6 times as long as
 # the run so far, which needs no knowledge of its length.
 _STRETCH = 3
+# After this much of light steps, the next is a usual one, so that listeners get their turn.
+_MOST_LIGHT_STEPS, _MOST_LIGHT_NS = 1024, 500_000_000
+
+
+class Allowance(NamedTuple):
+    """For a run of light steps. It ends after either of the first two, or `slow_steps` slow ones in a row."""
+
+    steps: int
+    time_ns: int
+    slow_ns: float
+    slow_steps: float
 
 
 @dataclass
@@ -21,10 +36,11 @@ class _Phase:
 
 
 class Schedule:
-    """One step in `every` of each phase, and fewer as the budget fills."""
+    """The steps that `every` picks in each phase, and fewer as the budget fills."""
 
-    def __init__(self, every: int, max_bytes: int) -> None:
+    def __init__(self, every: int | Literal["auto"], max_bytes: int) -> None:
         self._every = every
+        self.pacing = Auto() if every == AUTO else Every(every)
         self._max_bytes = max_bytes
         self._phases: dict[str, _Phase] = {}
         self._epoch = 0
@@ -40,6 +56,7 @@ class Schedule:
         return self._every == 1 and not self.thinned
 
     def start_epoch(self, epochs_after: int | None) -> None:
+        self.pacing.start_epoch()
         self._epoch += 1
         self._epochs_after = epochs_after
         self._steps_in_epoch = 0
@@ -47,7 +64,13 @@ class Schedule:
     def is_due(self, phase_name: str) -> bool:
         """Whether `every` picks the phase's next step."""
         phase = self._phases.get(phase_name)
-        return phase is None or phase.steps % self._every == 0
+        return phase is None or self.pacing.is_due(phase_name, phase.steps)
+
+    def light_steps(self, phase_name: str, last_ns: int) -> Allowance | None:
+        """How far they may go from here. Steps as long as the last may gain nothing by it."""
+        number, most = self._phases[phase_name].steps, min(_MOST_LIGHT_NS // (last_ns + 1), _MOST_LIGHT_STEPS)
+        steps = next((ahead for ahead in range(most) if self.pacing.is_due(phase_name, number, ahead)), most)
+        return Allowance(steps, _MOST_LIGHT_NS, *self.pacing.slowness(phase_name)) if steps else None
 
     def wants_ops(self, phase_name: str, disk_bytes: int) -> bool:
         """For a step that is due. Asking changes nothing, since the data may turn out to be exhausted."""
@@ -77,14 +100,17 @@ class Schedule:
             (phase.steps - phase.last_step) * room >= _STRETCH * phase.steps * round_bytes
         )
 
-    def start_step(self, phase_name: str, has_ops: bool) -> None:
+    def start_step(self, phase_name: str, was_due: bool, has_ops: bool) -> None:
         phase = self._phases.get(phase_name) or self._phases.setdefault(phase_name, _Phase())
         if has_ops:
             phase.last_step, phase.last_epoch = phase.steps, self._epoch
-        elif phase.steps % self._every == 0:
+        elif was_due:
             self.thinned = True
-        phase.steps += 1
-        self._steps_in_epoch += 1
+        self.count_steps(phase_name, 1)
+
+    def count_steps(self, phase_name: str, steps: int) -> None:
+        self._phases[phase_name].steps += steps
+        self._steps_in_epoch += steps
         self._longest_epoch = max(self._longest_epoch, self._steps_in_epoch)
 
     def move_step(self, guessed_name: str, phase_name: str) -> None:

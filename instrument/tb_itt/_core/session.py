@@ -3,20 +3,25 @@
 import atexit
 import os
 import threading
+import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from tb_itt._backends.backend import Backend, TaskWriter, Usage
 from tb_itt._backends.tasks import EPOCH_DOMAIN, STEP_DOMAIN, WAIT_DOMAIN, Batch, Stack, Task
 from tb_itt._capture.options import Options
+from tb_itt._core.light_steps import KnownInputs, LightSteps
 from tb_itt._core.schedule import Schedule
 from tb_itt._guard import Guard, guarded
 
 # A process has one collector, so it has at most one open session.
 current: "Session | None" = None
 on_open: list[Callable[["Session"], object]] = []  # For what outlasts a session.
+
+# Listeners learn the most from the first steps.
+_LIGHT_FROM_STEP = 32
 
 
 class OpSource:
@@ -29,6 +34,10 @@ class OpSource:
         """Tells whether this thread's ops are being recorded now."""
         return on
 
+    def is_running(self) -> bool:
+        """Whether a profiler of ours is on in this thread."""
+        return False
+
     def follow(self) -> bool | None:
         """From now on this thread's ops are recorded whenever a step's are. Tells whether that can be done."""
         return True
@@ -36,7 +45,7 @@ class OpSource:
 
 @dataclass
 class Listeners:
-    """What the other parts want to hear of. Each guards its own."""
+    """What the other parts want to hear of. Each guards its own. None hears of a light step."""
 
     epoch_beginning: list[Callable[[], object]] = field(default_factory=list)
     batch_beginning: list[Callable[[], object]] = field(default_factory=list)  # A wait or a step.
@@ -73,7 +82,11 @@ class Session:
         self.listeners = Listeners()
         self.thread = ThreadState()
         self.is_worker = is_worker
-        self.steps = 0
+        self.steps = 0  # Light ones are added when their run stops.
+        self.light = LightSteps(self)
+        self.allows_light_steps = options.every != 1 and not is_worker
+        # Gives what is known of a phase's inputs, if that is enough for light steps. None if no one notes inputs.
+        self.known_inputs: Callable[[str], KnownInputs | None] | None = None
         self._schedule = Schedule(options.every, options.max_bytes)
         self._usage = Usage()
         self._detail_threads: set[int] = set()
@@ -85,6 +98,7 @@ class Session:
     def open(self) -> None:
         global current
         self.guard.on_stop(self._close_backend)
+        self.guard.on_stop(self.light.stop)
         self._home = self._stack()
         self._home.follows = self.is_worker
         current = self
@@ -104,6 +118,7 @@ class Session:
 
     @guarded
     def take_ops_from(self, ops: OpSource) -> None:
+        self.light.stop()
         self.ops, stack = ops, self._stack()
         stack.detail_is_off = False
         self._apply_detail(stack)
@@ -132,10 +147,18 @@ class Session:
     @guarded
     def begin_epoch(self, number: int, epochs_after: int | None = None) -> Task:
         """Ends the epoch before it. Knowing how many follow helps to spread op detail over them."""
+        self.light.stop()
         for task in self._stack().tasks[::-1]:
             if task.domain == EPOCH_DOMAIN:
                 self.end(task)
         self._schedule.start_epoch(epochs_after)
+        if self._schedule.pacing.has_skipped_an_epoch:
+            self.backend.notice(
+                "epochs-without-ops",
+                'Some epochs have no step with ops, since they are too short for every="auto" to afford one in each. '
+                "Give `every` a number to choose the steps yourself.",
+                "info",
+            )
         for listener in self.listeners.epoch_beginning:
             listener()
         return self._add(Task(EPOCH_DOMAIN, f"epoch_{number}"))
@@ -151,25 +174,16 @@ class Session:
     def begin_step(self, phase: str, wait: Batch | None = None, batch: object = None) -> Batch:
         name = f"{phase}_step"
         if wait is not None and wait.stack is self._stack():
+            self.light.stop()
             for beginning in self.listeners.batch_beginning:
                 beginning()
             # The wait's ops are the step's, so detail stays as it is.
-            step = Batch(
-                STEP_DOMAIN,
-                name,
-                opener=wait,
-                phase=phase,
-                wants_ops=wait.wants_ops,
-                has_ops=wait.has_ops,
-                gaps=wait.gaps,
-                written_bytes=wait.written_bytes,
-                clocks=wait.clocks,
-            )
+            step = replace(wait, domain=STEP_DOMAIN, name=name, opener=wait, stack=None, phase=phase)
             self._end_inner_batches(wait)
             self._remove(wait)
         else:
             step = self._plan(STEP_DOMAIN, name, phase)
-        self._schedule.start_step(phase, step.wants_ops)
+        self._schedule.start_step(phase, step.was_due, step.wants_ops)
         self._add(step)
         for listener in self.listeners.step_began:
             listener(step, batch)
@@ -178,6 +192,7 @@ class Session:
     @guarded
     def change_phase(self, step: Batch, phase: str) -> None:
         """For the innermost step, whose phase was a guess."""
+        self.light.stop()
         self.writer.in_turn(
             self.backend.relabel_step, Task(STEP_DOMAIN, f"{phase}_step"), f"{phase}_data_wait"
         )
@@ -187,6 +202,7 @@ class Session:
     @guarded
     def disown_step(self, step: Batch, scope: Task) -> None:
         """For the innermost step, which has turned out to be none. It stays as that scope."""
+        self.light.stop()
         self.writer.in_turn(self.backend.relabel_step, scope, "data_wait")
         step.is_step = False
 
@@ -198,14 +214,23 @@ class Session:
         if stack is not self.thread.stack:
             stack.ended_elsewhere.append(task)
         elif isinstance(task, Batch) or task.domain == EPOCH_DOMAIN:
+            self.light.stop()
             self._end_inner_batches(task)
             if isinstance(task, Batch) and task.domain == STEP_DOMAIN:
                 self._finish_step(task, stack)
+                self._apply_detail(stack)
+                self._pace(task, stack)
             else:
                 self._remove(task)
-            self._apply_detail(stack)
+                self._apply_detail(stack)
         else:
             self._remove(task)
+
+    def count_light_steps(self, phase: str, begun: int, ended: int, time_ns: int, slow_steps: int) -> None:
+        self.steps += ended
+        self._schedule.count_steps(phase, begun)
+        if ended:
+            self._schedule.pacing.took_plain(phase, ended, time_ns, slow_steps)
 
     def close(self, keep: bool = True) -> None:
         try:
@@ -216,6 +241,7 @@ class Session:
     @guarded
     def _end_everything(self, keep: bool) -> None:
         self._keeps_capture = keep
+        self._forbid_light_steps()
         for listener in () if self.is_worker else self.listeners.closing:
             listener()
         stack = self._stack()
@@ -226,10 +252,10 @@ class Session:
             task = stack.tasks.pop()
             task.stack = None
             self.backend.leave_unfinished(task)
-        if keep and not self.steps and self.options.every > 1 and not self.is_worker:
+        if keep and not self.steps and self.options.every != 1 and not self.is_worker:
             self.backend.notice(
                 "no-steps",
-                f"No ops were recorded: every={self.options.every} picks steps, and the program marked none. "
+                f"No ops were recorded: every={self.options.every!r} picks steps, and the program marked none. "
                 "Use `prof.steps` or `prof.step`, or every=1.",
             )
 
@@ -242,6 +268,7 @@ class Session:
     def after_fork(self) -> None:
         """The tasks that were open are the parent's to end."""
         self.is_worker = True
+        self._forbid_light_steps()
         # Another thread may have held the lock, and is gone.
         self._switching = threading.RLock()
         self.backend.after_fork()
@@ -266,13 +293,17 @@ class Session:
     def _plan(self, domain: str, name: str, phase: str) -> Batch:
         """Switches detail before the task begins, so that the switch is not timed as part of it."""
         batch, stack = Batch(domain, name, phase=phase, wants_ops=False), self._stack()
+        batch.start_ns = time.monotonic_ns()
+        self.allows_light_steps &= stack is self._home
         for task in stack.tasks[::-1]:
             # The loop of this step was left early, and something still holds its iterator.
             if isinstance(task, Batch) and task.phase == phase and task.opener is not None:
                 self.end(task)
+        self.light.stop()
         for listener in self.listeners.batch_beginning:
             listener()
-        if self._schedule.is_due(phase):
+        batch.was_due = self._schedule.is_due(phase)
+        if batch.was_due:
             self._usage = self.backend.usage()
             batch.wants_ops = self._schedule.wants_ops(phase, self._usage.disk_bytes)
         batch.has_ops = self._set_detail(stack, batch.wants_ops)
@@ -300,6 +331,25 @@ class Session:
                 f"To stay within max_bytes={self.options.max_bytes:,}, ops were recorded on fewer steps as "
                 "the capture filled. Raise it, or raise `every`, for an even spread.",
             )
+
+    def _pace(self, step: Batch, stack: Stack) -> None:
+        """Once a step has ended. After a plain one, the next few may be light."""
+        if not (step.is_step and step.start_ns) or self.options.every == 1:
+            return
+        time_ns = time.monotonic_ns() - step.start_ns
+        self._schedule.pacing.took(step.phase, time_ns, step.wants_ops)
+        if not self.allows_light_steps or self.steps < _LIGHT_FROM_STEP or step.wants_ops:
+            return
+        inputs = self.known_inputs and self.known_inputs(step.phase)
+        if (self.known_inputs and not inputs) or stack.innermost_batch() or self.ops.is_running():
+            return
+        allowed = self._schedule.light_steps(step.phase, time_ns)
+        if allowed and (calls := self.backend.prepare_light_steps(step.phase)):
+            self.light.prepare(step.phase, stack, allowed, calls, inputs)
+
+    def _forbid_light_steps(self) -> None:
+        self.allows_light_steps = False
+        self.light.stop()
 
     def _account_for(self, step: Batch) -> None:
         """Once its ops have been written."""

@@ -4,13 +4,17 @@ import functools
 import sys
 import threading
 import weakref
+from collections.abc import Callable
 from typing import Any
 
+from tb_itt._backends.collector import CollectorBackend
+from tb_itt._backends.glances import checked_glance
 from tb_itt._core.patches import hook
 from tb_itt._core.reminder import Reminder
 from tb_itt._core.session import Session
 from tb_itt._guard import Guard, as_finalizer, guarded
 from tb_itt._launch.steps.places import Place, Places
+from tb_itt._launch.steps.routine import Routine
 from tb_itt._launch.steps.step import Call
 from tb_itt._launch.steps.stepper import Stepper
 from tb_itt._torch import modules
@@ -38,9 +42,12 @@ class InferredSteps:
     def __init__(self, session: Session, guard: Guard, tasks: modules.ModuleTasks, optimizer: Any) -> None:
         self._session, self.guard, self._modules = session, guard, tasks
         self._torch = sys.modules["torch"]
+        self._has_gradients = self._torch.is_grad_enabled
         self._places = Places(self._torch.nn.Module)
         self._thread = _Thread()
         self._home = self._thread.stepper = Stepper(session, self, is_home=True)
+        is_sparing = session.options.every != 1 and isinstance(session.backend, CollectorBackend)
+        self._routine = Routine(self._home, session.light, checked_glance() if is_sparing else None)
         self.has_trained = self.is_for_training = False
         # By ID. No Python code runs as one is freed, since what a signal handler raised there would be lost.
         self._optimizers: dict[int, weakref.ref[Any]] = {}
@@ -53,9 +60,9 @@ class InferredSteps:
             self._optimizer_made(optimizer)
         self._places.read_callers()
 
-        tasks.on_call.insert(0, self._model_called)
-        tasks.on_return.append(self._model_returned)
+        tasks.follower = self
         session.listeners.closing.append(self._finish)
+        session.listeners.forked.append(self._routine.forked)
         watch_loaders(session, guard, self)
         watch_updates(guard, self)
         hook(guard, self._torch.optim.Optimizer, "__init__", self._optimizer_made)
@@ -64,7 +71,7 @@ class InferredSteps:
         return len(self._optimizers)
 
     def has_gradients(self) -> bool:
-        return bool(self._torch.is_grad_enabled())
+        return bool(self._has_gradients())
 
     def seems_to_train(self) -> bool:
         model = self._model and self._model()
@@ -76,45 +83,96 @@ class InferredSteps:
 
     def loader_starting(self, loader: Any) -> None:
         if heard := self._heard():
+            self._routine.leave()
             self._home.batch_wanted(heard[1], None)
 
     def batch_wanted(self, iterator: Any) -> None:
-        if heard := self._heard():
-            self._home.batch_wanted(heard[1], id(iterator))
-            self._fetching, self._iterator, self._thread.is_deaf = heard[1], id(iterator), True
+        if sign := self._routine.knows(id(iterator)):
+            place = sign.told and sign.told[1][0]
+        elif place := (heard := self._heard()) and heard[1]:
+            self._routine.tell(Stepper.batch_wanted, place, id(iterator))
+        if place:
+            self._fetching, self._iterator, self._thread.is_deaf = place, id(iterator), True
 
     def batch_arrived(self, iterator: Any, batch: object) -> None:
-        if (place := self._fetched()) and (step := self._home.batch_arrived(place, id(iterator), batch)):
-            self._watcher = weakref.ref(iterator, as_finalizer(lambda: self._loop_left(step)))
+        if (place := self._fetched()) and not self._routine.knows(0, batch):
+            before = self._home.state.step
+            self._routine.tell(Stepper.batch_arrived, place, id(iterator), batch)
+            if (step := self._home.state.step) and step is not before:
+                self._watcher = weakref.ref(iterator, as_finalizer(lambda: self._loop_left(step)))
 
     def loader_stopped(self) -> None:
         if self._fetched():
+            self._routine.leave()
             self._home.loader_stopped(self._iterator)
 
     def backward_began(self) -> Stepper | None:
-        if (heard := self._heard()) is None:
-            return None
-        stepper, place = heard
-        stepper.backward_began(place)
-        self._thread.is_deaf = True
+        if stepper := self._tell(Stepper.backward_began):
+            self._thread.is_deaf = True
         return stepper
 
     def backward_ended(self, began: Stepper) -> None:
         self._thread.is_deaf = False
-        began.backward_ended()
+        if not self._routine.knows():
+            self._pass_on(began, Stepper.backward_ended)
 
     def update_began(self, only_zeroes: bool) -> Stepper | None:
-        if (heard := self._heard()) is None:
-            return None
-        stepper, place = heard
-        stepper.update_began(place, only_zeroes=only_zeroes)
-        return stepper
+        return self._tell(Stepper.update_began, only_zeroes)
 
     def update_ended(self, began: Stepper, optimizer: Any) -> None:
         if optimizer is not None and id(optimizer) not in self._optimizers:  # It was copied or unpickled.
             self._optimizer_made(optimizer)
-        if not self._session.is_worker:
-            began.update_ended(None if optimizer is None else id(optimizer))
+        if not (self._routine.knows(id(optimizer)) or self._session.is_worker):
+            self._pass_on(began, Stepper.update_ended, None if optimizer is None else id(optimizer))
+
+    def model_called(self, module: Any) -> None:
+        """Its guard, and the next one's, are spelled out, since they run in light steps too."""
+        try:
+            thread = self._thread
+            if thread.is_deaf or not self.guard.is_on:
+                return
+            if sign := self._routine.knows(id(module) + 2 * self._has_gradients() + 4 * _is_training(module)):
+                thread.is_in_call = sign.told is not None
+                # A copy that is made in every step may have the last one's address.
+                if sign.told and id(module) not in self._modules.handles:
+                    self._modules.watch(module)
+            elif not self._session.is_worker and self._is_model(module):
+                self._tell_of_call(module)
+        except Exception as error:
+            self.guard.fail(error)
+
+    def model_returned(self) -> None:
+        try:
+            thread = self._thread
+            if thread.is_in_call and self.guard.is_on:
+                thread.is_in_call = False
+                if not (self._routine.knows() or self._session.is_worker) and thread.stepper:
+                    self._pass_on(thread.stepper, Stepper.model_returned)
+        except Exception as error:
+            self.guard.fail(error)
+
+    def _tell_of_call(self, module: Any) -> None:
+        if (heard := self._heard()) and not self._is_calibrating(module):
+            stepper, place = heard
+            is_trained = self._is_trained(module)
+            self._model = weakref.ref(module) if is_trained else self._model
+            call = Call(place, id(module), self.has_gradients(), _is_training(module), is_trained)
+            self._pass_on(stepper, Stepper.model_called, call)
+            self._thread.is_in_call = True
+        if not self._modules.knows(module):
+            self._modules.watch(module)
+
+    def _tell(self, method: Callable[..., None], *arguments: object) -> Stepper | None:
+        """Of something that begins here. Gives the stepper that is to hear of its end."""
+        if sign := self._routine.knows():
+            return self._home if sign.told else None
+        if (heard := self._heard()) is None:
+            return None
+        self._pass_on(heard[0], method, heard[1], *arguments)
+        return heard[0]
+
+    def _pass_on(self, stepper: Stepper, method: Callable[..., None], *arguments: object) -> None:
+        self._routine.tell(method, *arguments) if stepper is self._home else method(stepper, *arguments)
 
     def _heard(self) -> tuple[Stepper, Place] | None:
         """What other threads do during a step of the main one's is a part of that."""
@@ -122,8 +180,11 @@ class InferredSteps:
         if self._session.is_worker or thread.is_deaf or self._session.thread.is_in_model:
             return None
         stepper = thread.stepper = thread.stepper or Stepper(self._session, self, is_home=False)
-        if stepper is not self._home and self._home.is_busy and not stepper.is_busy:
-            return None
+        if stepper is not self._home:
+            # Only the main stepper itself can tell whether it is busy.
+            self._routine.give_up()
+            if self._home.is_busy and not stepper.is_busy:
+                return None
         place = self._places.here()
         return None if place.is_in_tool else (stepper, place)
 
@@ -131,28 +192,6 @@ class InferredSteps:
         place, self._fetching = self._fetching, None
         self._thread.is_deaf &= place is None
         return place
-
-    @guarded
-    def _model_called(self, module: Any, inputs: object) -> None:
-        if self._session.is_worker or self._thread.is_deaf or not self._is_model(module):
-            return
-        if (heard := self._heard()) and not self._is_calibrating(module):
-            stepper, place = heard
-            is_trained = self._is_trained(module)
-            self._model = weakref.ref(module) if is_trained else self._model
-            stepper.model_called(
-                Call(place, id(module), self.has_gradients(), _is_training(module), is_trained)
-            )
-            self._thread.is_in_call = True
-        if not self._modules.knows(module):
-            self._modules.watch(module)
-
-    @guarded
-    def _model_returned(self, module: Any) -> None:
-        thread = self._thread
-        if thread.is_in_call and thread.stepper and not self._session.is_worker:
-            thread.is_in_call = False
-            thread.stepper.model_returned()
 
     def _is_model(self, module: Any) -> bool:
         """Freezing turns a TorchScript model's weights into constants."""
@@ -183,6 +222,7 @@ class InferredSteps:
         key = id(optimizer)
         self._optimizers[key] = weakref.ref(optimizer, functools.partial(self._optimizers.pop, key))
         self._trained.clear()
+        self._routine.forget()
         self.is_for_training = True
         self._places.read_callers()
 
@@ -190,16 +230,20 @@ class InferredSteps:
         return self._thread.stepper is self._home and not self._session.is_worker
 
     def _look_again(self) -> None:
-        if self._is_home() and not (self._thread.is_deaf or self._session.thread.is_in_model):
+        is_at_work = self._thread.is_deaf or self._session.thread.is_in_model
+        if self._is_home() and not (is_at_work or self._routine.is_in_its_loop):
+            self._routine.leave()
             self._home.look_again()
 
     @guarded
     def _loop_left(self, step: object) -> None:
         if self._is_home():
+            self._routine.leave()
             self._home.iterator_dropped(step)
 
     @guarded
     def _finish(self) -> None:
+        self._routine.leave()
         self._home.finish()
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tb_itt._backends.backend import Backend
 from tb_itt._backends.capture import CaptureBackend
-from tb_itt._backends.choice import join_backend, open_backend
+from tb_itt._backends.choice import collector_obstacle, join_backend, open_backend
+from tb_itt._backends.sampling import with_affordable_rate
 from tb_itt._capture.options import Options
 from tb_itt._core.patches import RAISED, hook, when_imported
 from tb_itt._core.session import Session
@@ -19,6 +20,8 @@ from tb_itt._torch.attach import attach_torch
 
 def open_session(run: Path, options: Options, joined: Backend | None = None) -> Session:
     """If nothing can be recorded, the session is closed already."""
+    if joined is None:
+        options = Guard("at the rate that this machine affords").call(_fitted, options) or options
     backend = joined or Guard("this run").call(open_backend, run, options) or Backend()
     session = Session(run, options, backend, is_worker=joined is not None)
     try:
@@ -30,6 +33,10 @@ def open_session(run: Path, options: Options, joined: Backend | None = None) -> 
         session.close()
         raise
     return session
+
+
+def _fitted(options: Options) -> Options:
+    return options if collector_obstacle() else with_affordable_rate(options)
 
 
 def _add_parts(session: Session) -> None:

@@ -52,6 +52,7 @@ class StepLimit:
     def _follow(self, session: Session) -> None:
         if session.is_worker:
             return
+        session.allows_light_steps = False
         guard, listeners = session.guard_for("the limit on steps"), session.listeners
         listeners.epoch_beginning.append(lambda: guard.call(self._work_beginning, session))
         listeners.batch_beginning.append(lambda: guard.call(self._work_beginning, session))

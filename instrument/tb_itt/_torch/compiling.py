@@ -9,7 +9,7 @@ from types import CodeType
 from typing import Any
 
 from tb_itt._backends.tasks import OVERHEAD_DOMAIN, Task
-from tb_itt._core.patches import when_imported
+from tb_itt._core.patches import hook, when_imported
 from tb_itt._core.session import Session
 from tb_itt._guard import guarded
 
@@ -54,17 +54,17 @@ class Compilations:
         self.guard = session.guard_for("compilations")
         self.guard.on_stop(self._leave)
         when_imported(self.guard, "torch._dynamo", self._listen)
-        # `torch.compiler.reset` drops all callbacks.
-        session.listeners.step_began.append(self._listen)
 
-    @guarded
-    def _listen(self, *step: object) -> None:
-        handler = self._handler = self._handler or getattr(
-            sys.modules.get("torch._dynamo.callback"), "callback_handler", None
-        )
-        if handler is not None and self._began not in handler.start_callbacks:
-            handler.register_start_callback(self._began)
-            handler.register_end_callback(self._ended)
+    def _listen(self) -> None:
+        self._handler = getattr(sys.modules.get("torch._dynamo.callback"), "callback_handler", None)
+        if self._handler is not None:
+            self._register()
+            # `torch.compiler.reset` drops all callbacks.
+            hook(self.guard, self._handler, "clear", lambda: True, self._register)
+
+    def _register(self, *cleared: object) -> None:
+        self._handler.register_start_callback(self._began)
+        self._handler.register_end_callback(self._ended)
 
     def _leave(self) -> None:
         if self._handler is not None and self._began in self._handler.start_callbacks:

@@ -9,9 +9,10 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from tb_itt._backends.capture import CaptureBackend
+from tb_itt._core.light_steps import flat_arguments
 from tb_itt._core.patches import replace
 from tb_itt._core.session import Session
 from tb_itt._guard import guarded
@@ -25,16 +26,26 @@ _original: Any = None
 _is_compiling: Any = None
 
 
+class CallFollower(Protocol):
+    """It guards itself."""
+
+    def model_called(self, module: Any) -> None: ...
+
+    def model_returned(self) -> None: ...
+
+
 class ModuleTasks:
     """It keeps no module alive."""
 
     def __init__(self, session: Session) -> None:
         global active, _original, _is_compiling
         torch = sys.modules["torch"]
-        self._session, self.thread = session, session.thread
+        self._session, self.thread, self.light = session, session.thread, session.light
         self._handle_of, self.begin, self.end = session.writer.module_calls()
         self.handles: dict[int, Any] = {}
-        # These hear of outermost modules, with or without detail. Each guards its own.
+        # It hears of outermost modules first, and in light steps too. It may begin and end steps.
+        self.follower: CallFollower | None = None
+        # These hear of them in all other steps, with or without detail. Each guards its own.
         self.on_call: list[Callable[[Any, object], object]] = []
         self.on_return: list[Callable[[Any], object]] = []
         self._references: dict[int, weakref.ref[Any]] = {}
@@ -142,7 +153,6 @@ class ModuleTasks:
             self._add(module, self.handles[id(inner)])
         for listener in self.on_call:
             listener(module, inputs)
-        self.thread.is_in_model = True
 
     @guarded
     def leave(self, module: Any) -> None:
@@ -160,7 +170,7 @@ def _wrapped_call_impl(module: Any, /, *args: Any, **kwargs: Any) -> Any:
     if _is_compiling():
         return _original(module, *args, **kwargs)
     tasks = active
-    if tasks is None:
+    if tasks is None or (light := tasks.light).is_in_model:
         return _original(module, *args, **kwargs)
     thread = tasks.thread
     is_outermost = not thread.is_in_model
@@ -169,11 +179,19 @@ def _wrapped_call_impl(module: Any, /, *args: Any, **kwargs: Any) -> Any:
     outer = thread.module_handle
     try:
         if is_outermost:
+            if tasks.follower:
+                tasks.follower.model_called(module)
+            if light.wants_arguments:
+                light.model_called(flat_arguments(args, kwargs))
+            thread.is_in_model = True
+            if light.is_under_way:
+                light.is_in_model = thread.stack is light.stack
+                return _original(module, *args, **kwargs)
             tasks.enter(module, (args, kwargs))
         if note_module := thread.note_module:
             note_module(module)
         if note_shapes := thread.note_shapes:
-            note_shapes((*args, *kwargs.values()) if kwargs else args)
+            note_shapes(flat_arguments(args, kwargs))
         handle = tasks.handles.get(id(module)) if thread.has_detail else None
         if handle is not None and handle is not outer:
             thread.module_handle = handle
@@ -187,12 +205,15 @@ def _wrapped_call_impl(module: Any, /, *args: Any, **kwargs: Any) -> Any:
             note_shapes(result)
         return result
     finally:
-        is_task, thread.module_handle = thread.module_handle is not outer, outer
-        thread.is_in_model = not is_outermost
-        try:
-            if is_task:
+        if thread.module_handle is not outer:
+            thread.module_handle = outer
+            try:
                 tasks.end()
-        except Exception as error:
-            tasks.guard.fail(error)
+            except Exception as error:
+                tasks.guard.fail(error)
         if is_outermost:
-            tasks.leave(module)
+            thread.is_in_model = light.is_in_model = False
+            if not light.is_under_way:
+                tasks.leave(module)
+            if tasks.follower:
+                tasks.follower.model_returned()

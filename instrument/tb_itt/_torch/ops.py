@@ -68,7 +68,6 @@ class TorchOps(OpSource, ABC):
         """Grows as this thread runs ops."""
 
     def is_running(self) -> bool:
-        """Whether the profiler on this thread is ours."""
         return self._thread.is_on
 
     def switch(self, on: bool) -> bool | None:

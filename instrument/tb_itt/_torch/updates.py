@@ -1,14 +1,15 @@
 """Hears of backward passes and of what optimizers do."""
 
+import functools
 import sys
 import threading
 from typing import Any, Protocol
 
-from tb_itt._core.patches import hook
+from tb_itt._core.patches import hook, replace
 from tb_itt._guard import Guard
 from tb_itt._torch.compiling import compiling_test
 
-_STEP, _ZERO_GRAD = "Optimizer.step#", "Optimizer.zero_grad#"
+_STEP, _ZERO_GRAD = _NAMES = "Optimizer.step#", "Optimizer.zero_grad#"
 
 
 class UpdateListener(Protocol):
@@ -25,44 +26,55 @@ class UpdateListener(Protocol):
 
 
 class _Thread(threading.local):
-    def __init__(self) -> None:
-        self.began: list[Any] = []
-        self.stepped: Any = None
+    stepped: Any = None
 
 
 def watch_updates(guard: Guard, listener: UpdateListener) -> None:
-    """An optimizer's own hooks run inside its range, where no step can begin or end, so the range is hooked."""
-    torch, thread = sys.modules["torch"], _Thread()
-    is_compiling: Any = compiling_test(torch)
-
-    def is_an_optimizers(scope: Any) -> bool:
-        return type(scope.name) is str and scope.name.startswith((_STEP, _ZERO_GRAD))
-
-    def entering(scope: Any) -> None:
-        if is_an_optimizers(scope):
-            thread.began.append(listener.update_began(scope.name.startswith(_ZERO_GRAD)))
-
-    def stepped(optimizer: Any, *call: object) -> None:
-        # A compiled optimizer inlines this.
-        if not is_compiling() and thread.began:
-            thread.stepped = optimizer
-
-    def leaving(scope: Any, *exception: object) -> bool | None:
-        return True if thread.began and is_an_optimizers(scope) else None
-
-    def left(*done: object) -> None:
-        began, optimizer, thread.stepped = thread.began.pop(), thread.stepped, None
-        if began is not None:
-            listener.update_ended(began, optimizer)
-
-    ranges = torch.autograd.profiler.record_function
-    hook(guard, ranges, "__enter__", entering)
-    hook(guard, ranges, "__exit__", leaving, left)
-    guard.on_stop(sys.modules["torch.optim.optimizer"].register_optimizer_step_post_hook(stepped).remove)
+    _watch_optimizers(guard, listener)
     hook(
         guard,
-        torch.autograd,
+        sys.modules["torch"].autograd,
         "backward",
         lambda *args, **kwargs: listener.backward_began(),
         lambda began, result: listener.backward_ended(began),
     )
+
+
+def _watch_optimizers(guard: Guard, listener: UpdateListener) -> None:
+    """An optimizer's own hooks run inside its range, where no step can begin or end, so the range is hooked.
+
+    Every step has several ranges, so their stand-ins are written out: `hook` would add two calls to each.
+    """
+    torch, thread = sys.modules["torch"], _Thread()
+    is_compiling: Any = compiling_test(torch)
+    ranges = torch.autograd.profiler.record_function
+    enter, leave = ranges.__enter__, ranges.__exit__
+    begun: dict[int, Any] = {}  # By the ID of the range.
+
+    @functools.wraps(enter)
+    def entering(scope: Any) -> Any:
+        try:
+            if type(name := scope.name) is str and name.startswith(_NAMES) and guard.is_on:
+                begun[id(scope)] = listener.update_began(name.startswith(_ZERO_GRAD))
+        except Exception as error:
+            guard.fail(error)
+        return enter(scope)
+
+    def stepped(optimizer: Any, *call: object) -> None:
+        # A compiled optimizer inlines this.
+        if not is_compiling() and begun:
+            thread.stepped = optimizer
+
+    @functools.wraps(leave)
+    def leaving(scope: Any, *exception: object) -> Any:
+        try:
+            return leave(scope, *exception)
+        finally:
+            if id(scope) in begun:
+                began, optimizer, thread.stepped = begun.pop(id(scope)), thread.stepped, None
+                if began is not None:
+                    guard.call(listener.update_ended, began, optimizer)
+
+    replace(guard, ranges, "__enter__", entering)
+    replace(guard, ranges, "__exit__", leaving)
+    guard.on_stop(sys.modules["torch.optim.optimizer"].register_optimizer_step_post_hook(stepped).remove)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from tb_itt._backends.capture import CaptureBackend
 from tb_itt._backends.tasks import LOADER_DOMAIN, Task
 from tb_itt._core.patches import hook, hooked
 from tb_itt._core.session import Session
@@ -18,10 +19,10 @@ def name_loader_work(session: Session) -> None:
     """In a worker. Its dataset is its own copy, so the program's stays as it is."""
     guard = session.guard_for("loader workers")
     hooked_methods: set[tuple[type, str]] = set()
-    has_fetched = False
+    has_fetched, has_detail = False, True
 
     def timing(name: str) -> tuple[Callable[..., Task | None], Callable[[Task, object], None]]:
-        return lambda *args, **kwargs: session.begin(Task(LOADER_DOMAIN, name)), end
+        return lambda *args, **kwargs: session.begin(Task(LOADER_DOMAIN, name)) if has_detail else None, end
 
     def end(task: Task, result: object) -> None:
         session.end(task)
@@ -43,14 +44,21 @@ def name_loader_work(session: Session) -> None:
                 time_method(type(part), "__call__", type(part).__name__)
 
     def fetching(fetcher: Any, *indices: object) -> Task | None:
-        nonlocal has_fetched
+        nonlocal has_fetched, has_detail
         if sys.modules["torch"].utils.data.get_worker_info() is None:
             return None
         if not has_fetched:
             has_fetched = True
             session.backend.sample_worker()
             time_parts(fetcher.dataset)
-        session.ops.switch(True)
+        # The collector would drop all of a batch that begins without detail, so torch need not emit it.
+        backend = session.backend
+        has_detail = (
+            session.options.every == 1
+            or not isinstance(backend, CaptureBackend)
+            or backend.parent_has_detail()
+        )
+        session.ops.switch(has_detail)
         return session.begin(Task(LOADER_DOMAIN, "DataLoader batch"))
 
     fetchers = sys.modules.get("torch.utils.data._utils.fetch")

@@ -43,6 +43,10 @@ class InferredEpochs:
         self._open: _Epoch | None = None
         self._number = 0
 
+    @property
+    def task(self) -> Task | None:
+        return self._open.task if self._open else None
+
     def loop_at(self, place: Place, step_loop: Loop | None) -> Loop | None:
         """The one whose counter matters there."""
         loop = self._open and self._open.loop

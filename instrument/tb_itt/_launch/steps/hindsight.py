@@ -2,7 +2,7 @@
 
 from tb_itt._backends.tasks import SCOPE_DOMAIN, STEP_DOMAIN, Task
 from tb_itt._core.session import Session
-from tb_itt._launch.steps.places import Loop
+from tb_itt._launch.steps.places import Loop, Place
 from tb_itt._launch.steps.step import INFERENCE, MOST_INNER_UPDATES, TEST, Step
 
 # Of those that begin at one place. Only a loop's first iteration is ever corrected.
@@ -15,8 +15,12 @@ class Hindsight:
         self._session, self._backend = session, session.backend
         self._kept: list[Step] = []
 
+    def may_correct(self, first: Place, has_trained: bool) -> bool:
+        """The next step that begins there."""
+        return first.steps[has_trained] < (2 * MOST_INNER_UPDATES if has_trained else _MOST_KEPT)
+
     def step_ending(self, step: Step) -> None:
-        if step.first.steps[step.has_trained] < (2 * MOST_INNER_UPDATES if step.has_trained else _MOST_KEPT):
+        if self.may_correct(step.first, step.has_trained):
             self._session.writer.in_turn(self._locate, step)
             self._kept.append(step)
             del self._kept[: -4 * _MOST_KEPT]

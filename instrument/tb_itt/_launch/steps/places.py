@@ -52,17 +52,17 @@ class Loop:
         return f"{Path(self.bytecode.code.co_filename).name}:{self.written.line}"
 
     def count(self) -> int | None:
-        frame = self._frame() if self.written.counter else None
+        frame = self.frame() if self.written.counter else None
         value: Any = variable(frame, self.written.counter or "") if frame else None
         if type(value).__module__ == "numpy" and type(value).__name__.startswith("int"):
             return int(value)
         return value if type(value) is int else None
 
     def is_running(self) -> bool:
-        frame = self._frame()
+        frame = self.frame()
         return frame is not None and self.written.holds(self.bytecode.position(frame.f_lasti)[0])
 
-    def _frame(self) -> FrameType | None:
+    def frame(self) -> FrameType | None:
         frame: FrameType | None = sys._getframe()
         while frame and frame.f_code is not self.bytecode.code:
             frame = frame.f_back
@@ -231,6 +231,7 @@ class Trail:
     def __init__(self) -> None:
         self.place: Place | None = None
         self.turns: tuple[int, ...] = ()
+        self.reads_counters = True
         self._serial = 0
         self._counts: dict[Loop, tuple[int, int, int]] = {}  # The turn, its count, and the first count.
 
@@ -238,6 +239,7 @@ class Trail:
         """Going back shows that the innermost shared loop has turned. Only counters tell of those around it."""
         shared, follows = place.relation(self.place) if self.place else (0, True)
         kept = shared if follows else max(0, shared - 1)
+        counted = counted if self.reads_counters else ()
         counts = [(loop, count) for loop in counted if loop and (count := loop.count()) is not None]
         for loop, count in counts:
             if loop.depth < shared and loop in self._counts:
@@ -252,6 +254,11 @@ class Trail:
         for loop, count in counts:
             first = self._counts[loop][2] if loop in self._counts else count
             self._counts[loop] = self.turns[loop.depth], count, first
+
+    def recount(self, loop: Loop, has_counted: bool) -> None:
+        """After iterations in which its counter was not read. That may have moved on since the present one began."""
+        if loop in self._counts and loop.depth < len(self.turns) and (count := loop.count()) is not None:
+            self._counts[loop] = self.turns[loop.depth], count - has_counted, self._counts[loop][2]
 
     def is_still(self, loop: Loop, turns: tuple[int, ...]) -> bool:
         """Whether the loop is in the iteration that it was in then."""

@@ -5,7 +5,8 @@ learnt from the first iteration. Until then steps are cut at the earliest point,
 of a longer one are taken back.
 """
 
-from typing import Protocol
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Protocol
 
 from tb_itt._backends.tasks import SCOPE_DOMAIN, Batch, Task
 from tb_itt._core.session import Session
@@ -31,6 +32,13 @@ class Program(Protocol):
         """Only the next sign will show that it is over, and after a loop's last there may be none."""
 
 
+class State(NamedTuple):
+    step: Step | None
+    wait: Batch | None
+    epoch: Task | None
+    phase_changes: int
+
+
 class Stepper:
     def __init__(self, session: Session, program: Program, *, is_home: bool) -> None:
         self._session, self._program, self._is_home = session, program, is_home
@@ -43,11 +51,41 @@ class Stepper:
         self._trained: Step | None = None  # The last that did.
         self._last: Step | None = None
         self._work: Place | None = None  # Of the last forward or backward pass that awaits its update.
-        self._updating = 0
+        self._updating = self._phase_changes = 0
+        self._begun_wait: Batch | None = None
 
     @property
     def is_busy(self) -> bool:
         return self._step is not None or self._wait is not None
+
+    @property
+    def state(self) -> State:
+        return State(self._step, self._wait, self._epochs.task, self._phase_changes)
+
+    def has_seen_enough(self, step: Step) -> bool:
+        """Whether steps that begin like this one are past being corrected."""
+        phase = step.task and step.task.phase
+        if phase == TEST:
+            return step.first.steps[False] > 1
+        return not self._hindsight.may_correct(step.first, has_trained=phase == TRAIN)
+
+    def catch_up(
+        self,
+        task: Batch | None,
+        wait: Batch | None,
+        signs: Iterable[tuple[Callable[..., Any], tuple[Any, ...]]],
+        counted: Loop | None,
+        has_counted: bool,
+    ) -> None:
+        """Its open step now stands for a later one, which has had these signs. Their tasks have begun or ended."""
+        if self._step:
+            self._step.task = task
+        self._begun_wait, self._trail.reads_counters = wait, False
+        for method, arguments in signs:
+            method(self, *arguments)
+        self._begun_wait, self._trail.reads_counters = None, True
+        if counted:
+            self._trail.recount(counted, has_counted)
 
     def batch_wanted(self, place: Place, iterator: int | None) -> None:
         """Without an iterator, a loader is starting."""
@@ -65,16 +103,13 @@ class Stepper:
             phase = (
                 self._step.task.phase if self._step and self._step.task else self._prepare_for_batch(place)
             )
-            self._wait, self._wait_place = self._session.begin_wait(phase), place
+            self._wait, self._wait_place = self._begun_wait or self._session.begin_wait(phase), place
 
-    def batch_arrived(self, place: Place, iterator: int, batch: object) -> object:
-        """Gives what `iterator_dropped` needs."""
+    def batch_arrived(self, place: Place, iterator: int, batch: object) -> None:
         wait, self._wait = self._wait, None
         if wait is None or self._step:
             return self._session.end(wait)
-        step = self._begin(place, None, wait.phase, wait, batch)
-        step.feeder = iterator
-        return step
+        self._begin(place, None, wait.phase, wait, batch).feeder = iterator
 
     def loader_stopped(self, iterator: int) -> None:
         self._end_wait()
@@ -133,7 +168,7 @@ class Stepper:
             if step.first_call is None and step.feeder is None:
                 self._end_complete(step)
 
-    def update_began(self, place: Place, *, only_zeroes: bool) -> None:
+    def update_began(self, place: Place, only_zeroes: bool) -> None:
         if not self._updating:
             self._arrive(place, joins=not only_zeroes)
         if self._step is None and not self._updating:
@@ -326,6 +361,7 @@ class Stepper:
 
     def _set_phase(self, step: Step, phase: str) -> None:
         if step.task and step.task.phase != phase:
+            self._phase_changes += 1
             self._session.change_phase(step.task, phase)
 
     def _set_trained(self, step: Step) -> None:

@@ -13,7 +13,6 @@ from tb_itt._core.settings import Look, SettingsWatch
 from tb_itt._guard import guarded
 from tb_itt._torch.compiling import compiling_test
 from tb_itt._torch.models.contents import has_weights
-from tb_itt._torch.ops import TorchOps
 from tb_itt._torch.settings.objects import loader_settings, model_settings, optimizer_settings
 from tb_itt._torch.settings.switches import Context, context, context_settings, has_compiled, torch_settings
 
@@ -57,14 +56,13 @@ class TorchSettings:
         torch, optimizers = self._torch, sys.modules["torch.optim.optimizer"]
         self.guard.on_stop(optimizers.register_optimizer_step_post_hook(self._optimizer_stepped).remove)
         iterators = torch.utils.data.dataloader._BaseDataLoaderIter
-        hook(self.guard, iterators, "__next__", lambda iterator: iterator, self._batch_arrived)
+        light = self._session.light
+        hook(self.guard, iterators, "__next__", lambda iterator: iterator, self._batch_arrived, unless=light)
         for manager in (torch.autograd.detect_anomaly, torch.autograd.set_detect_anomaly):
             hook(self.guard, manager, "__exit__", self._anomaly_mode_ending)
 
     def _switches(self) -> Settings:
-        ops = self._session.ops
-        is_ours = isinstance(ops, TorchOps) and ops.is_running()
-        is_profiled = self._torch._C._autograd._profiler_enabled() and not is_ours
+        is_profiled = self._torch._C._autograd._profiler_enabled() and not self._session.ops.is_running()
         return torch_settings(self._torch) | {"PyTorch profiler": switch(is_profiled)}
 
     @guarded
@@ -101,7 +99,7 @@ class TorchSettings:
 
     def _optimizer_stepped(self, optimizer: Any, *call: object) -> None:
         # A compiled optimizer inlines this.
-        if not self._is_compiling():
+        if not (self._is_compiling() or self._session.light.is_under_way):
             self._note_optimizer(optimizer)
 
     @guarded

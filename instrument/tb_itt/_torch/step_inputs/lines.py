@@ -3,6 +3,7 @@
 import itertools
 
 from tb_itt._backends.capture import CaptureBackend
+from tb_itt._core.light_steps import NO_LINE
 from tb_itt._core.session import Session
 from tb_itt._torch.step_inputs.arrays import Inputs
 from tb_itt._torch.step_inputs.batch_size import Layout, size_from_shapes
@@ -22,21 +23,23 @@ class InputLines:
         self._room_bytes = session.options.max_bytes // _SHARE_OF_BUDGET
         self._lines: dict[Facts, int] = {}
 
-    def note(self, facts: Facts) -> None:
-        """For the thread's innermost step."""
+    def note(self, facts: Facts) -> int:
+        """For the thread's innermost step. Gives its line."""
         line = self._lines.get(facts)
         if line is None and self._room_bytes > 0:
             if len(self._lines) >= _MOST_REMEMBERED:
                 self._lines.clear()
             line = self._lines[facts] = self._write(*facts)
-        if line is not None and line >= 0:
-            self._session.writer.in_turn(self._backend.reading, "inputs", line)
+        if line is None or line == NO_LINE:
+            return NO_LINE
+        self._session.writer.in_turn(self._backend.reading, "inputs", line)
+        return line
 
     def _write(self, inputs: Inputs, size: int | None, layout: Layout | None) -> int:
-        """-1 where there is nothing to say, or no room."""
+        """NO_LINE where there is nothing to say, or no room."""
         size = size if layout is None else size_from_shapes(inputs, layout)
         if not (inputs.shapes or size):
-            return -1
+            return NO_LINE
         entry = {
             "id": (number := next(_numbers)),
             "names": [name[:_LONGEST_NAME] for name, _ in inputs.shapes],
@@ -54,4 +57,4 @@ class InputLines:
             "for more. Raise max_bytes.",
             "info",
         )
-        return -1
+        return NO_LINE

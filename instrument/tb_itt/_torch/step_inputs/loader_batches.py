@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from tb_itt._core.light_steps import LightSteps
 from tb_itt._core.patches import RAISED, hook
 from tb_itt._guard import Guard
 from tb_itt._torch.step_inputs.arrays import Inputs, find_inputs
@@ -30,15 +31,15 @@ class Arrival:
 class LoaderBatches:
     """On any thread."""
 
-    def __init__(self, guard: Guard, arrived: Callable[[Arrival], None]) -> None:
+    def __init__(self, guard: Guard, light: LightSteps, arrived: Callable[[Arrival], None]) -> None:
         self._arrived = arrived
         self._drawn: OrderedDict[tuple[int, int], int] = OrderedDict()
         self._recent: OrderedDict[int, Arrival] = OrderedDict()
         data = sys.modules["torch"].utils.data
         self._stacking, self._iterated = data.default_collate, data.IterableDataset
         iterators = data.dataloader._BaseDataLoaderIter
-        hook(guard, iterators, "_next_index", _the_iterator, self._indices_drawn)
-        hook(guard, iterators, "__next__", _the_iterator, self._fetched)
+        hook(guard, iterators, "_next_index", _the_iterator, self._indices_drawn, unless=light)
+        hook(guard, iterators, "__next__", _the_iterator, self._fetched, unless=light)
 
     def among(self, arrays: list[Any]) -> Arrival | None:
         for array in arrays:

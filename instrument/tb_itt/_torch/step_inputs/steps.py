@@ -2,15 +2,19 @@
 
 import threading
 import weakref
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 from tb_itt._backends.capture import CaptureBackend
 from tb_itt._backends.tasks import Batch
+from tb_itt._core.light_steps import flat_arguments
 from tb_itt._core.session import Session
 from tb_itt._guard import guarded
 from tb_itt._torch.step_inputs.arrays import MOST_ARRAYS, Inputs, find_inputs
 from tb_itt._torch.step_inputs.batch_size import Layout, layout_of, size_from_shapes
+from tb_itt._torch.step_inputs.known import InputKeys, PhaseInputs
 from tb_itt._torch.step_inputs.lines import Facts, InputLines
 from tb_itt._torch.step_inputs.loader_batches import Arrival, LoaderBatches
 
@@ -30,6 +34,8 @@ class _Step:
     layout: Layout = Layout()  # noqa: RUF009
     arguments: Inputs = Inputs()  # noqa: RUF009
     calls: int = 0
+    # By which a light step would know these inputs: of its batch, and of its first outermost module's arguments.
+    keys: list[Hashable] = field(default_factory=list)
 
 
 class _Thread(threading.local):
@@ -40,11 +46,16 @@ class _Thread(threading.local):
 
 class StepInputs:
     def __init__(self, session: Session, backend: CaptureBackend) -> None:
-        self._thread = _Thread()
+        self._session, self._thread = session, _Thread()
         self._lines = InputLines(session, backend)
         self._layouts: dict[int, tuple[weakref.ref[Any], Layout]] = {}
         self.guard = session.guard_for("batch sizes")
-        self._loaders = LoaderBatches(self.guard, self._arrived)
+        self._loaders = LoaderBatches(self.guard, session.light, self._arrived)
+        self._keys = InputKeys(self.guard)
+        self._known: dict[str, PhaseInputs] = defaultdict(lambda: PhaseInputs(self._keys, self._step_began))
+        session.known_inputs = lambda phase: own if (own := self._known[phase]).is_settled else None
+        self.guard.on_stop(lambda: setattr(session, "known_inputs", None))
+        self.guard.on_stop(session.light.stop)
         session.listeners.step_began.append(self._step_began)
         session.listeners.step_ending.append(self._step_ending)
         session.listeners.forked.append(self.guard.stop)
@@ -55,6 +66,8 @@ class StepInputs:
         if not (steps := self._thread.steps):
             return
         step = steps[-1]
+        if step.keys == [None]:
+            step.keys.append(self._keys.of(flat_arguments(*arguments)))
         if step.layout.has_weights and id(module) != step.model:
             return
         inputs, arrays = find_inputs(arguments)
@@ -98,6 +111,9 @@ class StepInputs:
             is_last = arrival and arrival.batch == id(given) and arrival.inputs == inputs
             arrival = self._loaders.among(arrays) or (arrival if is_last else None)
         thread.steps.append(step := _Step(batch, inputs))
+        # A light step's loader was not watched, so nothing is learnt from it.
+        if self._session.allows_light_steps and batch.start_ns:
+            step.keys.append(self._keys.of(given))
         if arrival:
             self._use(step, arrival)
 
@@ -105,7 +121,13 @@ class StepInputs:
     def _step_ending(self, batch: Batch) -> None:
         steps = self._thread.steps
         if steps and steps[-1].batch is batch:
-            self._lines.note(_facts_of(steps.pop()))
+            step = steps.pop()
+            line = self._lines.note(_facts_of(step))
+            # The first of several batches says nothing of the others.
+            if len({*step.used, *step.fetched}) > 1 and step.keys[:1] == [None]:
+                self._known[batch.phase].unsettle()
+            elif step.keys:
+                self._known[batch.phase].learn(step.keys[0], step.keys[-1], line)
 
 
 def _facts_of(step: _Step) -> Facts:
