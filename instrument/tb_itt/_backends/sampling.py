@@ -15,7 +15,7 @@ _HARDWARE, _SOFTWARE, _CACHE, _RAW = 0, 1, 3, 4
 DEFAULT_EVENTS = ("cycles", "instructions", "L1-dcache-load-misses", "cache-misses", "branch-misses")
 MOST_HZ = 20_000
 # With every="auto": the share of a thread's time for which samples may interrupt it, and the rates to choose from.
-_INTERRUPTED_SHARE = 0.0005
+_INTERRUPTED_SHARE = 0.001
 _RATES_HZ = (20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, MOST_HZ)
 _PMUS = Path("/sys/bus/event_source/devices")
 

@@ -57,6 +57,8 @@ class ModuleTasks:
         session.listeners.step_ended.append(self._tell_of_devices)
         session.listeners.forked.append(self._forked)
         _original, _is_compiling = _original or torch.nn.Module.__call__, compiling_test(torch)
+        names = getattr(getattr(_original, "__code__", None), "co_names", None)
+        self.can_skip_original = names == ("_compiled_call_impl", "_call_impl")
         active = self
         if torch.nn.Module.__call__ is _original:
             replace(self.guard, torch.nn.Module, "__call__", _wrapped_call_impl)
@@ -170,7 +172,12 @@ def _wrapped_call_impl(module: Any, /, *args: Any, **kwargs: Any) -> Any:
     if _is_compiling():
         return _original(module, *args, **kwargs)
     tasks = active
-    if tasks is None or (light := tasks.light).is_in_model:
+    if tasks is None:
+        return _original(module, *args, **kwargs)
+    if (light := tasks.light).is_in_model:
+        # Doing what torch's function would, in its place, makes this one all but free.
+        if tasks.can_skip_original and module._compiled_call_impl is None:
+            return module._call_impl(*args, **kwargs)
         return _original(module, *args, **kwargs)
     thread = tasks.thread
     is_outermost = not thread.is_in_model
