@@ -11,6 +11,8 @@
 /* The ABI fixes the signatures. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
+#define RECENT_BITS 10
+
 typedef const struct itt_domain *domain_t;
 typedef struct itt_string *string_t;
 typedef struct itt_id id_value;
@@ -22,8 +24,12 @@ static struct itt_domain *domain_create(const char *name) {
     return text ? &text->as_domain : NULL;
 }
 
+/* torch asks anew for every op, with a name that mostly lies at the same address as the last time. */
 static string_t string_handle_create(const char *chars) {
-    struct text *text = text_of(chars);
+    static struct text *_Atomic recent[1 << RECENT_BITS];
+    struct text *_Atomic *slot = &recent[(uintptr_t)chars * 0x9E3779B97F4A7C15u >> (64 - RECENT_BITS)];
+    struct text *text = atomic_load_explicit(slot, memory_order_acquire);
+    if (!text || !chars || strcmp(text->chars, chars)) atomic_store_explicit(slot, text = text_of(chars), memory_order_release);
     return text ? &text->as_string : NULL;
 }
 

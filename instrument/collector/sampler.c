@@ -11,7 +11,7 @@
 #include "roster.h"
 #include "ticks.h"
 
-#define LONGEST_ROUND_NS 40000000
+#define LONGEST_ROUND_NS (is_sparing ? 80000000 : 40000000)
 #define SHORTEST_ROUND_NS 1000000
 /* Listing the threads costs more than the rest of a round. Without news of one, it is done only this seldom. */
 #define ROUNDS_A_LISTING 25

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "labels.h"
+#include "quick_clock.h"
 #include "stream.h"
 
 enum fate {
@@ -44,6 +45,7 @@ struct held {
 struct thread {
     struct thread *next;
     uint32_t generation;
+    struct quick_clock clock;
     struct stream tasks, side;
     /* Kept even while no capture is open, because one may open before these end. */
     struct open_task *open;
@@ -70,8 +72,8 @@ static inline struct thread *thread_current(void) {
     return thread && thread->generation == capture.generation ? thread : thread_renew();
 }
 
-static inline uint64_t thread_time_ns(const struct thread *thread) {
-    return thread && thread->held.clock_ns ? thread->held.clock_ns : now_ns();
+static inline uint64_t thread_time_ns(struct thread *thread) {
+    return !thread ? now_ns() : thread->held.clock_ns ? thread->held.clock_ns : quick_clock_ns(&thread->clock);
 }
 
 static inline void thread_forget_held(struct thread *thread) {

@@ -11,7 +11,7 @@
 
 /* Rounds that cost more than this, over many threads or deep stacks, come less often. At 50 Hz it is 0.9% of a core. */
 #define USUAL_ROUND_NS 180000
-#define AFFORDABLE_ROUND_NS (is_sparing ? sampling->period_ns / 700 : USUAL_ROUND_NS)
+#define AFFORDABLE_ROUND_NS (is_sparing ? sampling->period_ns / 1000 : USUAL_ROUND_NS)
 /* What cheap rounds can save up for dear ones, such as those that meet new code. */
 #define MOST_SAVED_NS ((is_sparing ? 100 : 500) * AFFORDABLE_ROUND_NS)
 #define DORMANT_NS 3600000000000

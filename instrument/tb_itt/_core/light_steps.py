@@ -69,12 +69,7 @@ class LightSteps:
     ) -> None:
         """`calls` holds the collector's builtins and the clocks that they keep."""
         self._builtins, clocks = calls
-        self.stack, self._tasks, self._depth, self._thread = (
-            stack,
-            stack.tasks,
-            len(stack.tasks),
-            get_ident(),
-        )
+        self.stack, self._tasks, self._thread = stack, stack.tasks, get_ident()
         # One pair serves for the whole run.
         self._wait, self._step = (
             Batch(domain, f"{phase}_{name}", phase=phase, wants_ops=False, clocks=clocks)
@@ -92,7 +87,7 @@ class LightSteps:
             self._session.count_light_steps(phase, self._begun, self._ended, self._time_ns, self._slow_steps)
 
     def begin_wait(self, phase: str) -> Batch | None:
-        if not (self._left and phase == self._phase and self._is_in_place(None)):
+        if not (self._left and phase == self._phase and get_ident() == self._thread) or self.is_under_way:
             return self._session.begin_wait(phase)
         wait = self._wait
         try:
@@ -104,7 +99,9 @@ class LightSteps:
         return wait
 
     def begin_step(self, phase: str, wait: Batch | None = None, batch: object = None) -> Batch | None:
-        if not (self._left and phase == self._phase and self._is_in_place(wait)):
+        if not (self._left and phase == self._phase and get_ident() == self._thread) or not (
+            not self.is_under_way if wait is None else wait is self._wait and self._tasks[-1:] == [wait]
+        ):
             return self._session.begin_step(phase, wait, batch)
         step, inputs = self._step, self._inputs
         try:
@@ -138,7 +135,9 @@ class LightSteps:
             self._session.guard.fail(error)
 
     def end(self, task: Task | None) -> None:
-        if not (self._left and task is self._step and self._is_in_place(task)):
+        if not (
+            self._left and task is self._step and self._tasks[-1:] == [task] and get_ident() == self._thread
+        ):
             return self._session.end(task)
         try:
             self._tasks.pop().stack = None
@@ -151,12 +150,3 @@ class LightSteps:
             self._left = 0 if is_over else self._left - 1
         except Exception as error:
             self._session.guard.fail(error)
-
-    def _is_in_place(self, top: Task | None) -> bool:
-        """Whether this is the run's thread, and nothing has begun on it since the run was prepared but `top`."""
-        tasks = self._tasks
-        if get_ident() != self._thread or self.stack.ended_elsewhere:
-            return False
-        if top is None:
-            return len(tasks) == self._depth and not self.is_under_way
-        return self.is_under_way and tasks[-1] is top

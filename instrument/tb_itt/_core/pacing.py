@@ -6,8 +6,8 @@ from collections import deque
 from dataclasses import dataclass, field
 
 # Of the steps' time. The rest of the 1% is for the samplers and for what every step costs.
-_SHARE = 0.003
-_SLOW_SHARE = 0.001
+_SHARE = 0.002
+_SLOW_SHARE = 0.0005
 # These are described, and show early what ops cost. They are not charged.
 _FIRST_STEPS = frozenset((0, 1, 2, 5, 10, 20, 40))
 # What ops add to a step is guessed until it is known. A smaller figure may be noise.

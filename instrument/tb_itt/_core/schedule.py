@@ -15,7 +15,7 @@ _PLAIN_STEP_BYTES = 160
 # the run so far, which needs no knowledge of its length.
 _STRETCH = 3
 # After this much of light steps, the next is a usual one, so that listeners get their turn.
-_MOST_LIGHT_STEPS, _MOST_LIGHT_NS = 1024, 500_000_000
+_MOST_LIGHT_STEPS, _MOST_LIGHT_NS = 1024, 1_000_000_000
 
 
 class Allowance(NamedTuple):
