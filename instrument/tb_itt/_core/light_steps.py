@@ -99,9 +99,8 @@ class LightSteps:
         return wait
 
     def begin_step(self, phase: str, wait: Batch | None = None, batch: object = None) -> Batch | None:
-        if not (self._left and phase == self._phase and get_ident() == self._thread) or not (
-            not self.is_under_way if wait is None else wait is self._wait and self._tasks[-1:] == [wait]
-        ):
+        is_next = not self.is_under_way if wait is None else self._left and self._tasks[-1:] == [self._wait] == [wait]
+        if not (is_next and self._left and phase == self._phase and get_ident() == self._thread):
             return self._session.begin_step(phase, wait, batch)
         step, inputs = self._step, self._inputs
         try:

@@ -356,7 +356,8 @@ class Session:
         usage = self._usage = self.backend.usage()
         step.has_ops = step.has_ops and usage.gaps + self.ops.interruptions == step.gaps
         self.backend.keep_clocks(step)
-        self._schedule.end_step(step.phase, step.wants_ops, usage.written_bytes - step.written_bytes)
+        if step.start_ns:
+            self._schedule.end_step(step.phase, step.wants_ops, usage.written_bytes - step.written_bytes)
 
     def _end_inner_batches(self, task: Task) -> None:
         tasks = task.stack.tasks if task.stack else [task]
