@@ -59,8 +59,9 @@ def facts(summary: Summary) -> list[tuple[str, str]]:
         memory += f", growing by {quantity(growth, 'bytes')} a step" if growth else ", not growing"
     found = [("Speed", " over ".join(pace) or "-"), ("Step", step), ("Memory", memory)]
     costs = []
-    if figures.recording_cost_pct is not None:
-        costs.append(f"op detail added about {figures.recording_cost_pct:.1f}% to steps")
+    if found := summary.distortion:
+        each = f"op detail made {found.steps:,} steps {found.slower_pct:.0f}% slower"
+        costs.append(f"{each}, or all by {found.cost_pct:.1f}%")
     own_s = sum(own.time_s for own in summary.clock.named if own.activity == "recorder")
     if own_s > _TELLING_SHARE * (figures.elapsed_s or 0):
         costs.append(f"{quantity(own_s, 's')} of the clock is tb-itt's")

@@ -17,6 +17,7 @@ from tb_itt_plugin.runs.lookups import (
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.step_table import by_step, reading, step_table
+from tb_itt_plugin.runs.steps import undistorted
 from tb_itt_plugin.store.remembering import RESULTS, TABLES
 
 
@@ -99,11 +100,11 @@ def samples_per_s_by_epoch(selection: Selection) -> dict[int, float | None]:
 def _paced_steps(selection: Selection) -> Columns | None:
     if not selection.run.database.count("inputs"):
         return None
-    names = ("timed", "epoch", "rank", "start_ns", "total_ns", "between_ns", "input")
+    names = ("timed", "has_ops", "epoch", "rank", "start_ns", "total_ns", "between_ns", "input")
     steps = replace(selection, phase=selection.main_phase).steps(*names)
     steps["batch_size"] = batch_sizes(selection.run, steps["input"])
     steps["end_ns"] = steps["start_ns"] + steps.pop("total_ns") + steps.pop("between_ns")
-    return take(steps, steps["timed"]) if steps["timed"].any() else None
+    return take(steps, undistorted(steps)) if steps["timed"].any() else None
 
 
 def _rate(steps: Columns) -> float | None:

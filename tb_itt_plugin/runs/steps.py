@@ -14,6 +14,8 @@ from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.step_table import medians, step_table
 from tb_itt_plugin.store.remembering import RESULTS, TABLES
 
+_LEAST_PLAIN_STEPS = 3
+
 
 class StepPlaces(TypedDict):
     rank: Ids
@@ -141,27 +143,37 @@ def step_at(selection: Selection, time_ns: int) -> int | None:
 
 
 def clock_totals(selection: Selection) -> dict[str, float]:
-    """What the processes' clocks read over the steps, by metric. What was not measured is absent."""
+    """What the processes' clocks read over the steps, by metric. What was not measured is absent.
+
+    With every="auto" they are read in only some of the short steps, which then stand for all that have ended.
+    """
     steps = selection.steps("user_s", "kernel_s", "cpu_s", "compile_ns", "total_ns", "rank")
-    known = {
-        name: steps[name][~np.isnan(steps[name])] for name in ("user_s", "kernel_s", "cpu_s", "compile_ns")
-    }
-    totals = {name: float(values.sum()) for name, values in known.items() if len(values)}
-    if "cpu_s" in totals and (wall_ns := int(_elapsed_ns(steps)[~np.isnan(steps["user_s"])].sum())):
-        totals["cores_used"] = (
-            totals["cpu_s"] / (wall_ns / 1e9) * int(np.count_nonzero(np.bincount(steps["rank"])))
-        )
-    if "compile_ns" in totals:
-        totals["compile_s"] = totals.pop("compile_ns") / 1e9
+    totals = (
+        {"compile_s": float(np.nansum(steps["compile_ns"])) / 1e9}
+        if np.isfinite(steps["compile_ns"]).any()
+        else {}
+    )
+    is_read = np.isfinite(steps["user_s"])
+    if (read_s := int(_elapsed_ns(steps)[is_read].sum()) / 1e9) and (steps_s := clocked_s(selection)):
+        ranks = len(np.unique(steps["rank"][is_read]))
+        scale = steps_s * ranks / read_s
+        totals |= {name: float(np.nansum(steps[name])) * scale for name in ("user_s", "kernel_s", "cpu_s")}
+        totals["cores_used"] = totals["cpu_s"] / steps_s
     return totals
 
 
 def clocked_s(selection: Selection) -> float | None:
     """The wall time that `clock_totals` cover, on the mean rank."""
-    steps = selection.steps("user_s", "compile_ns", "total_ns", "rank")
-    if not length(steps := take(steps, ~np.isnan(steps["user_s"]))):
-        return None
-    return int(_elapsed_ns(steps).sum()) / 1e9 / len(np.unique(steps["rank"]))
+    steps = selection.steps("user_s", "compile_ns", "total_ns", "rank", "unfinished")
+    ranks = np.unique(steps["rank"][np.isfinite(steps["user_s"])])
+    covered = np.isin(steps["rank"], ranks) & ~steps["unfinished"]
+    return int(_elapsed_ns(steps)[covered].sum()) / 1e9 / len(ranks) if len(ranks) else None
+
+
+def undistorted(steps: Columns | StepTimes) -> Mask:
+    """The timed steps that tell the pace: those without op detail, if they are at least half, and not very few."""
+    plain = steps["timed"] & ~steps["has_ops"]
+    return plain if plain.sum() >= max(steps["timed"].sum() / 2, _LEAST_PLAIN_STEPS) else steps["timed"]
 
 
 @RESULTS

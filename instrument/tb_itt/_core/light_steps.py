@@ -38,8 +38,12 @@ class UsualSteps(Protocol):
 class KnownInputs(Protocol):
     """What earlier steps have shown of a phase's inputs."""
 
-    lines: dict[Hashable, int]  # By the key of a step's batch, or of None and its first model's arguments.
+    lines: dict[Hashable, int]
+    """By the key of a step's batch, or else by None, that of its first module's arguments, and its outermost calls."""
     key_of: Callable[[object], Hashable]
+
+    def unsettle(self) -> None:
+        """More must be learnt before the next run."""
 
     def met_new(self, step: Batch, batch: object) -> None:
         """The light step's inputs are not among them, and must be noted in the usual way."""
@@ -57,6 +61,7 @@ class LightSteps:
         )
         self._phase: str | None = None  # None unless a run has been prepared.
         self._left = 0
+        self._arguments: Hashable = None
         self.stack = Stack()
 
     def prepare(
@@ -76,13 +81,13 @@ class LightSteps:
             for domain, name in ((WAIT_DOMAIN, "data_wait"), (STEP_DOMAIN, "step"))
         )
         self._inputs, self._allowed = inputs, allowed
-        self._begun = self._ended = self._time_ns = self._slow_steps = 0
+        self._calls = self._begun = self._ended = self._time_ns = self._slow_steps = 0
         self._phase, self._left = phase, allowed.steps
 
     def stop(self) -> None:
         """The step or wait that is open goes on as a usual one."""
         phase, self._phase, self._left = self._phase, None, 0
-        self.is_under_way = self.wants_arguments = self.is_in_model = False
+        self.is_under_way = self.is_in_model = False
         if phase is not None and self._begun:
             self._session.count_light_steps(phase, self._begun, self._ended, self._time_ns, self._slow_steps)
 
@@ -99,7 +104,11 @@ class LightSteps:
         return wait
 
     def begin_step(self, phase: str, wait: Batch | None = None, batch: object = None) -> Batch | None:
-        is_next = not self.is_under_way if wait is None else self._left and self._tasks[-1:] == [self._wait] == [wait]
+        is_next = (
+            not self.is_under_way
+            if wait is None
+            else self._left and self._tasks[-1:] == [self._wait] == [wait]
+        )
         if not (is_next and self._left and phase == self._phase and get_ident() == self._thread):
             return self._session.begin_step(phase, wait, batch)
         step, inputs = self._step, self._inputs
@@ -120,18 +129,27 @@ class LightSteps:
         return step
 
     def model_called(self, arguments: object) -> None:
-        """For a step that `wants_arguments`, on any thread."""
+        """For each outermost module, on any thread, while it `wants_arguments`."""
         if (inputs := self._inputs) is None or get_ident() != self._thread:
             return
-        self.wants_arguments = False
+        self._calls += 1
         try:
-            if (line := inputs.lines.get((None, inputs.key_of(arguments)))) is not None:
-                self._builtins.note_inputs(line)
-            else:
-                self.stop()
-                inputs.met_new(self._step, None)
+            if self._calls == 1:
+                self._arguments = inputs.key_of(arguments)
+                if (None, self._arguments) not in inputs.lines:
+                    self.wants_arguments = False
+                    self.stop()
+                    inputs.met_new(self._step, None)
         except Exception as error:
             self._session.guard.fail(error)
+
+    def note_arguments(self, step: Batch) -> None:
+        """As a step ends that `wants_arguments`. Only the number of its calls tells whether those were its batch."""
+        if step is self._step and self._inputs:
+            self.wants_arguments = False
+            line = self._inputs.lines.get((None, self._arguments, self._calls))
+            self._inputs.unsettle() if line is None else self._builtins.note_inputs(line)
+            self._calls = 0
 
     def end(self, task: Task | None) -> None:
         if not (
@@ -139,8 +157,10 @@ class LightSteps:
         ):
             return self._session.end(task)
         try:
+            if self.wants_arguments:
+                self.note_arguments(self._step)
             self._tasks.pop().stack = None
-            self.is_under_way = self.wants_arguments = False
+            self.is_under_way = False
             time_ns, allowed = self._builtins.end_step(), self._allowed
             self._ended += 1
             self._time_ns += time_ns

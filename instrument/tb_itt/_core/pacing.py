@@ -52,10 +52,11 @@ class _Pace:
     plain_ns: float = 0
     excesses: deque[float] = field(default_factory=lambda: deque(maxlen=_MOST_KNOWN))
     excess: float = _GUESSED_EXCESS
+    cost_ns: float = 0  # Of the last step with ops.
+    with_ops: int = 0
     epoch_steps: int = 0
-    wait_in_epoch: int = (
-        0  # An epoch's first step is often unlike the rest, so it is passed over if it can be.
-    )
+    # An epoch's first step is often unlike the rest, so it is passed over if it can be.
+    wait_in_epoch: int = 0
     epoch_has_ops: bool = False
     slow_steps: int = 0
     slow_credit: float = 0  # In steps with ops.
@@ -91,11 +92,12 @@ class Auto(Every):
         if not has_ops:
             is_slow = time_ns > self.slowness(phase)[0]
             return self.took_plain(phase, 1, time_ns, int(is_slow))
+        pace.cost_ns, pace.with_ops = pace.excess * (pace.plain_ns or time_ns), pace.with_ops + 1
+        if not (pace.epoch_has_ops or pace.owed) and pace.with_ops > _LEAST_KNOWN:
+            self._debt_ns += pace.cost_ns
         if pace.owed:
             pace.owed -= 1
         elif pace.plain_ns:
-            if not pace.epoch_has_ops:
-                self._debt_ns += pace.excess * pace.plain_ns
             pace.excesses.append(time_ns / pace.plain_ns - 1)
             if len(pace.excesses) >= _LEAST_KNOWN:
                 pace.excess = max(statistics.median(pace.excesses), _LEAST_EXCESS)
@@ -122,4 +124,4 @@ class Auto(Every):
         return 1 if pace.slow_credit >= 0 else _LASTING if pace.slow_credit >= -_RESERVE else math.inf
 
     def _can_borrow(self, pace: _Pace) -> bool:
-        return self._debt_ns < max(_MOST_DEBT_NS, _MOST_DEBT_STEPS * pace.excess * pace.plain_ns)
+        return self._debt_ns < max(_MOST_DEBT_NS, _MOST_DEBT_STEPS * pace.cost_ns)

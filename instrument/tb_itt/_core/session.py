@@ -240,8 +240,8 @@ class Session:
 
     @guarded
     def _end_everything(self, keep: bool) -> None:
-        self._keeps_capture = keep
-        self._forbid_light_steps()
+        self._keeps_capture, self.allows_light_steps = keep, False
+        self.light.stop()
         for listener in () if self.is_worker else self.listeners.closing:
             listener()
         stack = self._stack()
@@ -268,7 +268,8 @@ class Session:
     def after_fork(self) -> None:
         """The tasks that were open are the parent's to end."""
         self.is_worker = True
-        self._forbid_light_steps()
+        self.allows_light_steps = self.light.wants_arguments = False
+        self.light.stop()
         # Another thread may have held the lock, and is gone.
         self._switching = threading.RLock()
         self.backend.after_fork()
@@ -316,6 +317,8 @@ class Session:
             (task for task in reversed(stack.tasks) if isinstance(task, Batch) and task is not step), None
         )
         self.backend.stop_clocks(step, outer)
+        if self.light.wants_arguments:
+            self.light.note_arguments(step)
         self.writer.in_turn(self._account_for, step)
         for listener in self.listeners.step_ending:
             listener(step)
@@ -346,10 +349,6 @@ class Session:
         allowed = self._schedule.light_steps(step.phase, time_ns)
         if allowed and (calls := self.backend.prepare_light_steps(step.phase)):
             self.light.prepare(step.phase, stack, allowed, calls, inputs)
-
-    def _forbid_light_steps(self) -> None:
-        self.allows_light_steps = False
-        self.light.stop()
 
     def _account_for(self, step: Batch) -> None:
         """Once its ops have been written."""

@@ -15,7 +15,7 @@ from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.tables import COMPUTE_PARTS, ComputePart
 from tb_itt_plugin.runs.inputs import samples_per_s, usual_batch_size
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.steps import StepTimes, selected_steps, whole_numbers
+from tb_itt_plugin.runs.steps import StepTimes, selected_steps, undistorted, whole_numbers
 
 Part = Literal["wait", ComputePart, "other"]
 PARTS: tuple[Part, ...] = get_args(Part)
@@ -149,17 +149,18 @@ def step_statistics(steps: StepTimes) -> StepStatistics:
     result.timed_steps = length(timed)
     if not length(timed):
         return result
-    total_s = timed["total_s"]
+    paced = take(steps, undistorted(steps))
+    total_s = paced["total_s"]
     result.mean_s = float(total_s.mean())
     own_s, iteration_s = percentiles(
-        np.array([total_s, timed["iteration_s"]]), [10, 50, 90, 95, 99]
+        np.array([total_s, paced["iteration_s"]]), [10, 50, 90, 95, 99]
     ).T.tolist()
     result.p10_s, result.median_s, result.p90_s, result.p95_s, result.p99_s = own_s
-    result.between_s = float(timed["between_s"].mean())
+    result.between_s = float(paced["between_s"].mean())
     result.iteration_s, result.iteration_p99_s = iteration_s[1], iteration_s[-1]
-    result.parts = _mean_parts(timed)
+    result.parts = _mean_parts(paced, take(timed, timed["has_ops"]))
     result.parts_estimated = bool(timed["has_ops"].any() and not timed["has_ops"].all())
-    result.typical, result.slowest = typical_and_slowest(timed, np.arange(len(total_s)))
+    result.typical, result.slowest = typical_and_slowest(timed, np.arange(length(timed)))
     return result
 
 
@@ -172,14 +173,14 @@ def typical_and_slowest(steps: StepTimes, rows: Ints) -> tuple[Span | None, Span
     return _span(steps, typical), _span(steps, rows[steps["total_s"][rows].argmax()])
 
 
-def _mean_parts(steps: StepTimes) -> dict[Part, float | None]:
+def _mean_parts(steps: StepTimes, detailed: StepTimes) -> dict[Part, float | None]:
     """The wait is known for all steps. The rest is split as it was in the steps with op detail."""
     wait_s = np.nan_to_num(steps["wait_s"])
-    compute_s, detailed = steps["total_s"] - wait_s, steps["has_ops"]
+    compute_s = steps["total_s"] - wait_s
     split: dict[Part, float] = {}
-    if detailed_s := compute_s[detailed].sum():
+    if detailed_s := (detailed["total_s"] - np.nan_to_num(detailed["wait_s"])).sum():
         scale = compute_s.mean() / detailed_s
-        split = {part: float(scale * column(steps, f"{part}_s")[detailed].sum()) for part in COMPUTE_PARTS}
+        split = {part: float(scale * column(detailed, f"{part}_s").sum()) for part in COMPUTE_PARTS}
     parts: dict[Part, float | None] = dict.fromkeys(PARTS) | split
     parts["wait"] = None if np.isnan(steps["wait_s"]).all() else float(wait_s.mean())
     parts["other"] = max(float(compute_s.mean()) - sum(split.values()), 0)

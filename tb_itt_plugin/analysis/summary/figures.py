@@ -33,6 +33,18 @@ class KeyFigures:
     rss_growth_bytes_per_step: float | None
 
 
+@dataclass
+class Distortion:
+    """What op detail did. A step without it is the nearest that we have to one unrecorded."""
+
+    steps: int
+    """That had it, and were timed."""
+    slower_pct: float
+    """Each of those."""
+    cost_pct: float
+    """Over all steps."""
+
+
 def main_steps(selection: Selection) -> StepTimes:
     return selected_steps(replace(selection, phase=selection.main_phase), StepTimes)
 
@@ -45,18 +57,20 @@ def key_figures(selection: Selection, clock: WallClock, steps: StepTimes) -> Key
         step_s=statistics.iteration_s,
         step_p99_s=statistics.iteration_p99_s,
         samples_per_s=samples_per_s(selection),
-        recording_cost_pct=_recording_cost_pct(steps),
+        recording_cost_pct=found.cost_pct if (found := distortion(steps)) else None,
         peak_rss_bytes=peak_rss_bytes(selection),
         rss_growth_bytes_per_step=rss_growth_bytes_per_step(selection),
     )
 
 
-def _recording_cost_pct(steps: StepTimes) -> float | None:
-    """What op detail added, over all steps. A step without it is the nearest that we have to one unrecorded."""
+def distortion(steps: StepTimes) -> Distortion | None:
     timed = take(steps, steps["timed"] & (steps["number"] > 0))
     detailed_s, plain_s = (timed["total_s"][timed["has_ops"] == has_ops] for has_ops in (True, False))
     if min(len(detailed_s), len(plain_s)) < _LEAST_STEPS:
         return None
-    added_s = max(np.median(detailed_s) - np.median(plain_s), 0) * len(detailed_s)
-    spent_s = timed["iteration_s"].sum()
-    return float(100 * added_s / (spent_s - added_s)) if spent_s > added_s else None
+    usual_s = np.median(plain_s)
+    excess_s = max(np.median(detailed_s) - usual_s, 0)
+    added_s = excess_s * len(detailed_s)
+    if not usual_s or (unrecorded_s := timed["iteration_s"].sum() - added_s) <= 0:
+        return None
+    return Distortion(len(detailed_s), float(100 * excess_s / usual_s), float(100 * added_s / unrecorded_s))

@@ -59,11 +59,12 @@ class PhaseInputs:
     def unsettle(self) -> None:
         self._steps_as_known = 0
 
-    def learn(self, batch_key: Hashable, arguments_key: Hashable, line: int) -> None:
+    def learn(self, batch_key: Hashable, arguments_key: Hashable, calls: int, line: int) -> None:
         """Where a key does not always bring the same line, the phase never settles."""
         key = batch_key
-        if key is None and arguments_key is not None:
-            self.lines[None], key = BY_ARGUMENTS, (None, arguments_key)
+        if key is None and calls:
+            self.lines[None] = self.lines[None, arguments_key] = BY_ARGUMENTS
+            key = None, arguments_key, calls
         self._steps_as_known = self._steps_as_known + 1 if self.lines.get(key) == line else 0
         if len(self.lines) >= _MOST_KEYS:
             self.lines.clear()

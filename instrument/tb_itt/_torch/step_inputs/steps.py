@@ -36,6 +36,7 @@ class _Step:
     calls: int = 0
     # By which a light step would know these inputs: of its batch, and of its first outermost module's arguments.
     keys: list[Hashable] = field(default_factory=list)
+    outermost_calls: int = 0
 
 
 class _Thread(threading.local):
@@ -66,6 +67,7 @@ class StepInputs:
         if not (steps := self._thread.steps):
             return
         step = steps[-1]
+        step.outermost_calls += 1
         if step.keys == [None]:
             step.keys.append(self._keys.of(flat_arguments(*arguments)))
         if step.layout.has_weights and id(module) != step.model:
@@ -127,7 +129,7 @@ class StepInputs:
             if len({*step.used, *step.fetched}) > 1 and step.keys[:1] == [None]:
                 self._known[batch.phase].unsettle()
             elif step.keys:
-                self._known[batch.phase].learn(step.keys[0], step.keys[-1], line)
+                self._known[batch.phase].learn(step.keys[0], step.keys[-1], step.outermost_calls, line)
 
 
 def _facts_of(step: _Step) -> Facts:
