@@ -12,6 +12,7 @@ from benchmarks.processes import call, tb_itt
 from benchmarks.ratios import Ratio, print_markdown
 
 BENCHMARKS = (
+    "left_on",
     "overhead",
     "sampling",
     "python_stacks",

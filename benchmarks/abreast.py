@@ -66,7 +66,8 @@ def _train_by(route: str, job: "Job", run: Path, progress: mmap.mmap) -> None:
 
 
 def _pair(routes: list[str], job: "Job", seconds: float) -> list[float]:
-    shared, pids = [mmap.mmap(-1, _PROGRESS.size + 1) for _ in routes], []
+    shared = [mmap.mmap(-1, _PROGRESS.size + 1) for _ in routes]
+    pids: list[int] = []
     cores = sorted(os.sched_getaffinity(0))[:2]
 
     def progress() -> list[tuple[int, float]]:

@@ -6,6 +6,7 @@ import ctypes
 import functools
 import os
 import random
+import statistics
 import struct
 import tempfile
 import time
@@ -27,8 +28,6 @@ Step = Callable[[], None]
 _OPTIONS: dict[str, dict[str, Any]] = {
     "ours": {},
     "unsampled": {"sample_hz": 0},
-    "every 50": {"every": 50},
-    "every 50, unsampled": {"every": 50, "sample_hz": 0},
 }
 
 
@@ -100,6 +99,22 @@ def step_times(kind: str, modes: list[str], rounds: int, steps: int) -> dict[str
                 profiled(steps)
                 times[mode].append((time.process_time() - start_s) / steps)
     return times
+
+
+def fixed_cost(kind: str | None, every: Any, size: float) -> float:
+    """The median seconds from one step's last line to the next one's first, over what a plain loop takes there."""
+    model, step = training_step(kind) if kind else (None, lambda: None)
+    batches = [torch.ones(8, 16)] * 10**5
+    gaps_s: tuple[list[float], list[float]] = [], []
+    with tempfile.TemporaryDirectory() as run, tb_itt.profile(run, model=model, every=every) as prof:
+        loops = iter(prof.steps(batches)), iter(batches)
+        for _ in range(round(400 * size) + 100):
+            for loop, own_s in zip(loops, gaps_s, strict=True):
+                start_s = time.perf_counter()
+                next(loop)
+                own_s.append(time.perf_counter() - start_s)
+                step()
+    return statistics.median(gaps_s[0]) - statistics.median(gaps_s[1])
 
 
 def sampling_times(kind: str, rounds: int, steps: int) -> dict[str, list[float]]:

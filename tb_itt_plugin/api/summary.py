@@ -59,9 +59,9 @@ def facts(summary: Summary) -> list[tuple[str, str]]:
         memory += f", growing by {quantity(growth, 'bytes')} a step" if growth else ", not growing"
     found = [("Speed", " over ".join(pace) or "-"), ("Step", step), ("Memory", memory)]
     costs = []
-    if found := summary.distortion:
-        each = f"op detail made {found.steps:,} steps {found.slower_pct:.0f}% slower"
-        costs.append(f"{each}, or all by {found.cost_pct:.1f}%")
+    if detail := summary.distortion:
+        each = f"op detail made {detail.steps:,} steps {detail.slower_pct:.0f}% slower"
+        costs.append(f"{each}, or all by {detail.cost_pct:.1f}%")
     own_s = sum(own.time_s for own in summary.clock.named if own.activity == "recorder")
     if own_s > _TELLING_SHARE * (figures.elapsed_s or 0):
         costs.append(f"{quantity(own_s, 's')} of the clock is tb-itt's")

@@ -148,11 +148,8 @@ def clock_totals(selection: Selection) -> dict[str, float]:
     With every="auto" they are read in only some of the short steps, which then stand for all that have ended.
     """
     steps = selection.steps("user_s", "kernel_s", "cpu_s", "compile_ns", "total_ns", "rank")
-    totals = (
-        {"compile_s": float(np.nansum(steps["compile_ns"])) / 1e9}
-        if np.isfinite(steps["compile_ns"]).any()
-        else {}
-    )
+    compile_ns = steps["compile_ns"][np.isfinite(steps["compile_ns"])]
+    totals = {"compile_s": float(compile_ns.sum()) / 1e9} if len(compile_ns) else {}
     is_read = np.isfinite(steps["user_s"])
     if (read_s := int(_elapsed_ns(steps)[is_read].sum()) / 1e9) and (steps_s := clocked_s(selection)):
         ranks = len(np.unique(steps["rank"][is_read]))

@@ -21,8 +21,8 @@ class ModuleCalls(NamedTuple):
     """The quickest way to make a module's task. `begin` takes what `handle_of` gave for a name."""
 
     handle_of: Callable[[str], Any]
-    begin: Callable[[Any], None]
-    end: Callable[[], None]
+    begin: Callable[[Any], object]
+    end: Callable[[], object]
 
 
 class TaskWriter:

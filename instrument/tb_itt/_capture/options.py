@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final, Literal, SupportsIndex
+from typing import Any, Final, Literal, SupportsIndex
 
 AUTO: Final = "auto"
 _MIN_BYTES = 16_384
@@ -48,8 +48,9 @@ def checked_options(
     )
 
 
-def _at_least(name: str, value: object, least: int, otherwise: str = "") -> int:
-    if not isinstance(value, SupportsIndex | float) or not least <= value < 2**63 or value != int(value):
+def _at_least(name: str, value: Any, least: int, otherwise: str = "") -> int:
+    is_number = isinstance(value, SupportsIndex | float)
+    if not is_number or not least <= value < 2**63 or value != int(value):
         raise ValueError(f"{name} must be {otherwise}a whole number of at least {least:,}, and is {value!r}")
     return int(value)
 

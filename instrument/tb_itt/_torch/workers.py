@@ -7,6 +7,7 @@ from typing import Any
 
 from tb_itt._backends.capture import CaptureBackend
 from tb_itt._backends.tasks import LOADER_DOMAIN, Task
+from tb_itt._capture.options import AUTO
 from tb_itt._core.patches import hook, hooked
 from tb_itt._core.session import Session
 
@@ -51,13 +52,9 @@ def name_loader_work(session: Session) -> None:
             has_fetched = True
             session.backend.sample_worker()
             time_parts(fetcher.dataset)
-        # The collector would drop all of a batch that begins without detail, so torch need not emit it.
-        backend = session.backend
-        has_detail = (
-            session.options.every == 1
-            or not isinstance(backend, CaptureBackend)
-            or backend.parent_has_detail()
-        )
+        # Emitting costs even where the collector keeps nothing.
+        if session.options.every == AUTO and isinstance(session.backend, CaptureBackend):
+            has_detail = session.backend.parent_has_detail()
         session.ops.switch(has_detail)
         return session.begin(Task(LOADER_DOMAIN, "DataLoader batch"))
 

@@ -44,7 +44,8 @@ class InputKeys:
 
 class PhaseInputs:
     def __init__(self, keys: InputKeys, met_new: Callable[[Batch, object], object]) -> None:
-        self.key_of, self._tell_of_new = keys.of, met_new
+        self.key_of: Callable[[object], Hashable] = keys.of
+        self._tell_of_new = met_new
         self.lines: dict[Hashable, int] = {}
         self._steps_as_known = 0
 
