@@ -15,9 +15,6 @@ os.environ["PYTHONPATH"] = str(Path(__file__).with_name("without_tensorflow"))
 os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
 # With all that the tests import, each full collection takes a large part of a second.
 gc.set_threshold(20_000)
-# scripts/test tunes malloc for the workers. The programs that they record must find it as it comes.
-if "PYTEST_XDIST_WORKER" in os.environ:
-    os.environ.pop("GLIBC_TUNABLES", None)
 
 
 @pytest.hookimpl(optionalhook=True)
