@@ -9,6 +9,7 @@ from transformers import TrainerCallback
 
 from tb_itt._framework_steps import FrameworkSteps, Logdir, fellow_callbacks
 from tb_itt._torch import modules
+from tb_itt._torch.models.contents import uncompiled
 
 __all__ = ["IttCallback"]
 
@@ -27,14 +28,7 @@ class IttCallback(TrainerCallback):  # type: ignore[misc]
     def on_train_begin(self, args: Any, state: Any, control: Any, model: Any = None, **kwargs: Any) -> None:
         self._steps.open(lambda: _tensorboard_folder(args, fellow_callbacks(self)), model)
         if modules.active and self._steps.session:
-            modules.active.on_call.insert(
-                0, lambda module, _: self._steps.guard.call(self._model_called, module)
-            )
-
-    def _model_called(self, module: Any) -> None:
-        """The trainer announces only the end of an evaluation step, so the model's call begins it."""
-        if modules.active and modules.active.knows(module) and not (self._steps.step or module.training):
-            self._steps.begin_step("eval")
+            modules.active.follower = _Evaluation(self._steps, modules.active)
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._steps.close()
@@ -56,6 +50,24 @@ class IttCallback(TrainerCallback):  # type: ignore[misc]
 
     def on_evaluate(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._steps.expect("train")
+
+
+class _Evaluation:
+    """The trainer announces only the end of an evaluation step, so the model's call begins it."""
+
+    def __init__(self, steps: FrameworkSteps, tasks: modules.ModuleTasks) -> None:
+        self._steps, self._tasks = steps, tasks
+
+    def model_called(self, module: Any) -> None:
+        if not self._steps.step:
+            self._steps.guard.call(self._begin_step, module)
+
+    def model_returned(self) -> None:
+        pass
+
+    def _begin_step(self, module: Any) -> None:
+        if (self._tasks.knows(module) or self._tasks.knows(uncompiled(module))) and not module.training:
+            self._steps.begin_step("eval")
 
 
 def _tensorboard_folder(args: Any, callbacks: list[Any]) -> Path:

@@ -126,6 +126,23 @@ def test_the_trainer_counts_optimizer_steps_and_resumes(tmp_path):
     assert result.steps.wait_s.notna().all()
 
 
+def test_the_trainers_evaluation_keeps_its_steps_where_they_are_light(tmp_path):
+    program = f"""{IMPORT}
+    import torch
+    from types import SimpleNamespace
+    from tb_itt.transformers import IttCallback
+    callback, model = IttCallback("run", every=1000, sample_hz=0, describe=False), torch.nn.Linear(4, 4).eval()
+    callback.on_train_begin(None, None, None, model)
+    callback.on_step_end(None, None, SimpleNamespace(should_evaluate=True))
+    for batch in torch.utils.data.DataLoader(torch.ones(200, 4), 2):
+        model(batch)
+        callback.on_prediction_step(None, None, None)
+    callback.on_train_end(None, None, None)
+    """
+    steps = run_warm(tmp_path, program).steps
+    assert list(zip(steps.phase, steps.batch_size, strict=True)) == [("eval", 2)] * 100
+
+
 ON_TENSORFLOW = {"KERAS_BACKEND": "tensorflow", "PYTHONPATH": ""}
 KERAS = f"""{IMPORT}
     import keras, numpy
