@@ -54,6 +54,18 @@ def test_with_a_number_every_step_has_its_clocks_and_its_own_shapes(with_torch):
     assert result.loaded.top("step").page_faults.notna().all()
 
 
+@pytest.mark.parametrize(
+    "loader", ["torch.ones(599, 4), 4, num_workers=1, prefetch_factor=12", "['text'] * 599, 4"]
+)
+def test_batches_that_workers_drew_ahead_or_that_hold_texts_keep_their_sizes(with_torch, loader):
+    result = with_torch(f"""{START}
+    with tb_itt.profile("run", model=model, every=70, sample_hz=0, describe=False) as prof:
+        for batch in prof.steps(DataLoader({loader})):
+            model(torch.ones(2, 4))
+    """)
+    assert result.steps.batch_size.tolist() == [4] * 149 + [3]
+
+
 DISTURBANCES = {
     "a range across steps": ("tb_itt.range_push('over') if number == 70 else tb_itt.range_pop()", 120, 0),
     "nested steps": ("number == 70 and [model(one) for one in prof.steps([batch] * 3, 'test')]", 120, 3),

@@ -37,9 +37,11 @@ class LoaderBatches:
         self._recent: OrderedDict[int, Arrival] = OrderedDict()
         data = sys.modules["torch"].utils.data
         self._stacking, self._iterated = data.default_collate, data.IterableDataset
-        iterators = data.dataloader._BaseDataLoaderIter
-        hook(guard, iterators, "_next_index", _the_iterator, self._indices_drawn, unless=light)
-        hook(guard, iterators, "__next__", _the_iterator, self._fetched, unless=light)
+        loaders, drawn = data.dataloader, self._indices_drawn
+        hook(guard, loaders._SingleProcessDataLoaderIter, "_next_index", _the_iterator, drawn, unless=light)
+        # What workers are asked for in a light step may arrive in a usual one.
+        hook(guard, loaders._MultiProcessingDataLoaderIter, "_next_index", _the_iterator, drawn)
+        hook(guard, loaders._BaseDataLoaderIter, "__next__", _the_iterator, self._fetched, unless=light)
 
     def among(self, arrays: list[Any]) -> Arrival | None:
         for array in arrays:

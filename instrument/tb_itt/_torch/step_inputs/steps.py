@@ -125,8 +125,11 @@ class StepInputs:
         if steps and steps[-1].batch is batch:
             step = steps.pop()
             line = self._lines.note(_facts_of(step))
-            # The first of several batches says nothing of the others.
-            if len({*step.used, *step.fetched}) > 1 and step.keys[:1] == [None]:
+            # The first of several batches says nothing of the others, and only its loader can count one of texts.
+            batches = {*step.used, *step.fetched}
+            if step.keys[:1] == [None] and (
+                len(batches) > 1 or any(not own.inputs.shapes for own in batches)
+            ):
                 self._known[batch.phase].unsettle()
             elif step.keys:
                 self._known[batch.phase].learn(step.keys[0], step.keys[-1], step.outermost_calls, line)
