@@ -144,3 +144,17 @@ def test_the_same_steps_for_a_fraction_of_the_looks(forker, tmp_path, name):
         assert known.equals(usual.steps[column][known.index])
         assert len(known) >= usual.steps[column].count() - 7
     assert remembered.count("train_data_wait") == usual.count("train_data_wait")
+
+
+def test_another_threads_requests_between_remembered_steps_are_steps(unedited):
+    program = """
+        import threading
+        optimizer, other = sgd(model), net()
+        for number in range(200):
+            learn(model, optimizer, x)
+            if number == 150:
+                (thread := threading.Thread(target=evaluate, args=(other, [x] * 3))).start()
+                thread.join()
+    """
+    phases = unedited(program, options=QUICK | {"every": 1000}).steps.phase
+    assert dict(phases.value_counts()) == {"train": 200, "test": 3}

@@ -181,10 +181,10 @@ class InferredSteps:
             return None
         stepper = thread.stepper = thread.stepper or Stepper(self._session, self, is_home=False)
         if stepper is not self._home:
-            # Only the main stepper itself can tell whether it is busy.
-            self._routine.give_up()
-            if self._home.is_busy and not stepper.is_busy:
+            if self._routine.is_busy and not stepper.is_busy:
                 return None
+            # What the steppers learn of the program's loops, they share.
+            self._routine.give_up()
         place = self._places.here()
         return None if place.is_in_tool else (stepper, place)
 

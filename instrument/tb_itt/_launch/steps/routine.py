@@ -133,6 +133,13 @@ class Routine:
         self._may_learn, self._sign = False, None
 
     @property
+    def is_busy(self) -> bool:
+        """As the stepper would be, had it been told everything. Any thread may ask."""
+        if not self._is_followed:
+            return self._stepper.is_busy
+        return any(task and task.stack is not None for task in (self._step, self._wait))
+
+    @property
     def is_in_its_loop(self) -> bool:
         return self._sign is not None and self._loop is not None and self._loop.is_running()
 
