@@ -7,20 +7,29 @@
 #include "side.h"
 #include "tasks.h"
 
-/* When sparing, the kernel's clocks are read again only after so many times as long as it took. */
+/* When sparing, the kernel's clocks are read about once in so many times as long as it takes. */
 #define CLOCKS_PAUSE 1000
+#define SETTLING_STEPS 64
 
 static struct {
     struct text *wait_domain, *wait_name, *step_domain, *step_name;
     struct label *inputs;
     bool is_waiting, has_clocks;
-    uint64_t start_ns, clocks_due_ns, reading_ns;
+    uint64_t start_ns, reading_ns, lot;
+    double usual_ns;
+    int steps; /* That `usual_ns` is the mean of. */
     double clocks[READINGS];
 } light;
 
+/* By lot, since they stand for the others. A pause would always end in the step after a long one. */
+static bool draws_clocks(void) {
+    light.lot = light.lot * 6364136223846793005u + 1442695040888963407u;
+    return !is_sparing || (double)(light.lot >> 32) * 0x1p-32 * (double)(2 * light.reading_ns * CLOCKS_PAUSE) <= light.usual_ns;
+}
+
 static void start(void) {
     light.start_ns = now_ns();
-    light.has_clocks = light.start_ns >= light.clocks_due_ns;
+    light.has_clocks = draws_clocks();
     if (light.has_clocks) clocks_read(light.clocks);
     else for (int i = 0; i < READINGS; i++) light.clocks[i] = NAN;
 }
@@ -49,8 +58,9 @@ uint64_t light_end_step(void) {
         /* A reading may lose its core halfway, so the estimate can at most double. */
         uint64_t taken_ns = now_ns() - end_ns, most_ns = 2 * light.reading_ns + 1000;
         light.reading_ns = taken_ns < most_ns ? taken_ns : most_ns;
-        light.clocks_due_ns = is_sparing ? end_ns + 2 * light.reading_ns * CLOCKS_PAUSE : 0;
     }
+    light.steps += light.steps < SETTLING_STEPS;
+    light.usual_ns += ((double)(end_ns - light.start_ns) - light.usual_ns) / light.steps;
     task_end(light.step_domain);
     return end_ns - light.start_ns;
 }
@@ -61,6 +71,5 @@ EXPORT double *tbitt_prepare_light_steps(struct text *wait_name, struct text *st
     light.step_domain = text_of("tb_itt.step"), light.step_name = step_name;
     light.inputs = label_of(READING, text_of(""), text_of("inputs"), NULL);
     light.is_waiting = false;
-    if (!is_sparing) light.clocks_due_ns = 0;
     return light.clocks;
 }
