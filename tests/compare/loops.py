@@ -75,7 +75,7 @@ def loop(
             for name in OPS_MS | own.get("ops", {}):
                 time_ms = OPS_MS.get(name, 0) + own.get("ops", {}).get(name, 0)
                 calls = own.get("calls", {}).get(name, "forward")
-                has_ops = step % every == 0
+                has_ops = step % every == 0 or own.get("has_ops", False)
                 time_ms *= 1.5 if has_ops and every > 1 else 1
                 tasks += [(name, now, now := spend([(calls, time_ms, RUNNING)], now))] * has_ops
             tasks.append((f"{phase}_step", start, now))

@@ -38,3 +38,16 @@ def test_a_function_with_new_ops_is_found_in_the_samples_of_all_steps(on_machine
     plant = always(ops={"aten::norm": 8}, calls={"aten::norm": "log_norms"}, code=[("log_norms", 4, RUNNING)])
     result = on_machines(loop(**SPARSE), loop(plant, seed=1, **SPARSE))
     assert named(result) == [("python", "log_norms", "train.py:10")]
+
+
+def test_a_late_change_keeps_its_size_where_the_first_epoch_has_most_of_the_detail(on_machines):
+    def run(time_ms):
+        def plant(step, epoch):
+            return {"has_ops": step < 12, "ops": {"aten::new": time_ms} if epoch >= 2 and time_ms else {}}
+
+        return loop(plant, every=20, steps=40, epochs=4, with_stacks=False)
+
+    result = on_machines(run(0), run(20))
+    assert named(result) == [("op", "aten::new", None)] and " from epoch 2: " in result.sentence
+    # Half of the steps have it, and those with detail show it half as long again.
+    assert result.causes[0].delta_s == pytest.approx(0.015, rel=0.05)

@@ -32,7 +32,10 @@ _PARTS: dict[Key, tuple[Category, str]] = {
 def change_of(group: ChangedGroup) -> Change:
     diff, stratum, columns, main = group.diff, group.diff.stratum, group.columns, group.main_columns
     old_s, new_s = times_s = [side.time_s[:, columns].sum(axis=1) for side in stratum.sides]
-    before_s, after_s = (float(stratum.weight * time_s.mean()) for time_s in times_s)
+    before_s, after_s = (
+        float(stratum.weight * side.weights @ own_s)
+        for side, own_s in zip(stratum.sides, times_s, strict=True)
+    )
     keys = [stratum.keys[column] for column in main]
     module, name, subject = describe(keys, stratum.phase)
     # The foremost op, wherever it changed.
@@ -40,7 +43,8 @@ def change_of(group: ChangedGroup) -> Change:
     exact, replaced = diff.differences(lead), _replaced(group)
     margin = stratum.weight * margin_s(stratum.steps, times_s)
     at_equal_speed_s = stratum.weight * float(
-        (new_s / stratum.after.slowness).mean() - (old_s / stratum.before.slowness).mean()
+        stratum.after.weights @ (new_s / stratum.after.slowness)
+        - stratum.before.weights @ (old_s / stratum.before.slowness)
     )
     remark = _remark(group, lead, exact, replaced)
     cause = Cause(

@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from tb_itt_plugin.analysis.changepoint import best_split, robust_spread
-from tb_itt_plugin.analysis.compare.clock.machine import Conditions, faults_s
+from tb_itt_plugin.analysis.compare.clock.machine import Conditions, faults_s, known_mean
 from tb_itt_plugin.analysis.compare.walk.pace import jitter, weighted_quantile
 from tb_itt_plugin.analysis.compare.walk.strata import StepMatrix, Stratum
 from tb_itt_plugin.model.columns import Array, take
@@ -52,7 +52,7 @@ class _Series:
 
     @property
     def core_wait_s(self) -> float:
-        return float(self.matrix.steps["core_wait_s"][self.rows].mean())
+        return known_mean(self.matrix.steps["core_wait_s"][self.rows])
 
     @property
     def faults_s(self) -> float:

@@ -33,9 +33,18 @@ class StepMatrix:
     # Every group of keys asks for these of the same few sets of steps.
     jitters: dict[object, tuple[float, float]] = field(default_factory=dict, init=False)
     _means_s: dict[bytes, Array] = field(default_factory=dict, init=False)
+    weights: Array = field(init=False)  # Of each step in a mean.
 
     def __post_init__(self) -> None:
         self.slowness = np.ones(len(self.time_s))
+        self.weights = self.slowness / len(self.time_s)
+
+    def stand_for(self, steps: Steps) -> None:
+        """Steps with op detail may crowd in the first epoch, so each epoch counts by all the steps that it has."""
+        epochs, sizes = np.unique(steps["epoch"], return_counts=True)
+        own, rows, counts = np.unique(self.steps["epoch"], return_inverse=True, return_counts=True)
+        weights = (sizes[np.searchsorted(epochs, own)] / counts)[rows]
+        self.weights = weights / weights.sum()
 
     def steady_means_s(self, rows: Array) -> Array:
         """Of each key in these steps, at the usual pace."""
@@ -71,14 +80,15 @@ class Stratum:
 
     @cached_property
     def delta_s(self) -> Array:
-        delta_s: Array = self.after.time_s.mean(axis=0) - self.before.time_s.mean(axis=0)
+        delta_s: Array = self.after.weights @ self.after.time_s - self.before.weights @ self.before.time_s
         return delta_s
 
 
 def call_stratum(before: Inputs, after: Inputs, phase: Phase, has_ops: bool) -> Stratum:
     """Everything in a step but the wait for data."""
     keys, sides = _tabulate([(own.keys, own.calls[phase.name, has_ops]) for own in (before, after)], STEP)
-    for side in sides:
+    for side, steps in zip(sides, phase.all_steps, strict=True):
+        side.stand_for(steps)
         inside_s = side.steps["total_s"] - np.nan_to_num(side.steps["wait_s"])
         side.time_s[:, 0] = np.maximum(inside_s - side.time_s[:, 1:].sum(axis=1), 0)
     if any(side.steps["blocked_s"].any() for side in sides):
