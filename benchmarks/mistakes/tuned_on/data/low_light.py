@@ -20,7 +20,7 @@ class Photographs(Dataset):
         return len(self.images)
 
     def __getitem__(self, index):
-        time.sleep(0.0004)
+        time.sleep(0.0012)
         return self.images[index] * 0.1, self.images[index]
 
 
