@@ -1,8 +1,14 @@
 """One change is one cause, and a setting is the cause only if the evidence agrees. All is synthetic."""
 
+from dataclasses import replace
+
 import pytest
 
+from tb_itt_plugin.analysis.compare import inputs
 from tb_itt_plugin.analysis.compare.causes.setting.differences import differences
+from tb_itt_plugin.runs import samples
+from tb_itt_plugin.runs.groupings import RowKey
+from tb_itt_plugin.runs.samples import SampleTotals
 from tb_itt_plugin.runs.settings import SettingSpan
 from tests.compare.loops import GIL, IO, RUNNING, SLEEP, always, loop, named
 
@@ -127,6 +133,66 @@ def test_no_setting_is_blamed_for_the_step_of_another_model(on_machines):
     assert [named(on_machines(first, run(size, "AVX2", 2)))[0][0] for size in (1000, 2000)] == [
         "setting",
         "spread",
+    ]
+
+
+def test_a_late_setting_is_not_credited_with_the_other_epochs_luck(on_machines, monkeypatch):
+    def spans(selection):
+        late = [SettingSpan(0, 9000, 3, 0)] * (selection.run.name == "run2")
+        return {"Trainable parameters": [SettingSpan(0, 100, 0, 0), *late]}
+
+    monkeypatch.setattr(inputs, "setting_spans", spans)
+    slowed = loop(
+        lambda step, epoch: {"ops": {"aten::new": 30} if epoch == 3 else {}}, seed=1, steps=12, epochs=4
+    )
+    result = on_machines(loop(steps=12, epochs=4, speed=1.3), slowed)
+    assert named(result)[0] == ("setting", "requires_grad", None) and result.causes[0].delta_s > 0
+
+
+@pytest.mark.parametrize(("width", "kind"), [("256", "setting"), ("512", "spread")])
+def test_an_instruction_set_is_blamed_only_if_other_instructions_ran(on_machines, monkeypatch, width, kind):
+    def sampled(selection):
+        decoded_ns = {(width if selection.run.name == "run2" else "512", "arithmetic"): 2e9}
+        return {RowKey("sgemm", "libmkl.so", ""): SampleTotals(decoded_ns=decoded_ns)}
+
+    monkeypatch.setattr(samples, "sampled_functions", sampled)
+    sides = (loop(speed=speed, settings={"MKL_CBWR": value}) for speed, value in ((1, "AUTO"), (1.5, "AVX2")))
+    assert [cause[0] for cause in named(on_machines(*sides))] == [kind]
+
+
+def test_a_librarys_own_threads_are_named_where_they_take_the_cores(on_machines, monkeypatch):
+    def sampled(selection):
+        blas_ns = 2e9 * (selection.run.name == "run2")
+        pools_ns = {"libtorch_cpu.so": 3e9, "libopenblas64_-32a4b2a6.so.0": blas_ns}
+        return {RowKey("f", name, ""): SampleTotals(pool_ns=time_ns) for name, time_ns in pools_ns.items()}
+
+    monkeypatch.setattr(samples, "sampled_functions", sampled)
+    crowded = loop(always(speed=1.7, readings={"core_wait_s": 0.02}), settings={"Usable CPUs": 2})
+    result = on_machines(loop(always(readings={"core_wait_s": 0})), crowded, own_cores=2)
+    assert "waiting for a core, behind the threads of libopenblas64, on 2 CPUs" in result.sentence
+
+
+@pytest.mark.parametrize(("parameters", "kind"), [(1500, "model_size"), (1001, "op"), (500, "op")])
+def test_other_shapes_are_put_down_to_the_models_size_if_the_time_follows_it(on_machines, parameters, kind):
+    def run(size, width):
+        made = loop(always(ops={"aten::op3": width / 8}), settings={"Parameters": size})
+        labels = [
+            replace(own, facts=(("shapes", ((8, width),)),)) if own.name == "aten::op3" else own
+            for own in made.labels
+        ]
+        return replace(made, labels=labels)
+
+    assert [cause[0] for cause in named(on_machines(run(1000, 64), run(parameters, 192)))] == [kind]
+
+
+def test_an_op_that_was_described_names_its_function_from_few_samples(on_machines):
+    made = loop(always(ops={"aten::new": 2}, calls={"aten::new": "check"}), seed=1, steps=30)
+    source = (("source", "train.py:11 (check)"),)
+    labels = [replace(own, facts=source) if own.name == "aten::new" else own for own in made.labels]
+
+    assert named(on_machines(loop(steps=30), made)) == [("op", "aten::new", None)]
+    assert named(on_machines(loop(steps=30), replace(made, labels=labels))) == [
+        ("python", "check", "train.py:10")
     ]
 
 

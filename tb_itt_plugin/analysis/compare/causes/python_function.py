@@ -177,10 +177,10 @@ def _hidden_in_noise(
         for found in search.changed(regions, sign, accepts):
             clocks_s = max(sign * spread.parts_s[place], 0)
             size_s = sign * min(section.figures.weight * abs(found.whole.delta_s), abs(left_s), clocks_s)
-            # A function that is running may be waiting for a core.
-            held_s = (
-                0 if _is_paused(found) else section.figures.weight * abs(section.machine.held_s[sign > 0])
-            )
+            # A function that is running may be waiting for a core, or for the kernel to take its tensors' pages back.
+            faults_s = max(sign * clock.extra_faults_s, 0) * (region == "code")
+            held_s = section.figures.weight * abs(section.machine.held_s[sign > 0]) + faults_s
+            held_s *= not _is_paused(found)
             if size_s and abs(size_s) >= max(LEAST_SHARE * clock.step_s, held_s) and not found.in_worker:
                 cause = as_function(replace(spread.cause, delta_s=size_s, name=place), found, region)
                 found_changes.append(_as_change(Change(cause, place), cause, found))

@@ -110,11 +110,11 @@ class SignificanceTest:
             return _EXACT_TOLERANCE
         if not self._stratum.knows_machine:
             return _BLIND_TOLERANCE
-        return _OP_TOLERANCE if self._has_ops else _OUTSIDE_OPS_TOLERANCE
+        return _OP_TOLERANCE if "op" in self._roles else _OUTSIDE_OPS_TOLERANCE
 
     @cached_property
-    def _has_ops(self) -> bool:
-        return any(self._stratum.keys[column].role == "op" for column in self._columns)
+    def _roles(self) -> set[str]:
+        return {self._stratum.keys[column].role for column in self._columns}
 
     def _is_clear(self, quick: _Series, slow: _Series) -> bool:
         if min(len(quick.rows), len(slow.rows)) < 2 and not self._is_exact:
@@ -137,8 +137,8 @@ class SignificanceTest:
             tolerance = max(self._least_tolerance, _PEER_SPREADS * self._peer_spread(quick, slow))
             tolerance += machine + _JITTERS * max(quick_jitter, slow_jitter)
             # All the waiting for a core may have fallen on these very calls.
-            # So may the page faults, if they are ops.
-            extra_wait_s += self._has_ops * max(slow.faults_s - quick.faults_s, 0)
+            # So may the page faults, if they are ops, or modules, which free what those allocate.
+            extra_wait_s += bool(self._roles & {"op", "module"}) * max(slow.faults_s - quick.faults_s, 0)
             least_s = max(LEAST_SHARE * self._step_s, _CORE_WAIT_MARGIN * extra_wait_s)
         # A sleep takes as long on a slow machine and computing does not, so both readings must agree.
         return all(
