@@ -89,13 +89,27 @@ def test_a_neighbour_excuses_a_longer_wait_only_by_holding_workers_up(on_machine
     assert on_machines(run(1), run(9), first={"other_cores": 1}, other_cores=1).verdict == verdict
 
 
-@pytest.mark.parametrize(("faults", "verdict"), [(3000, "inconclusive"), (0, "slower")])
-def test_page_faults_alone_are_no_change_of_the_code(on_machines, faults, verdict):
-    def faulting(count, time_ms):
-        return always(ops={"aten::op3": time_ms}, readings={"page_faults": count, "kernel_s": count * 3e-6})
+@pytest.mark.parametrize(
+    ("faults", "time_ms", "kept", "verdict"),
+    [
+        (3000, 9, 0, "inconclusive"),
+        (10_000, 30, 0, "inconclusive"),
+        (3000, 9, 3000, "slower"),
+        (0, 9, 0, "slower"),
+    ],
+)
+def test_page_faults_are_no_change_of_the_code_unless_it_keeps_the_pages(
+    on_machines, faults, time_ms, kept, verdict
+):
+    def faulting(count, time_ms, kept):
+        readings = {"page_faults": count, "kernel_s": count * 3e-6}
+        return lambda step, epoch: {
+            "ops": {"aten::op3": time_ms},
+            "readings": readings | {"resident_bytes": 1e8 + step * kept * 4096},
+        }
 
-    result = on_machines(loop(faulting(0, 0)), loop(faulting(faults, 9), seed=1))
-    assert result.verdict == verdict and ("page faults" in result.sentence) == bool(faults)
+    result = on_machines(loop(faulting(0, 0, 0)), loop(faulting(faults, time_ms, kept), seed=1))
+    assert result.verdict == verdict and ("page faults" in result.sentence) == (verdict == "inconclusive")
 
 
 def test_what_is_slow_in_the_same_steps_of_both_is_no_noise(on_machines):

@@ -140,7 +140,8 @@ def with_load(selection: Selection, steps: Steps) -> Steps:
 def iterations(selection: Selection) -> Steps:
     """A server may be idle between requests, so only the share of their gaps in which it ran counts."""
     steps = with_load(
-        selection, selected_steps(selection, Steps, "context_switches", "page_faults", "kernel_s")
+        selection,
+        selected_steps(selection, Steps, "context_switches", "page_faults", "kernel_s", "resident_bytes"),
     )
     is_request = steps["phase"] == SERVING_PHASE
     own = steps.copy()

@@ -22,7 +22,6 @@ from tb_itt_plugin.runs.steps import Steps
 TOLERANCE = 0.2
 WITH_DIFFERENCE = 0.07
 UNMEASURED = 0.5
-_MOST_HEAPS_LUCK = 0.4
 # Noise only adds time, so the quickest steps have least of it, and a change of all steps shows in them too.
 _QUICKEST = 0.25
 _WITH_QUICKEST = 0.15  # In the place of `TOLERANCE`, for the mean of both readings.
@@ -156,8 +155,7 @@ class Clock:
     @property
     def extra_faults_s(self) -> float:
         """As far as chance can have brought them."""
-        most_s, (old, new) = _MOST_HEAPS_LUCK * self.step_s, self.main.pair
-        return float(np.clip(faults_s(new) - faults_s(old), -most_s, most_s))
+        return faults_s(self.main.pair.after) - faults_s(self.main.pair.before)
 
     @property
     def is_sure(self) -> bool:

@@ -19,6 +19,7 @@ _KNOCK_ON = 1.5
 _INTERFERENCE = 0.3
 # A program feels a shared core or cache more than the probe does: up to this power of its slowdown.
 _STEEPEST = 2
+_PAGE_BYTES = 4096
 _LIKE_LOAD = 0.15  # Of the CPUs that the program keeps busy, and of an iteration in waiting for them.
 # Beside a busy process, a program cannot get this share of its CPUs' time.
 _SATURATED = 0.85
@@ -31,11 +32,22 @@ def known_mean(values: Array) -> float:
 
 
 def faults_s(steps: Steps) -> float:
-    """A step's time in page faults, which differs between two runs of one program, as their heaps do."""
+    """A step's time in faults on pages that the heap had given back. That differs between two runs of one program."""
     if "page_faults" not in steps:
         return 0
     in_kernel_s, count = (known_mean(column(steps, name)) for name in ("kernel_s", "page_faults"))
+    count = max(count - _growth_bytes(steps) / _PAGE_BYTES, 0)
     return float(np.nan_to_num(np.minimum(in_kernel_s, count * LONGEST_FAULT_S)))
+
+
+def _growth_bytes(steps: Steps) -> float:
+    """Of the resident memory, in a step."""
+    size_bytes = column(steps, "resident_bytes")
+    number, size_bytes = steps["number"][np.isfinite(size_bytes)], size_bytes[np.isfinite(size_bytes)]
+    if not (len(number) and np.ptp(number)):
+        return 0
+    offsets = number - number.mean()
+    return max(float(offsets @ size_bytes / (offsets @ offsets)), 0)
 
 
 class Limits(NamedTuple):
