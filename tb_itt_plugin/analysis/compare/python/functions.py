@@ -71,8 +71,9 @@ class ChangedFunction:
 
     @property
     def is_new(self) -> bool:
-        """Or gone, or as good as either."""
-        return min(self.whole[:2]) <= _HARDLY * max(self.whole[:2])
+        """Or gone, or as good as either. A few samples cannot show that."""
+        whole = self.whole
+        return min(whole[:2]) <= _HARDLY * max(whole[:2]) and abs(whole.delta_s) > whole.sampling_margin_s
 
 
 class FunctionSearch:
