@@ -10,8 +10,8 @@ from typing import TypeVar
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-# More would wait for the one that hands out the work, and each holds an item's memory.
-_MOST_THREADS = 3
+# Even on two cores, since one is often waiting for the GIL. More would wait for the caller, who hands out the work.
+_THREADS = 3
 
 
 def usable_cores() -> int:
@@ -20,18 +20,18 @@ def usable_cores() -> int:
 
 def in_order(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
     """As `map`. The caller's thread takes the items, and stays only a few ahead of the results."""
-    threads, items = min(usable_cores(), _MOST_THREADS), iter(items)
-    first = deque(islice(items, min(threads, 2)))
+    items = iter(items)
+    first = deque(islice(items, min(usable_cores(), 2)))
     if len(first) < 2:
         yield from map(work, chain(first, items))
         return
     pending = deque[Future[_Result]]()
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(_THREADS) as pool:
         while first:
             pending.append(pool.submit(work, first.popleft()))
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > threads + 1:
+            if len(pending) > _THREADS:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
