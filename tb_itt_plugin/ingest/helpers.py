@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from tb_itt_plugin.ingest.captures import open_capture
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.parallel import usable_cores
+from tb_itt_plugin.model.parallel import share_cores, usable_cores
 from tb_itt_plugin.model.sources import Source
 from tb_itt_plugin.store import cache
 
@@ -34,7 +34,7 @@ def helped(sources: Sequence[Source]) -> Iterator[None]:
     with ExitStack() as stack:
         for number in range(helpers):
             with suppress(OSError), tempfile.TemporaryFile() as share:
-                pickle.dump((os.getpid(), waiting[number::helpers]), share)
+                pickle.dump((os.getpid(), helpers, waiting[number::helpers]), share)
                 share.seek(0)
                 command, nowhere = [sys.executable, "-P", "-c", _PROGRAM], subprocess.DEVNULL
                 helper = subprocess.Popen(command, stdin=share, stdout=nowhere, stderr=nowhere)
@@ -46,7 +46,8 @@ def helped(sources: Sequence[Source]) -> Iterator[None]:
 def main() -> None:
     # As an exception, which removes what is half built.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    opener, sources = pickle.load(sys.stdin.buffer)
+    opener, helpers, sources = pickle.load(sys.stdin.buffer)
+    share_cores(helpers + 1)
     for source in sources:
         if cache.has(source) or os.getppid() != opener:
             return

@@ -12,10 +12,18 @@ _Result = TypeVar("_Result")
 
 # Even on two cores, since one is often waiting for the GIL. More would wait for the caller, who hands out the work.
 _THREADS = 3
+_processes = 1
+
+
+def share_cores(processes: int) -> None:
+    """For one of so many that work side by side. Without a core to spare, threads only cost."""
+    global _processes
+    _processes = processes
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(cores // _processes, 1)
 
 
 def in_order(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
