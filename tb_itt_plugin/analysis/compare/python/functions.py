@@ -125,14 +125,15 @@ class FunctionSearch:
 
     def library_call(self, regions: tuple[Region, ...], keys: Collection[Key], sign: float) -> str | None:
         """The library's function through which a part, or some keys of the step, changed."""
-        in_step = "code" in regions
-        rows = [
-            np.array(
-                [site.region in regions and (site.key in keys or not in_step) for site in side.sites], bool
-            )[side.site]
-            for side in self._sides
-        ]
-        steps = [side.counted_steps(regions[0], in_step) for side in self._sides]
+        rows = []
+        for side in self._sides:
+            inside = np.array([site.region in regions for site in side.sites], bool)[side.site]
+            if "code" in regions:
+                # A sample in a step without op detail may be of any key.
+                is_own = np.array([site.key in keys for site in side.sites], bool)[side.site]
+                inside &= is_own | ~side.steps["has_ops"][side.row]
+            rows.append(inside)
+        steps = [side.counted_steps(regions[0], False) for side in self._sides]
         return self._library_call(rows, steps, sign) if all(own.any() for own in steps) else None
 
     def _library_call(
