@@ -116,7 +116,7 @@ def stack_tree(request: Request) -> PythonFlame:
 
 def functions(request: Request) -> Functions:
     """The hottest, in the tasks of one name or in all."""
-    return {"rows": tables.function_rows(request.selection(), request.parameters.get("task"))[:_HOTTEST]}
+    return {"rows": tables.function_rows(request.selection(), request.parameters.get("task"), _HOTTEST)}
 
 
 def findings(request: Request) -> Advice:

@@ -1,8 +1,9 @@
 """Fills a report, the most wanted first, until its size is used up. docs/sharing.md gives the order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 from tb_itt_plugin.export import questions
@@ -10,7 +11,7 @@ from tb_itt_plugin.export.ahead import Ahead
 from tb_itt_plugin.export.answers import ExportedRuns, keys_of
 from tb_itt_plugin.export.contents import Contents
 from tb_itt_plugin.export.links import Keys, only
-from tb_itt_plugin.export.questions import ask
+from tb_itt_plugin.export.questions import Question, ask
 from tb_itt_plugin.model.dashboards import Dashboard
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.quantities import quantity
@@ -22,8 +23,8 @@ DEFAULT_BYTES = 10_000_000
 _ALL_SLICES_UP_TO = 30_000
 _ROWS_WITH_FUNCTIONS = 12
 _MOST_AHEAD = 50
-# They share little with the tables, so the second process repeats little of the first's work.
-_ANSWERED_AHEAD = (
+# They share little with the tables of calls, so the second process repeats little of the first's work.
+_AHEAD = (
     "compare",
     "compare_flame",
     "advice",
@@ -32,7 +33,9 @@ _ANSWERED_AHEAD = (
     "tree",
     "python_flame",
     "python_parts",
+    "functions",
 )
+_TABLES_AHEAD = ("function", "python", "step", "thread")
 
 
 def links_of(link: Keys, dashboard: Dashboard | None) -> list[Keys]:
@@ -58,10 +61,10 @@ class Report:
         contents = self._contents
         run_pairs = questions.run_pairs([whole for _, whole in self._wholes])
         inner_pairs = [pair for own, whole in self._wholes for pair in questions.inner_pairs(own.run, whole)]
-        main = [questions.about_selection(timeline.run, whole) for timeline, whole in self._wholes]
-        self._ahead.expect(own for part in main for own in part if own.name in _ANSWERED_AHEAD)
-        self._expect(run_pairs, crossed=False)
-        self._expect(inner_pairs, crossed=True)
+        self._expect(questions.about_selection(timeline.run, whole) for timeline, whole in self._wholes)
+        for pairs, crossed in ((run_pairs, False), (inner_pairs, True)):
+            self._expect(questions.about_pair(*pair) for pair in pairs)
+            self._expect(questions.about_selection(*own) for own in self._selections(crossed))
         for timeline, whole in self._wholes:
             contents.add_answers("main views", questions.about_selection(timeline.run, whole))
         contents.add_answers("main views", [ask("history")])
@@ -85,10 +88,11 @@ class Report:
             stage()
         return self._fitted_page(main_parts), self._notices()
 
-    def _expect(self, pairs: Sequence[tuple[Keys, Keys]], crossed: bool) -> None:
-        parts = [questions.about_pair(*pair) for pair in pairs[:_MOST_AHEAD]]
-        parts += [questions.about_selection(*own) for own in self._selections(crossed)[:_MOST_AHEAD]]
-        self._ahead.expect(own for part in parts for own in part if own.name in _ANSWERED_AHEAD)
+    def _expect(self, parts: Iterable[Iterable[Question]]) -> None:
+        asked = chain.from_iterable(islice(parts, _MOST_AHEAD))
+        self._ahead.expect(
+            own for own in asked if own.name in _AHEAD or dict(own.keys).get("by") in _TABLES_AHEAD
+        )
 
     def _fitted_page(self, main_parts: int) -> bytes:
         """The last part overdraws the room, and the parts' sizes are only estimates."""

@@ -32,9 +32,12 @@ def _zoom(span: Span, buckets: int) -> int:
 
 
 def _in_order(slices: Slices) -> Slices:
-    return take(
-        slices, np.lexsort((slices["duration_ns"], slices["start_ns"], slices["depth"], slices["track"]))
-    )
+    """A chunk's are in this order already, and sorting takes ten times as long as looking."""
+    keys = [column(slices, name) for name in ("duration_ns", "start_ns", "depth", "track")]
+    falls = np.zeros(max(length(slices) - 1, 0), bool)
+    for key in keys:
+        falls = np.where(key[1:] == key[:-1], falls, key[1:] < key[:-1])
+    return take(slices, np.lexsort(keys)) if falls.any() else slices
 
 
 class ExportedTimeline:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Columns, Groups, concatenate, length, numbered, take
-from tb_itt_plugin.model.recording import CPU_NS, Floats, Ids, Ints
+from tb_itt_plugin.model.columns import Array, Columns, Groups, concatenate, length, numbered, take
+from tb_itt_plugin.model.recording import CPU_NS, Floats, Ids, Ints, Mask
 from tb_itt_plugin.model.sites import SiteKind
 from tb_itt_plugin.runs.groupings import RowKey, grouped_calls, row_keys, rows_around
 from tb_itt_plugin.runs.lookups import has_role, lineage, threads
@@ -87,29 +88,37 @@ class _Sites:
             sums += np.bincount(rows + places, values, len(sums))
         return distinct.astype(np.int64), sums.reshape(-1, width)
 
+    def cpu_ns(self, sums: Floats) -> Floats:
+        return sums[:, self._event_columns[self._cpu]]
+
     def totals(self, sums: Floats) -> list[SampleTotals]:
-        found, events = [], list(enumerate(self._events))
-        for row in sums.tolist():
-            weights, counts = row[self._first_event :: 2], row[self._first_event + 1 :: 2]
-            seen = [(place, event) for place, event in events if counts[place] or weights[place]]
-            decoded = zip(self._instructions, row[_DECODED:], strict=False)
-            found.append(
-                SampleTotals(
-                    {event: weights[place] for place, event in seen},
-                    {event: int(counts[place]) for place, event in seen},
-                    row[_SPIN],
-                    row[_KERNEL],
-                    {instruction: time_ns for instruction, time_ns in decoded if time_ns},
-                    row[_UNDECODED],
-                    row[_INTERPRETER],
-                    row[_POOL],
-                )
+        first = self._first_event
+        weights, counts = sums[:, first::2], sums[:, first + 1 :: 2]
+        is_seen, decoded = (weights != 0) | (counts != 0), sums[:, _DECODED:first]
+        return list(
+            map(
+                SampleTotals,
+                _by_key(self._events, weights, is_seen),
+                _by_key(self._events, counts.astype(np.int64), is_seen),
+                *sums[:, [_SPIN, _KERNEL]].T.tolist(),
+                _by_key(self._instructions, decoded, decoded != 0),
+                *sums[:, [_UNDECODED, _INTERPRETER, _POOL]].T.tolist(),
             )
-        return found
+        )
 
     def totals_by(self, samples: Columns, keys: Ints | Ids) -> dict[int, SampleTotals]:
         distinct, sums = self.sums(samples, keys)
         return dict(zip(distinct.tolist(), self.totals(sums), strict=True))
+
+
+def _by_key(keys: list[Any], values: Array, is_seen: Mask) -> list[dict[Any, Any]]:
+    """Takes a column for each key."""
+    found: list[dict[Any, Any]] = [{} for _ in range(len(values))]
+    for row, place, value in zip(
+        *(own.tolist() for own in (*np.nonzero(is_seen), values[is_seen])), strict=True
+    ):
+        found[row][keys[place]] = value
+    return found
 
 
 @TABLES
@@ -203,18 +212,20 @@ def _names(run: Run, table: str, column: str) -> tuple[list[str], Ints]:
     return numbered(run.database.table(table)[column].tolist())
 
 
-def sampled_functions(selection: Selection, task: str | None = None) -> dict[RowKey, SampleTotals]:
-    """Of everything, or inside the tasks of one name."""
+def sampled_functions(selection: Selection, task: str | None, most: int | None) -> dict[RowKey, SampleTotals]:
+    """Of everything, or inside the tasks of one name. Those with less CPU time than the `most` hottest are left out."""
     run, samples = selection.run, _selected(selection)
     if task is not None:
         nodes = np.union1d(samples["node"], samples["own_node"])
         places, around = lineage(run, nodes)
         inside = nodes[places[(run.paths["name"] == task)[around]]]
         samples = take(samples, np.isin(samples["node"], inside) | np.isin(samples["own_node"], inside))
-    keys, places = _functions(run)
-    return {
-        keys[own]: totals for own, totals in _sites(run).totals_by(samples, places[samples["site"]]).items()
-    }
+    (keys, places), sites = _functions(run), _sites(run)
+    rows, sums = sites.sums(samples, places[samples["site"]])
+    if most and len(rows) > most:
+        cpu_ns = sites.cpu_ns(sums)
+        rows, sums = (own[cpu_ns >= np.sort(cpu_ns)[-most]] for own in (rows, sums))
+    return dict(zip([keys[row] for row in rows.tolist()], sites.totals(sums), strict=True))
 
 
 def hottest_functions(selection: Selection, by: str) -> dict[RowKey, str]:

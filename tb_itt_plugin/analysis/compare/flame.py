@@ -71,10 +71,11 @@ def _merged(trees: list[tuple[str, int, list[TreeNode]]]) -> list[ChangedFrame]:
     for root, side, nodes in trees:
         places: list[int] = []
         for node in nodes:
-            fresh = ChangedFrame(root, None, None, -1)
-            if node.parent >= 0:
-                fresh = ChangedFrame(node.name, node.domain, node.role, places[node.parent])
-            place, frame = frames.setdefault((fresh.parent, fresh.name), (len(frames), fresh))
+            key = (places[node.parent], node.name) if node.parent >= 0 else (-1, root)
+            if key not in frames:
+                kind = (node.domain, node.role) if node.parent >= 0 else (None, None)
+                frames[key] = len(frames), ChangedFrame(key[1], *kind, key[0])
+            place, frame = frames[key]
             places.append(place)
             frame.before_s += 0 if side else node.self_s or 0
             frame.after_s += (node.self_s or 0) if side else 0

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import lru_cache
 
 from tb_itt_plugin.analysis.tables import module_times, reports
 from tb_itt_plugin.analysis.tables.bounds import add_bounds
@@ -151,7 +152,7 @@ def _call_rows(selection: Selection, by: str) -> list[Row]:
         _name_threads(selection, rows)
     elif by == "shape":
         for key, row in rows.items():
-            row.metrics |= {name: fact_text(fact) for name, fact in key.facts.items()}
+            row.metrics |= _fact_texts(key)
     if by != "thread":
         add_work(selection, by, rows)
         add_outside_steps(selection, by, rows)
@@ -171,6 +172,11 @@ def _call_rows(selection: Selection, by: str) -> list[Row]:
         add_bounds(selection, by, rows, sampled)
     main = "self_s" if by in ("op", "shape") else "total_s"
     return sorted(rows.values(), key=lambda row: (-(getattr(row, main) or 0), -(row.cpu_s or 0), row.name))
+
+
+@lru_cache(10_000)
+def _fact_texts(key: RowKey) -> dict[str, str]:
+    return {name: fact_text(fact) for name, fact in key.facts.items()}
 
 
 @TABLES
@@ -193,15 +199,17 @@ def _name_threads(selection: Selection, rows: dict[RowKey, Row]) -> None:
             row.total_s = row.self_s
 
 
-def function_rows(selection: Selection, task: str | None = None) -> list[Row]:
+def function_rows(selection: Selection, task: str | None = None, most: int | None = None) -> list[Row]:
     rows, metrics = [], SampleMetrics(selection)
     callers = {} if task else samples.main_callers(selection)
-    for (function, library, _), totals in samples.sampled_functions(selection, task).items():
+    for (function, library, _), totals in samples.sampled_functions(selection, task, most).items():
         rows.append(Row(function, library or None))
         metrics.fill(rows[-1], totals)
         if (function, library) in callers:
             rows[-1].metrics["caller"] = callers[function, library]
-    return sorted(rows, key=lambda row: (-(row.cpu_s or 0), -float(row.metrics["samples"] or 0), row.name))
+    return sorted(rows, key=lambda row: (-(row.cpu_s or 0), -float(row.metrics["samples"] or 0), row.name))[
+        :most
+    ]
 
 
 def _step_rows(selection: Selection) -> list[Row]:

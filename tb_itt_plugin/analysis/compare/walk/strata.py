@@ -26,8 +26,8 @@ class StepMatrix:
     steps: Steps
     time_s: Array
     calls: Array
-    # A step's time in each key, by the op that the program called.
-    by_called_s: dict[Key, Counter[str | None]] = field(default_factory=dict)
+    # The keys of call paths, and a step's time in each path.
+    by_node_s: tuple[Keys, Array] | None = None
     # How long the unchanged ops took in each step, where 1 is usual for the first selection.
     slowness: Array = field(init=False)
     # Every group of keys asks for these of the same few sets of steps.
@@ -45,6 +45,17 @@ class StepMatrix:
         own, rows, counts = np.unique(self.steps["epoch"], return_inverse=True, return_counts=True)
         weights = (sizes[np.searchsorted(epochs, own)] / counts)[rows]
         self.weights = weights / weights.sum()
+
+    @cached_property
+    def by_called_s(self) -> dict[Key, Counter[str | None]]:
+        """A step's time in each key, by the op that the program called."""
+        found: dict[Key, Counter[str | None]] = defaultdict(Counter)
+        if self.by_node_s:
+            keys, times_s = self.by_node_s
+            for node, time_s in enumerate(times_s.tolist()):
+                if time_s:
+                    found[keys.key[node]][keys.called[node]] += time_s
+        return found
 
     def steady_means_s(self, rows: Array) -> Array:
         """Of each key in these steps, at the usual pace."""
@@ -155,9 +166,6 @@ def _tabulate(tables: list[tuple[Keys, Calls]], rest: Key) -> tuple[list[Key], l
             np.bincount(cell, weights, shape[0] * shape[1]).astype(float).reshape(shape)
             for weights in (calls["self_s"], counted)
         )
-        by_called_s: dict[Key, Counter[str | None]] = defaultdict(Counter)
-        by_node_s = (np.bincount(calls["node"], calls["self_s"]) / length(steps)).tolist()
-        for node in np.flatnonzero(by_node_s).tolist():
-            by_called_s[own.key[node]][own.called[node]] += by_node_s[node]
-        sides.append(StepMatrix(steps, time_s, counts, by_called_s))
+        in_step_s = np.bincount(calls["node"], calls["self_s"]) / length(steps)
+        sides.append(StepMatrix(steps, time_s, counts, (own, in_step_s)))
     return keys, sides
