@@ -15,7 +15,7 @@ from tb_itt_plugin.runs.paths import open_sources, sources_at
 from tb_itt_plugin.runs.run import RunFolder
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import selected_epochs
-from tb_itt_plugin.store.remembering import FILES, RESULTS
+from tb_itt_plugin.store.remembering import FILES, RESULTS, ROWS
 
 Asked = list[tuple[str, dict[str, Any]]]
 
@@ -72,8 +72,8 @@ def query_times(
         }
 
     def cold_s(run: str, asked: Asked) -> float:
-        RESULTS.forget()
-        FILES.forget()
+        for budget in (FILES, ROWS, RESULTS):
+            budget.forget()
         if reopen:
             folders.clear()
         return _cpu_s(lambda: ask(run, asked))

@@ -27,10 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    import pyarrow as pa
+
     from tb_itt_plugin.export.files import FileExport
     from tb_itt_plugin.export.report import DEFAULT_BYTES
     from tb_itt_plugin.server.loss import loss_curves_in
 
+    # Arrow's own pool keeps tens of megabytes that it has freed, in each of a report's two processes.
+    pa.set_memory_pool(pa.system_memory_pool())
     is_trace = args.format == "chrome" or (
         not args.format and args.output.name.endswith((".json", ".json.gz"))
     )

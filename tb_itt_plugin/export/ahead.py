@@ -10,9 +10,13 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 
+import pyarrow as pa
+
 from tb_itt_plugin.export.questions import Question
 
 Answering = Callable[[Question], bytes | None]
+# An answer may wait long for its turn, so it is compressed. With its size.
+_Packed = tuple[bytes, int]
 
 _in_helper: list[Answering] = []
 
@@ -25,7 +29,7 @@ class Ahead:
 
     def __init__(self, answer: Answering) -> None:
         self._answer, self._pool = answer, None
-        self._expected: dict[Question, Future[bytes | None]] = {}
+        self._expected: dict[Question, Future[_Packed | None]] = {}
         can_fork = sys.platform == "linux" and threading.active_count() == 1
         if can_fork and len(os.sched_getaffinity(0)) > 1:
             with suppress(OSError, NotImplementedError):  # No more processes are allowed, or no semaphores.
@@ -43,7 +47,8 @@ class Ahead:
     def answer(self, question: Question) -> bytes | None:
         if (future := self._expected.pop(question, None)) and not future.cancel():
             with suppress(BrokenProcessPool):
-                return future.result()
+                packed = future.result()
+                return packed and pa.decompress(*packed, "zstd", asbytes=True)
         return self._answer(question)
 
     def close(self) -> None:
@@ -64,5 +69,6 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _answered(question: Question) -> bytes | None:
-    return _in_helper[0](question)
+def _answered(question: Question) -> _Packed | None:
+    answer = _in_helper[0](question)
+    return None if answer is None else (pa.compress(answer, "zstd", asbytes=True), len(answer))

@@ -13,7 +13,7 @@ from tb_itt_plugin.runs.groupings import RowKey, grouped_calls, row_keys, rows_o
 from tb_itt_plugin.runs.lookups import as_text, facts_of, has_facts, has_role, threads
 from tb_itt_plugin.runs.run import Run, typed
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.store.remembering import RESULTS, TABLES
+from tb_itt_plugin.store.remembering import RESULTS, ROWS, TABLES
 
 Times = TypeVar("Times", bound="CallTimes")
 
@@ -123,11 +123,12 @@ def _percentiles_s(selection: Selection, by: str) -> Floats:
     return found
 
 
-@RESULTS
+@ROWS
 def _selected_durations(selection: Selection) -> Columns:
     """The shortest first, and so in the order of their buckets."""
     durations = selection.rollup("durations")
-    return take(durations, np.argsort(durations["max_ns"]))
+    order = np.argsort(durations["max_ns"])
+    return {name: values.take(order) for name, values in durations.items() if name != "period"}
 
 
 def outside_steps(selection: Selection, by: str) -> dict[RowKey, float]:

@@ -12,7 +12,7 @@ from tb_itt_plugin.model.recording import Ids, Ints, Mask
 from tb_itt_plugin.runs.lookups import as_text, distinct_facts, has_facts, lineage, threads
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.store.remembering import RESULTS, TABLES
+from tb_itt_plugin.store.remembering import ROWS, TABLES
 
 _NOT_SHAPE = ("module", "callers", "source", "allocated_bytes", "flops", "bytes", "kernels")
 _ROLES = {"op": ("op", "primitive", "kernel", "task"), "scope": ("scope", "mark"), "module": ("module",)}
@@ -109,7 +109,7 @@ def rows_around(run: Run, by: str, nodes: Ids | Ints, but: Mask | None = None) -
     return places[counts], rows[counts]
 
 
-@RESULTS
+@ROWS
 def selected_calls(selection: Selection) -> Columns:
     """Calls that overlap on their track do not nest, and so have no self time."""
     calls, own = selection.rollup("calls"), threads(selection.run)
@@ -121,7 +121,7 @@ def selected_calls(selection: Selection) -> Columns:
     }
 
 
-@RESULTS
+@ROWS
 def grouped_calls(selection: Selection, by: str) -> GroupedCalls:
     run, calls = selection.run, selected_calls(selection)
     paths, nodes = run.paths, calls["node"]

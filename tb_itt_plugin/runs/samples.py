@@ -13,7 +13,7 @@ from tb_itt_plugin.runs.groupings import RowKey, grouped_calls, row_keys, rows_a
 from tb_itt_plugin.runs.lookups import has_role, lineage, threads
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.store.remembering import RESULTS, TABLES
+from tb_itt_plugin.store.remembering import RESULTS, ROWS, TABLES
 
 # The columns of a matrix of sums. They are followed by each kind of instruction, and each event's weight and count.
 _SPIN, _KERNEL, _UNDECODED, _UNSEEN, _INTERPRETER, _POOL, _DECODED = range(7)
@@ -126,7 +126,7 @@ def _sites(run: Run) -> _Sites:
     return _Sites(run)
 
 
-@RESULTS
+@ROWS
 def _selected(selection: Selection) -> Columns:
     return selection.rollup("sample_calls")
 
@@ -166,7 +166,7 @@ def sampled_calls(selection: Selection, by: str) -> dict[RowKey, SampleTotals]:
     return dict(zip(keys.at(rows[groups.rows]), sites.totals(groups.sum(sums)), strict=True))
 
 
-@RESULTS
+@ROWS
 def _sums_by_node(selection: Selection) -> tuple[Ints, Floats]:
     samples = _selected(selection)
     # Under TensorFlow, a pool's threads run primitives that are not inside the step's task.

@@ -36,8 +36,8 @@ class Budget(LRUCache[tuple["weakref.ref[Memory]", Hashable], int]):
     """Holds the sizes of values. As a decorator, it remembers what a function gives, which no one may then change."""
 
     def __init__(self, size_bytes: int, least_values: int) -> None:
-        """So many fit whatever their size."""
-        super().__init__(size_bytes, lambda own_bytes: min(own_bytes, size_bytes // least_values))
+        """So many fit whatever their size, with room for small ones beside them."""
+        super().__init__(size_bytes, lambda own_bytes: min(own_bytes, size_bytes * 7 // 8 // least_values))
         self._lock = threading.Lock()
 
     def __call__(self, function: Function) -> Function:
@@ -91,5 +91,11 @@ def _size_bytes(value: Any) -> int:
     return 100 + sum(map(_size_bytes, some)) * len(parts) // count
 
 
-# What is read, or worked out for a whole run; single files of the large tables; what is worked out for a selection.
-TABLES, FILES, RESULTS = Budget(1 << 30, 8), Budget(80 << 20, 4), Budget(96 << 20, 2)
+# What is read, or worked out for a whole run.
+TABLES = Budget(1 << 30, 8)
+# Single files of the large tables.
+FILES = Budget(80 << 20, 4)
+# A selection's rows, which are wanted only while its tables are made.
+ROWS = Budget(20 << 20, 4)
+# What is worked out for a selection.
+RESULTS = Budget(64 << 20, 1)

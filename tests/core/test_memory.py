@@ -47,7 +47,8 @@ def test_tables_beyond_the_budget_are_dropped_and_made_again(runs, monkeypatch):
 
     for _ in range(2):
         assert [list(run.top()["name"]) for run in opened] == [[f"aten::{run.name}"] for run in runs]
-        assert sum(len(run._selection.memory.values) for run in opened) == 8 + 2  # Of tables, and of results.
+        kept = [len(run._selection.memory.values) for run in opened]
+        assert kept[:-2] == [0] * 4 and kept[-1] > 0
 
 
 @pytest.mark.parametrize(("budget_bytes", "reopened"), [(open_runs.OPEN_BYTES, 0), (1, 1)])

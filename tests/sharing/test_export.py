@@ -153,12 +153,12 @@ def test_questions_are_still_answered_if_the_second_process_dies():
         def answer(name):
             if os.getpid() != first and name == "fatal":
                 os._exit(1)
-            return f"{name} {os.getpid() == first}"
+            return f"{name} {os.getpid() == first}".encode()
         ahead = Ahead(answer)
         ahead.expect(["early", "fatal", "late"])
         ahead._expected["fatal"].exception()
         ahead.expect(["later"])
-        print(*map(ahead.answer, ["early", "fatal", "late", "later"]))
+        print(b" ".join(map(ahead.answer, ["early", "fatal", "late", "later"])).decode())
         ahead.close()
     """
     done = subprocess.run([sys.executable, "-c", textwrap.dedent(program)], capture_output=True, text=True)
