@@ -212,7 +212,9 @@ def _names(run: Run, table: str, column: str) -> tuple[list[str], Ints]:
     return numbered(run.database.table(table)[column].tolist())
 
 
-def sampled_functions(selection: Selection, task: str | None, most: int | None) -> dict[RowKey, SampleTotals]:
+def sampled_functions(
+    selection: Selection, task: str | None = None, most: int | None = None
+) -> dict[RowKey, SampleTotals]:
     """Of everything, or inside the tasks of one name. Those with less CPU time than the `most` hottest are left out."""
     run, samples = selection.run, _selected(selection)
     if task is not None:
