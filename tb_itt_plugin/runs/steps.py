@@ -142,31 +142,6 @@ def step_at(selection: Selection, time_ns: int) -> int | None:
     return int(numbers[-1]) if len(numbers) else None
 
 
-def clock_totals(selection: Selection) -> dict[str, float]:
-    """What the processes' clocks read over the steps, by metric. What was not measured is absent.
-
-    With every="auto" they are read in only some of the short steps, which then stand for all that have ended.
-    """
-    steps = selection.steps("user_s", "kernel_s", "cpu_s", "compile_ns", "total_ns", "rank")
-    compile_ns = steps["compile_ns"][np.isfinite(steps["compile_ns"])]
-    totals = {"compile_s": float(compile_ns.sum()) / 1e9} if len(compile_ns) else {}
-    is_read = np.isfinite(steps["user_s"])
-    if (read_s := int(_elapsed_ns(steps)[is_read].sum()) / 1e9) and (steps_s := clocked_s(selection)):
-        ranks = len(np.unique(steps["rank"][is_read]))
-        scale = steps_s * ranks / read_s
-        totals |= {name: float(np.nansum(steps[name])) * scale for name in ("user_s", "kernel_s", "cpu_s")}
-        totals["cores_used"] = totals["cpu_s"] / steps_s
-    return totals
-
-
-def clocked_s(selection: Selection) -> float | None:
-    """The wall time that `clock_totals` cover, on the mean rank."""
-    steps = selection.steps("user_s", "compile_ns", "total_ns", "rank", "unfinished")
-    ranks = np.unique(steps["rank"][np.isfinite(steps["user_s"])])
-    covered = np.isin(steps["rank"], ranks) & ~steps["unfinished"]
-    return int(_elapsed_ns(steps)[covered].sum()) / 1e9 / len(ranks) if len(ranks) else None
-
-
 def undistorted(steps: Columns | StepTimes) -> Mask:
     """The timed steps that tell the pace: those without op detail, if they are at least half, and not very few."""
     plain = steps["timed"] & ~steps["has_ops"]

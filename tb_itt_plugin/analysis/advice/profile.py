@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from tb_itt_plugin.runs.op_calls import Call, calls_a_step, loader_workers
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import Settings, settings_of
 from tb_itt_plugin.runs.stacks import has_stacks
+from tb_itt_plugin.runs.step_clocks import likely_clocks
 from tb_itt_plugin.runs.steps import Steps, selected_steps
 
 
@@ -61,8 +63,8 @@ class StepProfile:
     TINY_OP_S = 2e-5
 
     def __init__(self, selection: Selection) -> None:
-        self.selection, steps = selection, selected_steps(selection, Steps, *STEP_READINGS)
-        self.all_steps = steps
+        steps = cast(Steps, {**selected_steps(selection, Steps, *STEP_READINGS), **likely_clocks(selection)})
+        self.selection, self.all_steps = selection, steps
         self.steps = take(steps, steps["timed"] & (steps["number"] > 0) & (steps["total_s"] > 0))
         self.step_s = self.mean("total_s")
         # A server is idle between requests.

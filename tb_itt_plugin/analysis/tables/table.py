@@ -23,6 +23,7 @@ from tb_itt_plugin.runs import calls, inputs, samples, steps
 from tb_itt_plugin.runs.groupings import RowKey, measured_groupings
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.step_clocks import clock_totals, clocked_s
 from tb_itt_plugin.runs.tracks import tracks_by_id
 from tb_itt_plugin.store.remembering import RESULTS, TABLES
 
@@ -88,13 +89,13 @@ def summary(selection: Selection) -> dict[str, float | str | None]:
     narrowed = selection.epoch is not None or selection.phase is not None
     figures = {"elapsed_s": elapsed_s(selection)} | ({} if narrowed else selection.run.summary)
     row, metrics = Row(""), SampleMetrics(selection)
-    measured: dict[str, float | str | None] = dict(steps.clock_totals(selection))
+    measured: dict[str, float | str | None] = dict(clock_totals(selection))
     if rate := inputs.samples_per_s(selection):
         measured["samples_per_s"] = rate
     if metrics.whole.samples:
         metrics.fill(row, metrics.whole, elapsed_s(selection), most_cores(selection.machines))
     if row.cpu_s is None and "cpu_s" in measured:
-        measured["steps_s"] = steps.clocked_s(selection)
+        measured["steps_s"] = clocked_s(selection)
     elif metrics.whole.samples:
         # The clocks are read only in steps, and the samples cover the time around them too.
         clocked = [key for key in ("user_s", "kernel_s") if key in measured]

@@ -22,7 +22,8 @@ def check(profile: StepProfile) -> Finding | None:
     levels_s = np.array([np.quantile(stretch, 0.25) for stretch in np.array_split(own_s, _STRETCHES)])
     if not (levels_s[-1] > 1.4 * levels_s[0] > 0 and (levels_s[1:] > 1.05 * levels_s[:-1]).all()):
         return None
-    grown_bytes = column(steps, "resident_bytes")[-1] - column(steps, "resident_bytes")[0]
+    sizes = column(steps, "resident_bytes")[np.isfinite(column(steps, "resident_bytes"))]
+    grown_bytes = sizes[-1] - sizes[0] if len(sizes) else 0
     memory = f" Resident memory grew by {quantity(grown_bytes, 'bytes')}." if grown_bytes > 2e7 else ""
     return Finding(
         "Steps get slower as training goes on",
