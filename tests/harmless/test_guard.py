@@ -120,6 +120,57 @@ def test_what_a_signal_handler_raises_passes_through_and_leaves_no_profiler(with
     assert {place: outcome for place, outcome in result.reported.items() if outcome != wanted} == {}
 
 
+# A handler runs as a function is entered or a builtin returns. Here that is in one of a run of light steps.
+LIGHT_TRIALS = """
+    from tb_itt._core import session
+    def light(is_launched, watch):
+        torch.manual_seed(0)
+        model = nn.Sequential(nn.Linear(4, 4))
+        optimizer, options = torch.optim.SGD(model.parameters(), 0.1), dict(every=1000, sample_hz=0, describe=False)
+        batches = torch.utils.data.DataLoader(torch.ones(200, 4), 2)
+        os.environ["TB_ITT_RUN"] = json.dumps({"run": os.path.abspath("run"), "options": options})
+        prof = boot.boot() if is_launched else tb_itt.profile("run", model=model, **options).__enter__()
+        interrupted, steps = False, iter(batches if is_launched else prof.steps(batches))
+        for number in range(100):
+            sys.setprofile(watch if number == 90 else None)
+            try:
+                train(model, optimizer, next(steps, torch.ones(2, 4)))
+            except TimeoutError:
+                interrupted = True
+        is_recording = session.current is not None
+        is_recording and session.current.close()
+        return [interrupted, is_recording]
+    def light_trials(disturb):
+        outcomes = {}
+        for is_launched in (False, True):
+            def at(chosen):
+                seen = []
+                def watch(frame, event, argument):
+                    name = frame.f_code.co_filename
+                    if event in ("call", "c_return") and name.endswith(("light_steps.py", "routine.py", "known.py")):
+                        seen.append(f"{is_launched} {os.path.basename(name)}:{frame.f_lineno} {event}")
+                        len(seen) == chosen and disturb()
+                return [*light(is_launched, watch), seen]
+            count = len(in_fork(lambda: at(0))[-1])
+            for chosen in random.Random(0).sample(range(1, count + 1), min(MOST, count)):
+                *outcome, seen = in_fork(lambda: at(chosen))
+                outcomes[seen[chosen - 1]] = outcome
+        return outcomes
+"""
+
+
+def test_a_signal_in_a_light_step_reaches_the_program_and_the_recording_goes_on(with_torch):
+    result = with_torch(f"""{TRIALS}{LIGHT_TRIALS}
+    MOST = {MOST // 3}
+    def time_out(*_):
+        raise TimeoutError
+    signal.signal(signal.SIGALRM, time_out)
+    report(light_trials(lambda: signal.raise_signal(signal.SIGALRM)))
+    """)
+    assert len(result.reported) >= min(MOST // 3, 10)
+    assert {place: own for place, own in result.reported.items() if own != [True, True]} == {}
+
+
 def test_ctrl_c_is_not_lost_as_a_loop_is_left(tmp_path):
     program = """
         import torch, tb_itt

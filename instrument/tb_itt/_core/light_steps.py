@@ -50,7 +50,10 @@ class KnownInputs(Protocol):
 
 
 class LightSteps:
-    """Its three methods for steps stand in for the session's. Their guard is spelled out, to save a call."""
+    """Its three methods for steps stand in for the session's. Their guard is spelled out, to save a call.
+
+    They change the stack without a call, after which a signal handler could raise and leave it half changed.
+    """
 
     def __init__(self, session: UsualSteps) -> None:
         self._session = session
@@ -96,7 +99,7 @@ class LightSteps:
             return self._session.begin_wait(phase)
         wait = self._wait
         try:
-            self._tasks.append(wait)
+            self._tasks += (wait,)
             wait.stack, self.is_under_way = self.stack, True
             self._builtins.begin_wait()
         except Exception as error:
@@ -115,8 +118,9 @@ class LightSteps:
         try:
             line = inputs.lines.get(None if batch is None else inputs.key_of(batch)) if inputs else NO_LINE
             if wait is not None:
-                self._tasks.pop().stack = None
-            self._tasks.append(step)
+                del self._tasks[-1]
+                wait.stack = None
+            self._tasks += (step,)
             step.stack, step.opener, self.is_under_way = self.stack, wait, True
             self.wants_arguments = line == BY_ARGUMENTS
             self._begun += 1
@@ -159,8 +163,8 @@ class LightSteps:
         try:
             if self.wants_arguments:
                 self.note_arguments(self._step)
-            self._tasks.pop().stack = None
-            self.is_under_way = False
+            del self._tasks[-1]
+            self._step.stack, self.is_under_way = None, False
             time_ns, allowed = self._builtins.end_step(), self._allowed
             self._ended += 1
             self._time_ns += time_ns
