@@ -38,5 +38,5 @@ def test_long_steps_that_were_not_read_are_not_taken_for_blocked(run_of):
 def test_a_step_that_waited_for_a_core_is_told_though_others_were_not_read(run_of):
     waiting = {"ops": {"aten::op0": 200}, "readings": {"core_wait_s": 0.2}}
     selection = Selection(run_of(sparse(lambda step: waiting if step == 100 else {})), phase="train")
-    [cause] = compare(selection, replace(selection, step=100)).causes
-    assert cause.category == "machine"
+    cause = compare(selection, replace(selection, step=100)).causes[0]
+    assert (cause.kind, cause.delta_s) == ("machine", pytest.approx(0.2, rel=0.05))

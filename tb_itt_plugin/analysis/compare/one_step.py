@@ -224,8 +224,12 @@ class _Search:
 
     def _with_core_wait(self, causes: list[Cause]) -> list[Cause]:
         """It falls on whichever op is running, so it replaces those that have only their time to show."""
-        waits_s = [own["core_wait_s"] for own in self._pair]
-        symptoms = [own for own in causes if own.category in ("op", "part") and not own.exact]
+        waits_s = [own["core_wait_s"][np.isfinite(own["core_wait_s"])] for own in self._pair]
+        if not all(map(len, waits_s)):
+            return causes
+        # In a step without op detail, the ops' time counts as its own code's.
+        kinds = ("op", "part") if self._phase.detailed else ("op", "part", "own_code")
+        symptoms = [own for own in causes if own.category in kinds and not own.exact]
         kept = [own for own in causes if own not in symptoms]
         left_s = self._delta_s - sum(own.delta_s for own in kept)
         wait_s = float(waits_s[1][0] - np.median(waits_s[0]))

@@ -31,6 +31,12 @@ def known_mean(values: Array) -> float:
     return float(known.mean()) if len(known) else np.nan
 
 
+def _per_second(steps: Steps, name: str) -> float:
+    """Of the steps in which that clock was read."""
+    values = column(steps, name)
+    return known_mean(values) / max(known_mean(steps["total_s"][np.isfinite(values)]), 1e-12)
+
+
 def faults_s(steps: Steps) -> float:
     """A step's time in faults on pages that the heap had given back. That differs between two runs of one program."""
     if "page_faults" not in steps:
@@ -83,7 +89,7 @@ class Conditions(NamedTuple):
         whole_s = np.where(np.isfinite(steps["iteration_s"]), steps["iteration_s"], steps["total_s"])
         iteration_s = float(whole_s.mean())
         # The wait for a core is read in a step, and goes on in its gap.
-        core_wait_s = known_mean(steps["core_wait_s"]) * iteration_s / max(steps["total_s"].mean(), 1e-12)
+        core_wait_s = _per_second(steps, "core_wait_s") * iteration_s
         shares = load["stolen_share"], load["throttled_share"], load["other_cores"], load["own_cores"]
         return cls(
             iteration_s,
@@ -91,7 +97,7 @@ class Conditions(NamedTuple):
             float(
                 np.nan_to_num(column(steps, "worker_wait_s" if "worker_wait_s" in steps else "wait_s")).mean()
             ),
-            known_mean(steps["cpu_s"]) / max(steps["total_s"].mean(), 1e-12),
+            _per_second(steps, "cpu_s"),
             known_mean(load["probe_s"]),
             *map(known_mean, shares),
         )
