@@ -13,6 +13,7 @@ from tb_itt_plugin.runs.groupings import selected_calls
 from tb_itt_plugin.runs.lookups import has_role
 from tb_itt_plugin.runs.run import Run, typed
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.step_clocks import likely_clocks
 from tb_itt_plugin.runs.step_table import reading, step_table
 from tb_itt_plugin.runs.steps import Steps, selected_epochs
 
@@ -44,7 +45,7 @@ class Gaps(Steps):
 
 def mean_readings(selection: Selection) -> dict[str, float | None]:
     """Over the timed steps after the first."""
-    steps = selection.steps("timed", "number", *STEP_READINGS)
+    steps = selection.steps("timed", "number", *STEP_READINGS) | likely_clocks(selection)
     counts = steps["timed"] & (steps["number"] > 0)
     return {key: _mean(steps[key][counts]) for key in STEP_READINGS}
 

@@ -7,6 +7,7 @@ import pytest
 from tb_itt_plugin.analysis.advice.profile import RULES, StepProfile
 from tb_itt_plugin.analysis.compare import compare
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.step_calls import mean_readings
 from tb_itt_plugin.runs.step_clocks import clock_totals
 from tests.compare.loops import IO, RUNNING, loop
 
@@ -32,6 +33,7 @@ def test_long_steps_that_were_not_read_are_not_taken_for_blocked(run_of):
     run = run_of(sparse(lambda step: {"code": [("update", 300 * (step % 10 == 5), RUNNING)]}))
     profile = StepProfile(Selection(run, phase="train"))
     assert profile.cpu_s == pytest.approx(profile.step_s, rel=0.05)
+    assert mean_readings(profile.selection)["user_s"] == pytest.approx(profile.step_s, rel=0.05)
     assert RULES["blocked"](profile) is None
 
 
