@@ -51,7 +51,8 @@ def _rates(groups: Groups, values: Floats, time_s: Floats, counts: Mask) -> Floa
 
 
 def _elapsed_s(steps: Columns) -> Floats:
-    return steps["total_s"] + np.nan_to_num(steps["compile_s"])
+    elapsed_s: Floats = steps["total_s"] + np.nan_to_num(steps["compile_s"])
+    return elapsed_s
 
 
 def clock_totals(selection: Selection) -> dict[str, float]:
