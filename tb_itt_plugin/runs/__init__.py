@@ -1,1 +1,1 @@
-"""Runs, their launches and selections of them. All SQL is here, and typed tables come out."""
+"""Runs, their launches and selections of them. All queries are here, and typed tables come out."""

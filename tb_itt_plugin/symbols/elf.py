@@ -1,25 +1,21 @@
-"""A 64-bit shared library's functions and bytes. The program waits for this, and importing a parser takes as long."""
+"""A shared library's functions and bytes."""
 
 import os
-import re
-import struct
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import compress, repeat
+from itertools import compress, count, repeat
 from operator import add, ne
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-# The magic, the places of the segments' and sections' headers, and their numbers.
-_HEADER = struct.Struct("<6s26xQQ8xH2xH2x")
-_MAGIC = b"\x7fELF\2\1"
-_SEGMENT = struct.Struct("<I4xQQ8xQ8xQ")
-_SECTION = struct.Struct("<4xI16xQQI12xQ")
-_NOTE = struct.Struct("<III")
-_LOADED, _NOTES, _BUILD_ID = 1, 4, 3
+from elftools.common.exceptions import ELFError
+from elftools.common.utils import struct_parse
+from elftools.elf.elffile import ELFFile
+from elftools.elf.segments import NoteSegment
+
 _FUNCTION_TYPES = (2, 10)  # Plain, and chosen at load time.
-_SYMBOL_TABLES = (2, 11)  # All symbols, and the exported ones.
+_SYMBOL_TABLES = ("SHT_SYMTAB", "SHT_DYNSYM")
 _SYMBOLS_A_PIECE = 1 << 16
 _LONGEST_SYMBOL = 16_384
 
@@ -30,66 +26,47 @@ class Function(NamedTuple):
     symbol: str
 
 
-class _Segment(NamedTuple):
-    kind: int
-    position: int
-    address: int
-    size: int
-    alignment: int
-
-
-class _Section(NamedTuple):
-    kind: int
-    position: int
-    size: int
-    link: int
-    entry_size: int
-
-
 class Library:
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._size = file, os.fstat(file.fileno()).st_size
-        magic, segments_at, sections_at, segments, sections = _HEADER.unpack(self._bytes_at(0, _HEADER.size))
-        if magic != _MAGIC:
-            raise ValueError("It is no library of x86-64.")
-        self._segments = [_Segment(*own) for own in self._headers(_SEGMENT, segments_at, segments)]
-        self._sections = [_Section(*own) for own in self._headers(_SECTION, sections_at, sections)]
+        self._elf: Any = ELFFile(file)
+        self._segments = self._headers(self._elf.structs.Elf_Phdr, "e_phoff", self._elf.num_segments())
+        self._sections = self._headers(self._elf.structs.Elf_Shdr, "e_shoff", self._elf.num_sections())
 
     @property
     def build_id(self) -> str:
-        for segment in (own for own in self._segments if own.kind == _NOTES):
-            notes, at, unit = self._bytes_at(segment.position, segment.size), 0, max(segment.alignment, 4)
-            while at + _NOTE.size <= len(notes):
-                name_size, size, kind = _NOTE.unpack_from(notes, at)
-                name_end = at + _NOTE.size + name_size
-                start = name_end + -name_end % unit
-                if kind == _BUILD_ID and notes[at + _NOTE.size : name_end] == b"GNU\0":
-                    return notes[start : start + size].hex()
-                at = start + size + -size % unit
-        return ""
+        segments = (
+            NoteSegment(own, self._file, self._elf) for own in self._segments if own.p_type == "PT_NOTE"
+        )
+        notes = (note for segment in segments for note in segment.iter_notes())
+        return next((note["n_desc"] for note in notes if note["n_type"] == "NT_GNU_BUILD_ID"), "")
 
     def read(self, start: int, stop: int) -> bytes:
-        for own in self._segments:
-            if own.kind == _LOADED and own.address <= start <= stop <= own.address + own.size:
-                return self._bytes_at(start - own.address + own.position, stop - start)
+        for segment in (own for own in self._segments if own.p_type == "PT_LOAD"):
+            if segment.p_vaddr <= start <= stop <= segment.p_vaddr + segment.p_filesz:
+                return self._bytes_at(start - segment.p_vaddr + segment.p_offset, stop - start)
         return b""
 
     def functions_near(self, offsets: Sequence[int]) -> list[Function]:
         """In order. torch has half a million symbols, too many to parse one by one, so they are sifted as words."""
-        table = next((own for kind in _SYMBOL_TABLES for own in self._sections if own.kind == kind), None)
-        if not offsets or table is None or table.entry_size != 24 or table.link >= len(self._sections):
+        sections = self._sections
+        table = next((own for kind in _SYMBOL_TABLES for own in sections if own.sh_type == kind), None)
+        if table is None or table["sh_entsize"] != 24 or table.sh_link >= len(sections):
             return []
-        strings, found = self._sections[table.link].position, {}
-        for at in range(0, min(table.size, self._size), 24 * _SYMBOLS_A_PIECE):
-            piece = self._bytes_at(table.position + at, min(24 * _SYMBOLS_A_PIECE, table.size - at))
-            for head, start, size in _symbols_holding(offsets, piece[: len(piece) // 24 * 24]):
+        strings = sections[table.sh_link].sh_offset
+        found = {}
+        for at in range(0, min(table["sh_size"], self._size), 24 * _SYMBOLS_A_PIECE):
+            piece = self._bytes_at(table["sh_offset"] + at, min(24 * _SYMBOLS_A_PIECE, table["sh_size"] - at))
+            for head, start, size in _symbols_holding(offsets, memoryview(piece)[: len(piece) // 24 * 24]):
                 if head >> 32 & 0xF in _FUNCTION_TYPES:
                     text = self._bytes_at(strings + (head & 0xFFFFFFFF), _LONGEST_SYMBOL)
                     found[start] = Function(start, size, text.partition(b"\0")[0].decode(errors="replace"))
         return sorted(found.values())
 
-    def _headers(self, layout: struct.Struct, position: int, number: int) -> Iterator[tuple[int, ...]]:
-        return layout.iter_unpack(self._bytes_at(position, number * layout.size))
+    def _headers(self, layout: Any, place: str, number: int) -> list[Any]:
+        """pyelftools' own iterators parse every hash table on their way, which is slow in a large library."""
+        self._file.seek(self._elf[place])
+        return [struct_parse(layout, self._file) for _ in range(number)]
 
     def _bytes_at(self, position: int, size: int) -> bytes:
         position = min(position, self._size)
@@ -97,19 +74,13 @@ class Library:
         return self._file.read(min(size, self._size - position))
 
 
-def _symbols_holding(offsets: Sequence[int], table: bytes) -> list[memoryview]:
+def _symbols_holding(offsets: Sequence[int], table: memoryview) -> list[memoryview]:
     """The three words of each. No Python code runs for the others."""
+    words, quarters = table.cast("Q"), table.cast("H")
     # First by the second 16 bits of the start and of the size: those near an offset, and those that are large.
-    regions = {f"\\u{(offset >> 16) - back & 0x7FFF:04x}" for offset in offsets for back in (0, 1)}
-    letters = bytearray(len(table) // 12)
-    # Without their top bit they are letters, which `re` sifts ten times faster than a set does numbers.
-    letters[::2], letters[1::2] = table[10::24], table[11::24].translate(bytes(range(128)) * 2)
-    near: Iterator[re.Match[Any]] = re.finditer(f"[{''.join(sorted(regions))}]", letters.decode("utf-16-le"))
-    large = (re.finditer(rb"[^\0]", table[place::24]) for place in (18, 19))
-    rows, words = (
-        sorted({own.start() for found in (near, *large) for own in found}),
-        memoryview(table).cast("Q"),
-    )
+    regions = {((offset >> 16) - back) & 0xFFFF for offset in offsets for back in (0, 1)}
+    near = compress(count(), map(regions.__contains__, quarters[5::12]))
+    rows = sorted({*near, *compress(count(), quarters[9::12])})
     starts, sizes = (list(map(words[field::3].__getitem__, rows)) for field in (1, 2))
     before_start, before_end = (
         map(bisect_left, repeat(offsets), own) for own in (starts, map(add, starts, sizes))
@@ -126,6 +97,6 @@ def open_library(path: str, build_id: str, has_just_run: bool) -> Iterator[Libra
             library = Library(stack.enter_context(Path(path).open("rb"))) if is_file else None
             if library and library.build_id != build_id:
                 library = None
-        except (OSError, ValueError, struct.error):
+        except (OSError, ValueError, OverflowError, ELFError):
             library = None
         yield library

@@ -86,7 +86,7 @@ def _notices(selection: Selection) -> list[Notice]:
     if 0 < samples < _FEW_SAMPLES:
         text = (
             f"These times rest on {samples} samples of about {quantity(sum(by_thread.values()) / samples / 1e9, 's')} "
-            "each, so they are rough. Select more, or raise python_hz."
+            'each, so they are rough. Select more, or raise python_hz, which every="auto" holds down.'
         )
         notices.append(Notice("few-python-samples", text, "info"))
     return notices
