@@ -7,6 +7,7 @@ import pytest
 
 from tb_itt_plugin.analysis.advice import advice, profile
 from tb_itt_plugin.analysis.advice.rules.padding import sample_lengths
+from tb_itt_plugin.model.columns import take
 from tb_itt_plugin.runs.paths import open_selection
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import settings_of
@@ -101,6 +102,16 @@ def test_a_remedy_has_a_value_and_follows_the_settings(advised, name, code, chan
 )
 def test_what_would_not_help_is_not_advised(advised, name, untouched):
     assert not untouched & {key for finding in advised(name).values() for key in finding.change}
+
+
+def test_too_many_threads_are_found_without_samples(fixed_recording):
+    run = open_selection(fixed_recording("faulty-oversubscribed")).run
+    unsampled = run.edited(
+        lambda info: info, lambda name, table: take(table, slice(0)) if name == "run_samples" else table, []
+    )
+
+    [finding] = [own for own in advice(Selection(unsampled)) if own.code == "oversubscribed"]
+    assert finding.is_ceiling
 
 
 def test_bfloat16_is_estimated_only_with_amx(advised, fixed_recording, monkeypatch):

@@ -24,7 +24,7 @@ def check(profile: StepProfile) -> Finding | None:
     if cores.has_neighbour or fewer >= threads:
         return None
     sampled = sample_totals(profile.selection)
-    is_sampled = sampled.samples[CPU_NS] >= _LEAST_SAMPLES
+    is_sampled = sampled.samples.get(CPU_NS, 0) >= _LEAST_SAMPLES
     if is_sampled:
         # Times on the clock hold the waiting, so this starts from the CPU time that did some work. The kernel's
         # is taken for switching threads, unless page faults explain it.
