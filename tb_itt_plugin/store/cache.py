@@ -118,7 +118,8 @@ def publish(source: Source, scratch: Path, info: CaptureInfo, files: dict[str, S
     text = msgspec.json.encode((info, files), enc_hook=lambda value: value.item())
     (scratch / _MANIFEST).write_bytes(b"%b %b" % (_checksum(text), text))
     folder = _entry_folder(source)
-    if find(source) is None:
+    # In this order, or an entry that another process publishes just now would be taken for a damaged one.
+    if folder.exists() and find(source) is None:
         shutil.rmtree(folder, ignore_errors=True)
     try:
         scratch.rename(folder)
