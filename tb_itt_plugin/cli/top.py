@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tb_itt_plugin.cli.terminal import (
@@ -93,7 +94,8 @@ def run(args: argparse.Namespace) -> int:
     top = table(selection, args.by or "task")
     notices = all_notices(selection, top)
     found = len(top.rows)
-    top.rows = top.rows[: _TABLE_ROWS if args.limit is None and args.format == "table" else args.limit]
+    most = _TABLE_ROWS if args.limit is None and args.format == "table" else args.limit
+    top = replace(top, rows=top.rows[:most])
     if args.format == "json":
         told = [{"code": notice.code, "text": notice.text} for notice in notices]
         print_json({"rows": public_rows(top), "summary": top.summary, "notices": told})
@@ -131,8 +133,6 @@ def _print_for_reading(selection: "Selection", by: str | None, top: "Table", fou
 
 def _with_sources(top: "Table") -> "Table":
     """Many functions share a name, such as `<module>` or `forward`, so each has its place beside it."""
-    from dataclasses import replace
-
     from tb_itt_plugin.analysis.python.frames import source
     from tb_itt_plugin.model.metrics.metric import Column
     from tb_itt_plugin.model.stacks import PythonFunction
