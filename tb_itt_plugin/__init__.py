@@ -24,6 +24,8 @@ def compare(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> di
     """What `tb-itt diff --format json` prints for two selections. Raises ValueError if one cannot be read."""
     from tb_itt_plugin.api.compare import diff
     from tb_itt_plugin.api.notebook import DisplayedComparison
-    from tb_itt_plugin.runs.paths import open_selection
+    from tb_itt_plugin.runs.paths import again_if_damaged, open_selection
 
-    return DisplayedComparison.of(diff(open_selection(first), open_selection(second)))
+    return DisplayedComparison.of(
+        again_if_damaged(lambda: diff(open_selection(first), open_selection(second)))
+    )

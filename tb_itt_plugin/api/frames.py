@@ -54,22 +54,26 @@ class LoadedRun:
 
         `total_s`, `compile_s` and `gap_s` add up to the time from one step's start to the next one's.
         """
-        steps = self._read(lambda own: selected_steps(own, Steps))
+        return self._read(self._steps)
+
+    @staticmethod
+    def _steps(selection: Selection) -> pd.DataFrame:
+        steps = selected_steps(selection, Steps)
         columns = {
             **{name: column(steps, name) for name in ("rank", "epoch", "phase")},
             "step": steps["number"],
             "start_s": steps["start_ns"] / 1e9,
             **{name: column(steps, name) for name in ("total_s", "wait_s", "has_ops", "gap_s")},
             "compile_s": np.nan_to_num(
-                steps["compile_s"], nan=0 if knows_compiling(self._selection.run) else np.nan
+                steps["compile_s"], nan=0 if knows_compiling(selection.run) else np.nan
             ),
             "described": steps["is_described"],
         }
-        sizes = step_sizes(self._selection)
-        shapes = [*(own.shapes or None for own in all_inputs(self._selection.run)), None]
+        sizes = step_sizes(selection)
+        shapes = [*(own.shapes or None for own in all_inputs(selection.run)), None]
         columns["batch_size"] = sizes["batch_size"]
         columns["input_shapes"] = np.fromiter((shapes[own] for own in sizes["input"]), object)
-        columns["rss_bytes"] = self._read(step_rss_bytes)
+        columns["rss_bytes"] = step_rss_bytes(selection)
         return pd.DataFrame(columns).astype({"epoch": "Int64", "batch_size": "Int64"})
 
     def slices(self) -> pd.DataFrame:

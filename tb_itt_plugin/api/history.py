@@ -8,7 +8,7 @@ from typing import Any
 
 from tb_itt_plugin.analysis.summary.figures import KeyFigures
 from tb_itt_plugin.analysis.summary.history import LaunchRow, launch_row
-from tb_itt_plugin.model.notices import InputError, Notice
+from tb_itt_plugin.model.notices import CacheDamagedError, InputError, Notice
 from tb_itt_plugin.runs.run import RunFolder
 
 
@@ -20,14 +20,25 @@ class RunRows:
 
 def read_rows(name: str, open_folder: Callable[[], RunFolder], earlier: RunRows | None = None) -> RunRows:
     """Whatever goes wrong becomes a notice, so that the other runs and launches are still listed."""
+    try:
+        return _read_rows(name, open_folder, earlier, may_repeat=True)
+    except CacheDamagedError:
+        return _read_rows(name, open_folder, earlier, may_repeat=False)
+
+
+def _read_rows(
+    name: str, open_folder: Callable[[], RunFolder], earlier: RunRows | None, may_repeat: bool
+) -> RunRows:
     found = RunRows()
 
     def attempt(what: str, read: Callable[[], object]) -> None:
         try:
             read()
         except Exception as error:
+            if may_repeat and isinstance(error, CacheDamagedError):
+                raise
             text = str(error)
-            if not isinstance(error, InputError | OSError):
+            if not isinstance(error, InputError | OSError | CacheDamagedError):
                 logging.getLogger("tb_itt_plugin").debug("%s failed", what, exc_info=True)
                 text = f"This is a fault in tb-itt ({error!r})."
             found.notices.append(Notice("unreadable-run", f"{what} is not listed. {text}", "error"))

@@ -2,9 +2,10 @@
 
 import os
 import re
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tb_itt_plugin import importers, logdir, remote
 from tb_itt_plugin.importers.strays import closest_source
@@ -13,6 +14,8 @@ from tb_itt_plugin.model.sources import Progress, Source, is_url
 from tb_itt_plugin.runs.run import Run, RunFolder
 from tb_itt_plugin.runs.selection import Selection
 
+_Result = TypeVar("_Result")
+
 _KEYS = ("epoch", "phase", "rank", "launch", "step")
 
 
@@ -20,7 +23,9 @@ def open_selection(selection: str | os.PathLike[str], progress: Progress = lambd
     path, keys = parse_selection(os.fspath(selection))
     launch = keys.pop("launch", None)
     name = path.resolve().name if path.name in ("", "..") else path.name
-    return Selection(open_sources(name, sources_at(path), launch, progress)[1], **keys)
+    return again_if_damaged(
+        lambda: Selection(open_sources(name, sources_at(path), launch, progress)[1], **keys)
+    )
 
 
 def open_sources(
@@ -30,10 +35,15 @@ def open_sources(
         folder = RunFolder(name, sources, progress, earlier)
         return folder, folder.run(launch)
 
+    return again_if_damaged(opened)
+
+
+def again_if_damaged(open_and_read: Callable[[], _Result]) -> _Result:
+    """A large table's damage shows only when it is read. Its entry is then gone, and opening builds it again."""
     try:
-        return opened()
+        return open_and_read()
     except CacheDamagedError:
-        return opened()
+        return open_and_read()
 
 
 def sources_at(path: Path) -> list[Source]:

@@ -54,6 +54,9 @@ class Launches:
 
     def _open(self, name: str) -> RunFolder:
         try:
+            if (folder := self._runs.refresh(name, patience_s=None)).is_cached:
+                return folder
+            self._runs.forget_damaged()
             return self._runs.refresh(name, patience_s=None)
         except NoSuchRunError as error:
             raise InputError(str(error)) from error

@@ -1,4 +1,5 @@
 import errno
+import json
 import os
 import shutil
 
@@ -14,7 +15,7 @@ from tb_itt_plugin.ingest.chunks import chunker
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.store import cache, database, placement, writer
 from tests.core.synthetic import edges_of, frames, streamed, training, write_trace
-from tests.traces.commands import Top
+from tests.traces.commands import Top, tb_itt
 
 
 @pytest.fixture
@@ -119,3 +120,22 @@ def test_a_command_rebuilds_a_table_whose_damage_shows_late(trace, cache_dir, mo
     file.write_bytes(file.read_bytes()[::-1])
 
     assert Top(trace).rows == before != []
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("steps", lambda run: tb_itt_plugin.load(run).steps().to_json()),
+        ("step_calls", lambda run: tb_itt_plugin.compare(run, run)),
+        ("steps", lambda run: json.loads(tb_itt("runs", run, "--format", "json").out)),
+    ],
+)
+def test_other_readers_rebuild_a_table_whose_damage_shows_late(
+    fixed_recording, cache_dir, monkeypatch, name, read
+):
+    monkeypatch.setattr(placement, "_MOST_BYTES_AT_ONCE", 0)
+    before = read(run := fixed_recording("healthy"))
+    [file] = cache_dir.rglob(f"{name}.*")
+    file.write_bytes(file.read_bytes()[::-1])
+
+    assert read(run) == before

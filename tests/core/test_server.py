@@ -7,7 +7,7 @@ import pytest
 
 from tb_itt_plugin import importers
 from tests.core.server import Server
-from tests.core.synthetic import write_trace
+from tests.core.synthetic import training, write_trace
 
 ADD = [("aten::add", 0, 5)]
 
@@ -110,6 +110,19 @@ def test_a_cache_that_is_deleted_while_open_is_rebuilt(tmp_path, cache_dir):
     shutil.rmtree(cache_dir)
 
     assert server.ask("slice", run="a", track=0, depth=0, start_ns=0).json["name"] == "aten::add"
+
+
+def test_an_open_run_is_still_listed_once_its_cache_is_deleted(tmp_path, cache_dir, monkeypatch):
+    monkeypatch.setattr("tb_itt_plugin.store.placement._MOST_BYTES_AT_ONCE", 0)
+    write_trace(tmp_path / "a/trace.json", training([1]))
+    server = Server(tmp_path)
+    server.ask("run", run="a")
+
+    shutil.rmtree(cache_dir)
+    while (answer := server.ask("history").json)["unread"]:
+        pass
+
+    assert ([row["run"] for row in answer["rows"]], answer["notices"]) == (["a"], [])
 
 
 def test_no_name_leads_out_of_the_logdir(tmp_path):
