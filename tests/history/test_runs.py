@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from tb_itt import _for_viewer as recorder
-from tb_itt_plugin.analysis.summary.figures import _recording_cost_pct
+from tb_itt_plugin.analysis.summary.figures import distortion
 from tb_itt_plugin.analysis.summary.settings import argument_settings, differing
 from tb_itt_plugin.cli.epilogue import summary_afterwards
 from tests.core.server import Server
@@ -158,5 +158,5 @@ def test_the_cost_of_recording_is_spread_over_all_steps():
     steps = {"number": number, "has_ops": has_ops, "timed": number >= 0}
     steps["total_s"] = np.where(has_ops, 0.9, 0.5)
     steps["iteration_s"] = steps["total_s"] + 0.5
-    assert _recording_cost_pct(steps) == pytest.approx(10)
-    assert _recording_cost_pct(steps | {"has_ops": number >= 0}) is None
+    assert distortion(steps).cost_pct == pytest.approx(10)
+    assert distortion(steps | {"has_ops": number >= 0}) is None
