@@ -19,6 +19,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from benchmarks.jobs import Job
 
+# Whether glibc gives freed memory back depends on what came before, and moves a step by more than a profiler does.
+STEADY_HEAP = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
 _SWAP_S = 0.05
 # Past the described steps, and those from which the recorder learns the loop.
 _WARM_STEPS = 100

@@ -49,12 +49,27 @@ def measure(scratch: Path, size: float) -> Iterator[Ratio]:
     with _traceml(scratch) as variables:
         for kind in _JOBS:
             theirs = call(
-                abreast.step_times, kind, ["TraceML"], _PAIRS, _SECONDS * size / 2, **variables
+                abreast.step_times,
+                kind,
+                ["TraceML"],
+                _PAIRS,
+                _SECONDS * size / 2,
+                **variables,
+                **abreast.STEADY_HEAP,
             ).answer["TraceML"]
             yield Ratio(f"Step, {kind}: TraceML / no profiler", "s", theirs)
             most = min(1.02, statistics.median(with_it / without for with_it, without in theirs))
-            ours = call(abreast.step_times, kind, ["marked", "launched"], _PAIRS, _SECONDS * size).answer
+            ours = call(
+                abreast.step_times,
+                kind,
+                ["marked", "launched"],
+                _PAIRS,
+                _SECONDS * size,
+                **abreast.STEADY_HEAP,
+            ).answer
             for route, pairs in ours.items():
                 yield Ratio(f'Step, {kind}: every="auto", {route} / no profiler', "s", pairs, round(most, 3))
-    control = call(abreast.step_times, _JOBS[-1], ["plain"], _PAIRS, _SECONDS * size).answer["plain"]
+    control = call(
+        abreast.step_times, _JOBS[-1], ["plain"], _PAIRS, _SECONDS * size, **abreast.STEADY_HEAP
+    ).answer["plain"]
     yield Ratio(f"Step, {_JOBS[-1]}: no profiler / no profiler", "s", control)

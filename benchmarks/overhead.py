@@ -36,7 +36,7 @@ def _op_ratio(kind: str, size: float) -> Ratio:
     """Each in a process of its own, since torch looks for a collector only once."""
     added = []
     for route in ("ops", "emit_itt"):
-        pairs = call(abreast.step_times, kind, [route], 3, 2 * size).answer[route]
+        pairs = call(abreast.step_times, kind, [route], 3, 2 * size, **abreast.STEADY_HEAP).answer[route]
         added.append([with_it / without - 1 for with_it, without in pairs])
     what = f"Share that ops add, {kind}: tb-itt / emit_itt with no collector"
     return Ratio(what, "", list(zip(*added, strict=True)), 1.4)

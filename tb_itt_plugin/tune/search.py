@@ -202,7 +202,8 @@ class Search:
         return not has_failed()
 
     def _try(self, setup: Setup) -> None:
-        kept_s = self._pairs * (self._cost_s(BASELINE) + self._cost_s(self.best))
+        # A winner's trials may be far shorter than the baseline's, so none are reckoned with until there is one.
+        kept_s = self._pairs * sum(map(self._cost_s, {BASELINE, self.best}))
         if self._bench.left_s < kept_s + self._cost_s(setup):
             raise OutOfTimeError
         self.trials.append(self._bench.run(setup, None if setup == self.best else self.best, "trying"))

@@ -155,6 +155,13 @@ def test_a_short_budget_keeps_time_to_confirm_and_names_what_was_not_tried():
     assert "K2=1; K3=1" in notices(outcome)["untried"]
 
 
+def test_a_slow_baseline_leaves_time_to_try_something():
+    bench = FakeBench(lambda own, stage: 0.5 if own else 1, budget_s=5 * TRIAL_S)
+    outcome = tuned(bench, candidate("M"))
+    assert ("trying", "M=1") in bench.log and bench.left_s >= 0
+    assert "unconfirmed" in notices(outcome)
+
+
 def test_the_loss_and_other_programs_are_reported():
     bench = FakeBench(
         lambda own, stage: 0.5 if own else 1,
