@@ -135,7 +135,7 @@ def profile(
     Args:
         model: A `torch.nn.Module`. Each forward call of its modules becomes a task, under the module's path.
         every: Record ops on one step in this many, in each phase. Epochs, steps and scopes always are.
-            "auto" chooses those steps, and lowers the rates below, so that all costs about 1%.
+            "auto" chooses those steps, and lowers the rates below, to fit in 1% of the time.
         max_bytes: The most disk that this process's capture may take. Op detail thins out as it fills.
         sample_hz: How often each thread is sampled. 0 turns sampling off.
         events: Hardware events for the samples to carry, by their `perf` names.

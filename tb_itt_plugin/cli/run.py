@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--every",
         metavar="N|auto",
         type=_number_or_auto,
-        help="record ops on one step in N; auto keeps the whole cost near 1%%",
+        help="record ops on one step in N; auto fits ops and samples into 1%% of the time",
     )
     parser.add_argument(
         "--max-bytes", metavar="SIZE", type=size_in_bytes, help="the most disk to use, such as 500MB or 2G"
