@@ -11,25 +11,13 @@ from pathlib import Path
 from benchmarks.processes import call, tb_itt
 from benchmarks.ratios import Ratio, print_markdown
 
-BENCHMARKS = (
-    "left_on",
-    "overhead",
-    "sampling",
-    "python_stacks",
-    "first_table",
-    "summary",
-    "json_trace",
-    "trace_names",
-    "one_capture",
-    "scale",
-    "growing",
-    "start",
-    "breadth",
-    "wall_clock",
-    "cases",
-    "memory",
-    "export",
-)
+_FOLDERS = {
+    "recording": ("left_on", "overhead", "sampling", "python_stacks", "summary"),
+    "reading": ("first_table", "json_trace", "trace_names", "one_capture", "growing"),
+    "viewing": ("scale", "start", "breadth", "export"),
+    "accuracy": ("wall_clock", "cases", "memory"),
+}
+BENCHMARKS = {name: f"benchmarks.{folder}.{name}" for folder, names in _FOLDERS.items() for name in names}
 
 
 def _leave_bytecode() -> None:
@@ -54,7 +42,7 @@ def main() -> int:
     def ratios() -> Iterator[Ratio]:
         for name in args.names or BENCHMARKS:
             with tempfile.TemporaryDirectory(prefix="tb-itt-benchmark-") as scratch:
-                for ratio in import_module(f"benchmarks.{name}").measure(Path(scratch), args.size):
+                for ratio in import_module(BENCHMARKS[name]).measure(Path(scratch), args.size):
                     missed.append(ratio.missed)
                     yield ratio
 

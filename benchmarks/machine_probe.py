@@ -84,9 +84,9 @@ def _record(name: str, run: Path) -> None:
 
 def _figures(run: Path) -> dict[str, object]:
     # The viewer starts threads, which must not be there when a child is forked.
-    from tb_itt_plugin.runs.machine_load import load_during
     from tb_itt_plugin.runs.paths import open_selection
     from tb_itt_plugin.runs.steps import StepTimes, selected_steps
+    from tb_itt_plugin.runs.steps.machine_load import load_during
 
     selection = open_selection(str(run), lambda _: None)
     steps = selected_steps(selection, StepTimes)

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from tb_itt_plugin.analysis.steps.overview import Part
 from tb_itt_plugin.analysis.tables.rows import Grouping
 from tb_itt_plugin.api.queries import QUERIES
+from tb_itt_plugin.model.arrays.pyramid import TILE_BUCKETS
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.metrics.metric import Unit
-from tb_itt_plugin.model.pyramid import TILE_BUCKETS
 from tb_itt_plugin.model.stacks import FIRST_STACK_TRACK
 from tb_itt_plugin.server import bodies
 

@@ -2,13 +2,13 @@
 #include "bus_errors.h"
 #include "clocks.h"
 #include "held.h"
-#include "machine_load.h"
-#include "memory.h"
 #include "own_thread.h"
 #include "python/stack_sampler.h"
-#include "sampler.h"
+#include "sampling/sampler.h"
 #include "side.h"
 #include "tasks.h"
+#include "watching/machine_load.h"
+#include "watching/memory.h"
 
 struct status {
     uint64_t disk_bytes, written_bytes, gaps;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "clocks.h"
-#include "sampler.h"
+#include "sampling/sampler.h"
 
 _Thread_local struct thread *this_thread;
 

@@ -1,6 +1,6 @@
 #include "ticks.h"
 
-#include "code_map.h"
+#include "sampling/code_map.h"
 
 /* The rate halves after this share of the budget, and again after each further share. A run that is 2,000 times
  * longer than the first stretch then has samples throughout, in a quarter of the budget. */

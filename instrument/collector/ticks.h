@@ -4,7 +4,7 @@
  * Its context switches tell when it was on a CPU, and so when the other ticks fell. */
 #pragma once
 
-#include "perf_ring.h"
+#include "sampling/perf_ring.h"
 #include "stream.h"
 
 struct sample_file {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array
+from tb_itt_plugin.model.arrays.columns import Array
 
 _SIGMAS_PER_MAD = 1.4826
 

@@ -13,14 +13,14 @@ from tb_itt_plugin.analysis.tables.table import table
 from tb_itt_plugin.api.notebook import summary_html
 from tb_itt_plugin.api.summary import public_summary
 from tb_itt_plugin.api.top import all_notices, flat_rows
-from tb_itt_plugin.model.columns import column
+from tb_itt_plugin.model.arrays.columns import column
 from tb_itt_plugin.model.notices import CacheDamagedError, Notice
-from tb_itt_plugin.runs.inputs import all_inputs, step_sizes
-from tb_itt_plugin.runs.rank_time import knows_compiling
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.slices import selected_slices
 from tb_itt_plugin.runs.steps import Steps, selected_steps
-from tb_itt_plugin.runs.tracks import tracks_by_id
+from tb_itt_plugin.runs.steps.inputs import all_inputs, step_sizes
+from tb_itt_plugin.runs.steps.rank_time import knows_compiling
+from tb_itt_plugin.runs.timeline.slices import selected_slices
+from tb_itt_plugin.runs.timeline.tracks import tracks_by_id
 
 _Result = TypeVar("_Result")
 

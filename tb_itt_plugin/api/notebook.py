@@ -9,8 +9,8 @@ from tb_itt_plugin.analysis.compare.result import Comparison, plain
 from tb_itt_plugin.analysis.summary.summary import Summary
 from tb_itt_plugin.api import summary as words
 from tb_itt_plugin.api.compare import public_answer
-from tb_itt_plugin.model.printable import printable
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.printable import printable
+from tb_itt_plugin.model.text.quantities import quantity
 
 _BLUE, _ORANGE = "#3d8fd1", "#e07b28"
 _BAR_PX, _BAR_HEIGHT_PX = 180, 12

@@ -5,7 +5,7 @@ from typing import Any
 from tb_itt_plugin.analysis.advice.profile import Finding
 from tb_itt_plugin.analysis.summary.rankings import Cost, Ranking
 from tb_itt_plugin.analysis.summary.summary import Summary
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 
 _TELLING_SHARE = 0.05
 _PART_LABELS = {"startup": "Start-up", "compile": "Compiling"}

@@ -14,7 +14,7 @@ from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.stacks import FIRST_STACK_TRACK
 from tb_itt_plugin.runs.steps import EpochSpan, epoch_spans, selected_span
-from tb_itt_plugin.runs.tracks import (
+from tb_itt_plugin.runs.timeline.tracks import (
     CounterTile,
     CounterTrack,
     Track,

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from tb_itt_plugin.model.notices import CacheDamagedError, InputError
-from tb_itt_plugin.model.printable import printable
+from tb_itt_plugin.model.text.printable import printable
 
 COMMANDS = ("run", "summary", "runs", "view", "import_", "top", "diff", "tune", "export", "ingest", "doctor")
 # They only read, and answer at the end.

@@ -6,9 +6,9 @@ from tb_itt_plugin.analysis.steps.wall_clock import Activity, ClockPart, WallClo
 from tb_itt_plugin.api.summary import share_text
 from tb_itt_plugin.cli.terminal import print_wrapped
 from tb_itt_plugin.model.labels import SERVING_PHASE
-from tb_itt_plugin.model.quantities import quantity
-from tb_itt_plugin.runs.inputs import samples_per_s
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.steps.inputs import samples_per_s
 
 _TELLING_SHARE = 0.03
 _PARTS: dict[ClockPart, str] = {"startup": "start-up", "compile": "compiling"}

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from tb_itt_plugin.cli.terminal import print_json, print_notices, print_table, progress_bar
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.printable import printable
 from tb_itt_plugin.model.sources import is_url
+from tb_itt_plugin.model.text.printable import printable
 
 if TYPE_CHECKING:
     from tb_itt_plugin.analysis.compare.result import Comparison
@@ -39,8 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tb_itt_plugin.analysis.compare.result import plain
     from tb_itt_plugin.api.compare import diff, public_answer
-    from tb_itt_plugin.export import diff_report
-    from tb_itt_plugin.export.diff_link import proof_link
+    from tb_itt_plugin.export.text import diff_report
+    from tb_itt_plugin.export.text.diff_link import proof_link
     from tb_itt_plugin.runs.paths import open_selection, parse_selection
 
     selections = []

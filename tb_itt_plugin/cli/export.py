@@ -7,8 +7,8 @@ from pathlib import Path
 from tb_itt_plugin.cli.run import size_in_bytes
 from tb_itt_plugin.cli.terminal import print_notices, progress_bar
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.printable import printable
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.printable import printable
+from tb_itt_plugin.model.text.quantities import quantity
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,11 +15,11 @@ from tb_itt_plugin.analysis.compare import compare
 from tb_itt_plugin.analysis.summary.settings import argument_settings, differing
 from tb_itt_plugin.analysis.summary.summary import Summary
 from tb_itt_plugin.cli.terminal import progress_bar
-from tb_itt_plugin.export.summary_report import screen, wrapped
+from tb_itt_plugin.export.text.summary_report import screen, wrapped
 from tb_itt_plugin.importers.capture import reader  # noqa: F401  # Or it would be imported while the user waits.
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.printable import printable
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.printable import printable
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.paths import open_sources, sources_at
 from tb_itt_plugin.runs.run import Run, RunFolder
 from tb_itt_plugin.runs.selection import Selection

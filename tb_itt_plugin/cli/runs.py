@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from tb_itt_plugin.cli.terminal import print_csv, print_json, print_notices, print_table, progress_bar
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.sources import is_url
+from tb_itt_plugin.model.text.quantities import quantity
 
 if TYPE_CHECKING:
     from tb_itt_plugin.analysis.summary.history import History, LaunchRow

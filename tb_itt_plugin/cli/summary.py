@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tb_itt_plugin.analysis.summary.summary import Summary
     from tb_itt_plugin.api.summary import public_summary
-    from tb_itt_plugin.export.summary_report import markdown, screen
+    from tb_itt_plugin.export.text.summary_report import markdown, screen
     from tb_itt_plugin.runs.paths import open_selection
 
     with progress_bar(f"Reading {args.selection}") as progress:

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.printable import printable, printable_json
 from tb_itt_plugin.model.sources import Progress
+from tb_itt_plugin.model.text.printable import printable, printable_json
 
 _WIDEST_NAME = 70
 _TEXT_WIDTH = 110

@@ -13,8 +13,8 @@ from tb_itt_plugin.cli.terminal import (
     print_wrapped,
     progress_bar,
 )
-from tb_itt_plugin.model.printable import printable
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.printable import printable
+from tb_itt_plugin.model.text.quantities import quantity
 
 if TYPE_CHECKING:
     from tb_itt_plugin.analysis.advice.profile import Finding

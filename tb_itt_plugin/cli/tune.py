@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from tb_itt_plugin.cli.terminal import print_json, print_notices, print_table, print_wrapped
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.printable import printable
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.printable import printable
+from tb_itt_plugin.model.text.quantities import quantity
 
 if TYPE_CHECKING:
     from tb_itt_plugin.tune.outcome import Gain, Outcome

@@ -15,8 +15,8 @@ from tb_itt_plugin.collect import vtune
 from tb_itt_plugin.importers.vtune.result.files import viewer_files
 from tb_itt_plugin.ingest.captures import open_capture
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.printable import printable
 from tb_itt_plugin.model.sources import Source
+from tb_itt_plugin.model.text.printable import printable
 from tb_itt_plugin.runs.paths import recognised_sources
 
 

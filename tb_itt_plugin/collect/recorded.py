@@ -15,7 +15,7 @@ from tb_itt_plugin.collect.program import run_program
 from tb_itt_plugin.collect.stopping import Stopper
 from tb_itt_plugin.logdir import CAPTURES
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.printable import printable
+from tb_itt_plugin.model.text.printable import printable
 
 
 class Plan(NamedTuple):

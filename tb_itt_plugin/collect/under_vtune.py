@@ -10,7 +10,7 @@ from tb_itt_plugin.collect.copies import import_source
 from tb_itt_plugin.collect.program import run_program
 from tb_itt_plugin.collect.recorded import Plan
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.printable import printable
+from tb_itt_plugin.model.text.printable import printable
 
 
 def run_under_vtune(program: list[str], plan: Plan, analysis: str, max_bytes: int | None) -> int:

@@ -8,13 +8,13 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from tb_itt_plugin.analysis.python import lanes
-from tb_itt_plugin.model.columns import column, take
+from tb_itt_plugin.model.arrays.columns import column, take
 from tb_itt_plugin.model.labels import STACK_CATEGORY, TORCH_DOMAIN
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.stacks import PythonFunction
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.slices import PathLabel, SliceFilter, path_labels
-from tb_itt_plugin.runs.tracks import CounterValue, counter_values, tracks_with_slices
+from tb_itt_plugin.runs.timeline.slices import PathLabel, SliceFilter, path_labels
+from tb_itt_plugin.runs.timeline.tracks import CounterValue, counter_values, tracks_with_slices
 
 _PIECE = 20_000
 # Real threads come first, so that they keep their IDs.

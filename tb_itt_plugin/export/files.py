@@ -15,8 +15,8 @@ from tb_itt_plugin.export.privacy import Privacy
 from tb_itt_plugin.export.report import Report, links_of
 from tb_itt_plugin.model.dashboards import Dashboard, parse_dashboard
 from tb_itt_plugin.model.notices import InputError, Notice
-from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.sources import Progress
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.paths import open_sources, parse_selection, sources_at
 from tb_itt_plugin.runs.run import Run, RunFolder
 from tb_itt_plugin.runs.selection import Selection

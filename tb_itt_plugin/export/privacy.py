@@ -18,7 +18,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Columns
+from tb_itt_plugin.model.arrays.columns import Columns
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Report
 from tb_itt_plugin.model.tables import CaptureInfo

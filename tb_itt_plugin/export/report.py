@@ -14,9 +14,9 @@ from tb_itt_plugin.export.links import Keys, only
 from tb_itt_plugin.export.questions import Question, ask
 from tb_itt_plugin.model.dashboards import Dashboard
 from tb_itt_plugin.model.notices import InputError, Notice
-from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.sources import Progress
 from tb_itt_plugin.model.spans import Span
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.run import Run
 
 DEFAULT_BYTES = 10_000_000

@@ -7,14 +7,14 @@ import numpy as np
 
 from tb_itt_plugin.analysis.python import lanes
 from tb_itt_plugin.analysis.timeline.slice_details import facts_as_text
-from tb_itt_plugin.model.columns import AnyColumns, Columns, changes, column, concatenate, length, take
-from tb_itt_plugin.model.pyramid import thin
+from tb_itt_plugin.model.arrays.columns import AnyColumns, Columns, changes, column, concatenate, length, take
+from tb_itt_plugin.model.arrays.pyramid import thin
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.slices import Slices, path_labels, slices_touching
 from tb_itt_plugin.runs.steps import StepPlaces, periods, selected_steps
-from tb_itt_plugin.runs.tracks import counter_points, counter_tracks, echoing_tracks, tracks_by_id
+from tb_itt_plugin.runs.timeline.slices import Slices, path_labels, slices_touching
+from tb_itt_plugin.runs.timeline.tracks import counter_points, counter_tracks, echoing_tracks, tracks_by_id
 
 _BUCKETS = 2048
 _LEAST_BUCKETS = 128

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from tb_itt._for_viewer import machine_facts
 from tb_itt_plugin import importers, logdir, remote
 from tb_itt_plugin.ingest.captures import open_capture
+from tb_itt_plugin.model.arrays.parallel import share_cores
 from tb_itt_plugin.model.notices import InputError, Notice
-from tb_itt_plugin.model.parallel import share_cores
 from tb_itt_plugin.model.sources import Progress, Source, is_url
 from tb_itt_plugin.store import cache
 

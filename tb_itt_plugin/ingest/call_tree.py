@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from tb_itt_plugin.ingest.roles import Certainty, Meaning, meaning_of
-from tb_itt_plugin.model.columns import Groups, changes
+from tb_itt_plugin.model.arrays.columns import Groups, changes
 from tb_itt_plugin.model.labels import BACKWARD_NODE, CHECKPOINT_DOMAIN, Label, Role
 from tb_itt_plugin.model.recording import Ids, Ints
 

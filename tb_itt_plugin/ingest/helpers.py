@@ -14,8 +14,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from tb_itt_plugin.ingest.captures import open_capture
+from tb_itt_plugin.model.arrays.parallel import share_cores, usable_cores
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.parallel import share_cores, usable_cores
 from tb_itt_plugin.model.sources import Source
 from tb_itt_plugin.store import cache
 

@@ -11,8 +11,8 @@ from tb_itt_plugin.ingest.call_tree import CallTree
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
 from tb_itt_plugin.ingest.pairing import NO_EDGES, outline, pair
 from tb_itt_plugin.ingest.roles import LOOP_ROLES
-from tb_itt_plugin.model.columns import concatenate, take
-from tb_itt_plugin.model.parallel import in_order
+from tb_itt_plugin.model.arrays.columns import concatenate, take
+from tb_itt_plugin.model.arrays.parallel import in_order
 from tb_itt_plugin.model.recording import Edges, Ids, Ints, Mask
 
 _PIECE = 1 << 18

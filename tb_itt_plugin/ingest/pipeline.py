@@ -13,7 +13,7 @@ from tb_itt_plugin.ingest.inferred_steps import with_inferred_steps
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
 from tb_itt_plugin.ingest.loop_ranges import LoopScan
 from tb_itt_plugin.ingest.training_loop import Periods, SettledSteps, TrainingLoop
-from tb_itt_plugin.model.columns import length, take
+from tb_itt_plugin.model.arrays.columns import length, take
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import INPUTS, Metadata, ReadOn, Recording
 from tb_itt_plugin.model.sources import Progress

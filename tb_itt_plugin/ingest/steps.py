@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array, Columns, take
+from tb_itt_plugin.model.arrays.columns import Array, Columns, take
 from tb_itt_plugin.model.recording import Ints
 
 NO_PHASE = 0

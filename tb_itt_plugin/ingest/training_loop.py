@@ -10,7 +10,7 @@ import numpy as np
 from tb_itt_plugin.ingest.loop_ranges import LoopRanges
 from tb_itt_plugin.ingest.roles import Certainty, Meaning
 from tb_itt_plugin.ingest.steps import NO_PHASE, find_steps
-from tb_itt_plugin.model.columns import Columns, changes, concatenate, last_holding, length, take
+from tb_itt_plugin.model.arrays.columns import Columns, changes, concatenate, last_holding, length, take
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.recording import Ids, Ints, Mask, StepReadings, Track
 

@@ -131,7 +131,7 @@ _COLUMNS = {
     "file_bytes:float64 proportional_bytes:float64 private_bytes:float64",
     "memory_holders": "watcher:int32 start_ns:int64 end_ns:int64 name:string place:string kind:string size:int64 "
     "added:int64 item_bytes:int64",
-    # runs/machine_load.py and model/machine_load.py explain these.
+    # runs/steps/machine_load.py and model/machine/load.py explain these.
     "meters": "meter:int32 rank:int32 space:string root:int64 ancestors:string cpu_bits:int64",
     "meter_readings": "meter:int32 time_ns:int64 own_s:float64 busy_s:float64 stolen_s:float64 "
     "throttled_s:float64 probe_s:float64",

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.store.placement import Placement
 
 _LEAST_COLLECTIVES = 3

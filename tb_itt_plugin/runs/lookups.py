@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array, Groups, numbered
+from tb_itt_plugin.model.arrays.columns import Array, Groups, numbered
 from tb_itt_plugin.model.recording import Floats, Ids, Ints, Mask
 from tb_itt_plugin.runs.run import Run, typed
 from tb_itt_plugin.store.remembering import TABLES

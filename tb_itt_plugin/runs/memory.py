@@ -5,7 +5,7 @@ from typing import Literal, TypedDict, cast
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array, Groups, take
+from tb_itt_plugin.model.arrays.columns import Array, Groups, take
 from tb_itt_plugin.model.recording import Floats, Ids, Ints
 from tb_itt_plugin.runs.run import Run, records, typed
 from tb_itt_plugin.runs.selection import Selection

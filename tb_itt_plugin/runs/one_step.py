@@ -6,7 +6,7 @@ Rollups are kept by epoch and phase. A step's are made from its slices, which ev
 import numpy as np
 
 from tb_itt_plugin.ingest.chunks import rollups
-from tb_itt_plugin.model.columns import AnyColumns, Columns, concatenate, length, take
+from tb_itt_plugin.model.arrays.columns import AnyColumns, Columns, concatenate, length, take
 from tb_itt_plugin.model.recording import Ids, Ints, Mask
 from tb_itt_plugin.store.database import Database, empty
 

@@ -15,7 +15,7 @@ import numpy as np
 from tb_itt_plugin import importers
 from tb_itt_plugin.ingest.captures import Capture, open_capture
 from tb_itt_plugin.ingest.helpers import helped
-from tb_itt_plugin.model.columns import AnyColumns, Array, Groups, Typed, take
+from tb_itt_plugin.model.arrays.columns import AnyColumns, Array, Groups, Typed, take
 from tb_itt_plugin.model.labels import Fact, Named
 from tb_itt_plugin.model.machine import Machine
 from tb_itt_plugin.model.metrics.catalogue import TOP_DOWN_KEYS

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Columns, length
+from tb_itt_plugin.model.arrays.columns import Columns, length
 from tb_itt_plugin.model.machine import Machine
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.recording import Ids, Ints, Mask, Roofs

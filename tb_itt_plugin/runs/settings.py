@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import (
+from tb_itt_plugin.model.arrays.columns import (
     Columns,
     Groups,
     changes,
@@ -29,12 +29,12 @@ from tb_itt_plugin.model.settings import (
 )
 from tb_itt_plugin.model.shapes import tensors
 from tb_itt_plugin.model.tables import CaptureInfo
-from tb_itt_plugin.runs.inputs import all_inputs, batch_sizes, usual_batch_size, usual_input
-from tb_itt_plugin.runs.op_calls import input_shapes
+from tb_itt_plugin.runs.calls.op_calls import input_shapes
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.step_table import reading
 from tb_itt_plugin.runs.steps import whole_numbers
+from tb_itt_plugin.runs.steps.inputs import all_inputs, batch_sizes, usual_batch_size, usual_input
 from tb_itt_plugin.store.remembering import RESULTS
 
 Settings = dict[str, Fact]

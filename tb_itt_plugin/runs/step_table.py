@@ -4,7 +4,7 @@ from typing import Literal, cast
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array, Columns, Groups, length, take
+from tb_itt_plugin.model.arrays.columns import Array, Columns, Groups, length, take
 from tb_itt_plugin.model.metrics.catalogue import METRICS, STEP_READINGS
 from tb_itt_plugin.model.recording import Floats, Ids, Ints, Mask
 from tb_itt_plugin.model.tables import COMPUTE_PARTS

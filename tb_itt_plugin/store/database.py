@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Columns, Groups, concatenate, take
+from tb_itt_plugin.model.arrays.columns import Columns, Groups, concatenate, take
 from tb_itt_plugin.model.recording import Mask
 from tb_itt_plugin.model.tables import ID_COLUMNS, SCHEMAS
 from tb_itt_plugin.store.placement import IDENTITIES, Numbering, PlacedCapture, Placement

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tb_itt_plugin.model.columns import Array, Columns, concatenate
+from tb_itt_plugin.model.arrays.columns import Array, Columns, concatenate
 from tb_itt_plugin.model.recording import Ids, Mask
 from tb_itt_plugin.model.tables import ID_COLUMNS, MOMENT_COLUMNS
 from tb_itt_plugin.store.cache import Entry

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tb_itt_plugin.model.columns import Array, Columns, length, take
+from tb_itt_plugin.model.arrays.columns import Array, Columns, length, take
 from tb_itt_plugin.model.tables import SCHEMAS
 from tb_itt_plugin.store.cache import StoredFile
 

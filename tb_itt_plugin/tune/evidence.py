@@ -12,7 +12,7 @@ from tb_itt_plugin.model.labels import Fact
 from tb_itt_plugin.model.settings import UNSET
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import settings_of
-from tb_itt_plugin.runs.step_calls import denormal_share
+from tb_itt_plugin.runs.steps.calls import denormal_share
 from tb_itt_plugin.tune.changes import Change, Setup, Variables
 from tb_itt_plugin.tune.notes import Notes
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.quantities import counted, quantity
+from tb_itt_plugin.model.text.quantities import counted, quantity
 from tb_itt_plugin.tune.changes import BASELINE, Program, Setup
 from tb_itt_plugin.tune.losses import loss_effect
 from tb_itt_plugin.tune.search import WORTHWHILE, Candidate, Search

@@ -18,13 +18,13 @@ from tb_itt_plugin.collect.recorded import plan_launch
 from tb_itt_plugin.collect.stopping import stopping_after
 from tb_itt_plugin.logdir import CAPTURES
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.quantities import counted, quantity
 from tb_itt_plugin.model.settings import ON
-from tb_itt_plugin.runs.machine_load import load_during
+from tb_itt_plugin.model.text.quantities import counted, quantity
 from tb_itt_plugin.runs.paths import open_selection
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import settings_of
 from tb_itt_plugin.runs.steps import StepTimes, selected_steps
+from tb_itt_plugin.runs.steps.machine_load import load_during
 from tb_itt_plugin.tune.changes import BASELINE, Program, Setup
 from tb_itt_plugin.tune.evidence import Evidence, evidence_of
 from tb_itt_plugin.tune.notes import Notes, read_notes

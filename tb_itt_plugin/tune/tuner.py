@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tb_itt._for_viewer import folder_obstacle, run_folder
 from tb_itt_plugin.model.notices import InputError, Notice
-from tb_itt_plugin.model.quantities import counted
+from tb_itt_plugin.model.text.quantities import counted
 from tb_itt_plugin.tune.candidates import candidates_for
 from tb_itt_plugin.tune.changes import Program
 from tb_itt_plugin.tune.evidence import Evidence

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.tab import chromium
+from benchmarks.viewing.tab import chromium
 from tests.browser.server import TensorBoard
 from tests.browser.tab import PATIENCE_MS, Tab, link_to, without_shell
 from tests.browser.team import Team

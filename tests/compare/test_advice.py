@@ -7,7 +7,7 @@ import pytest
 
 from tb_itt_plugin.analysis.advice import advice, profile
 from tb_itt_plugin.analysis.advice.rules.padding import sample_lengths
-from tb_itt_plugin.model.columns import take
+from tb_itt_plugin.model.arrays.columns import take
 from tb_itt_plugin.runs.paths import open_selection
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import settings_of

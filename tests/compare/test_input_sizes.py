@@ -11,8 +11,8 @@ from tb_itt_plugin.analysis.tables.input_sizes import Measure, measured
 from tb_itt_plugin.api.compare import public_answer
 from tb_itt_plugin.model.labels import TORCH_DOMAIN, Label
 from tb_itt_plugin.model.recording import INPUTS, Inputs, Intervals, Recording, StepReadings, Track
-from tb_itt_plugin.runs.inputs import samples_per_s
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.steps.inputs import samples_per_s
 from tests.core.synthetic import label
 
 # Microseconds for no token, for each, and for each pair.

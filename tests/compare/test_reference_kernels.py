@@ -1,6 +1,6 @@
 import pytest
 
-from tb_itt_plugin.analysis.advice.rules.slow_kernel import is_reference
+from tb_itt_plugin.analysis.advice.rules.kernels.slow_kernel import is_reference
 
 
 @pytest.mark.parametrize(

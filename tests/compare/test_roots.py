@@ -6,9 +6,9 @@ import pytest
 
 from tb_itt_plugin.analysis.compare import inputs
 from tb_itt_plugin.analysis.compare.causes.setting.differences import differences
-from tb_itt_plugin.runs import samples
-from tb_itt_plugin.runs.groupings import RowKey
-from tb_itt_plugin.runs.samples import SampleTotals
+from tb_itt_plugin.runs.calls import samples
+from tb_itt_plugin.runs.calls.groupings import RowKey
+from tb_itt_plugin.runs.calls.samples import SampleTotals
 from tb_itt_plugin.runs.settings import SettingSpan
 from tests.compare.loops import GIL, IO, RUNNING, SLEEP, always, loop, named
 

@@ -7,8 +7,8 @@ import pytest
 from tb_itt_plugin.analysis.advice.profile import RULES, StepProfile
 from tb_itt_plugin.analysis.compare import compare
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.step_calls import mean_readings
-from tb_itt_plugin.runs.step_clocks import clock_totals
+from tb_itt_plugin.runs.steps.calls import mean_readings
+from tb_itt_plugin.runs.steps.clocks import clock_totals
 from tests.compare.loops import IO, RUNNING, loop
 
 STEPS, BUSY_S = 200, 0.0295

@@ -11,7 +11,7 @@ from tb_itt_plugin.ingest.chunks import chunker, run_sums
 from tb_itt_plugin.runs.paths import sources_at
 from tb_itt_plugin.runs.run import RunFolder
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.tracks import counter_values
+from tb_itt_plugin.runs.timeline.tracks import counter_values
 from tb_itt_plugin.store import writer
 from tests.core.synthetic import edges_of, frames, streamed, training
 

@@ -19,5 +19,5 @@ def reads_tables(path):
 def test_only_runs_and_the_store_read_the_stored_tables():
     found = {path.relative_to(ROOT).as_posix() for path in ROOT.rglob("*.py") if reads_tables(path)}
 
-    assert "runs/calls.py" in found
+    assert "runs/calls/__init__.py" in found
     assert {name for name in found if not name.startswith(MAY_READ)} == set()

@@ -7,7 +7,7 @@ import pytest
 
 from tb_itt_plugin.analysis.timeline.search import search
 from tb_itt_plugin.cli.terminal import _inert
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
 from tests.core.synthetic import recording
 

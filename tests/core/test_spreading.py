@@ -10,8 +10,8 @@ from tb_itt_plugin import importers
 from tb_itt_plugin.ingest import call_tree, helpers, loop_ranges
 from tb_itt_plugin.ingest.chunks import chunker
 from tb_itt_plugin.ingest.chunks.bins import Bins
-from tb_itt_plugin.model import parallel
-from tb_itt_plugin.model.columns import Groups, last_holding
+from tb_itt_plugin.model.arrays import parallel
+from tb_itt_plugin.model.arrays.columns import Groups, last_holding
 from tb_itt_plugin.runs.paths import sources_at
 from tb_itt_plugin.store import cache
 from tests.core.synthetic import edges_of, frames, streamed, training, write_trace

@@ -64,7 +64,7 @@ def test_load_gives_the_promised_columns(run):
 
 
 def test_too_many_slices_ask_for_a_narrower_selection(run, monkeypatch):
-    monkeypatch.setattr("tb_itt_plugin.runs.slices.MAX_SLICES_AT_ONCE", 30)
+    monkeypatch.setattr("tb_itt_plugin.runs.timeline.slices.MAX_SLICES_AT_ONCE", 30)
 
     with pytest.raises(ValueError, match="Narrow it"):
         tb_itt_plugin.load(run).slices()

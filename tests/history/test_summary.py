@@ -14,8 +14,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import tb_itt_plugin
 from tb_itt_plugin.analysis.summary.rankings import Cost
-from tb_itt_plugin.export.summary_report import _cost_name
-from tb_itt_plugin.model.quantities import counted
+from tb_itt_plugin.export.text.summary_report import _cost_name
+from tb_itt_plugin.model.text.quantities import counted
 from tests.traces.commands import tb_itt
 from tests.traces.synthetic import annotation, op, trace_text
 

@@ -6,9 +6,9 @@ import sys
 import numpy as np
 import pytest
 
-from tb_itt_plugin.runs.machine_load import load_during
 from tb_itt_plugin.runs.paths import open_selection
 from tb_itt_plugin.runs.steps import StepPlaces, selected_steps
+from tb_itt_plugin.runs.steps.machine_load import load_during
 from tests.recorder.programs import run_fresh
 
 # It idles beside its children. One is reaped before it can be seen, one after, and one lives on.

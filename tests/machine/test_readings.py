@@ -9,10 +9,10 @@ import pytest
 
 from tb_itt._capture.cgroup import throttling_counter
 from tb_itt._capture.streams import Folder, Stream
-from tb_itt_plugin.runs.machine_load import load_during
 from tb_itt_plugin.runs.paths import open_selection
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.tracks import counter_tracks
+from tb_itt_plugin.runs.steps.machine_load import load_during
+from tb_itt_plugin.runs.timeline.tracks import counter_tracks
 from tests.memory.test_cgroups import V1, V2, machine
 from tests.recorder.journals import rewrite_journal
 from tests.recorder.programs import run_fresh

@@ -8,7 +8,7 @@ from tb_itt_plugin.analysis.compare.context import setup_differences
 from tb_itt_plugin.model.settings import CATALOGUE, is_default
 from tb_itt_plugin.runs.paths import open_selection
 from tb_itt_plugin.runs.settings import setting_spans, settings_of
-from tb_itt_plugin.runs.step_calls import denormal_share
+from tb_itt_plugin.runs.steps.calls import denormal_share
 
 CHANGING = """
     import contextlib, cProfile, tracemalloc, warnings

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tb_itt_plugin.analysis.tables.report_tree import report_tree
 from tb_itt_plugin.analysis.tables.reports import report_table
+from tb_itt_plugin.analysis.tables.reports.tree import report_tree
 from tb_itt_plugin.analysis.tables.rows import GROUPINGS
 from tb_itt_plugin.importers.vtune import report
 from tb_itt_plugin.importers.vtune.report.content import MAX_BYTES

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from tb_itt_plugin.analysis.tables.report_tree import report_tree
+from tb_itt_plugin.analysis.tables.reports.tree import report_tree
 from tb_itt_plugin.runs.paths import open_selection
 from tests.reports.synthetic import SUMMARY, TASKS, delimited, ruled, with_cells
 

@@ -18,9 +18,9 @@ from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.analysis.tables.table import table
 from tb_itt_plugin.model.machine import Machine
 from tb_itt_plugin.model.recording import CPU_NS, Metadata, Roofs
+from tb_itt_plugin.runs.calls.samples import SampleTotals
+from tb_itt_plugin.runs.calls.work import AlikeCalls, Nesting
 from tb_itt_plugin.runs.paths import open_selection
-from tb_itt_plugin.runs.samples import SampleTotals
-from tb_itt_plugin.runs.work import AlikeCalls, Nesting
 from tb_itt_plugin.symbols.instructions import work_of_last, works_before
 
 ROOFS = Roofs(2, 200e9, 20e9, ((1e5, 400e9), (2e6, 150e9), (2e7, 50e9), (3e8, 20e9)))

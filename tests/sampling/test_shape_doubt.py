@@ -8,7 +8,7 @@ from tb_itt._capture.journal import checked_line
 from tb_itt_plugin.analysis.tables.table import table
 from tb_itt_plugin.analysis.timeline.slice_details import slice_details
 from tb_itt_plugin.runs.paths import open_selection
-from tb_itt_plugin.runs.slices import selected_slices
+from tb_itt_plugin.runs.timeline.slices import selected_slices
 
 # Texts are padded to one length, and trimmed inside the model. Step 12's is longer.
 LONG_BATCH = """

@@ -1,6 +1,6 @@
 import pytest
 
-from tb_itt_plugin.model.columns import take
+from tb_itt_plugin.model.arrays.columns import take
 from tb_itt_plugin.runs.paths import open_selection
 
 RESNET = """

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from tb_itt_plugin.analysis.steps.overview import overview
-from tb_itt_plugin.runs.inputs import samples_per_s, usual_batch_size
 from tb_itt_plugin.runs.paths import open_selection
+from tb_itt_plugin.runs.steps.inputs import samples_per_s, usual_batch_size
 
 KINDS = """
     import collections, dataclasses, types

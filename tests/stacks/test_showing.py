@@ -14,8 +14,8 @@ from tb_itt_plugin.analysis.python import lanes
 from tb_itt_plugin.analysis.python.flame import python_flame
 from tb_itt_plugin.analysis.python.parts import PartOpener, python_parts
 from tb_itt_plugin.analysis.python.tiles import stack_details, stack_tile
+from tb_itt_plugin.model.arrays.pyramid import TILE_BUCKETS
 from tb_itt_plugin.model.labels import STACK_CATEGORY
-from tb_itt_plugin.model.pyramid import TILE_BUCKETS
 from tb_itt_plugin.runs import stacks
 from tb_itt_plugin.runs.paths import open_selection
 from tests.browser.expected import MARKUP

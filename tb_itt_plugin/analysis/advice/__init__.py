@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
 from tb_itt_plugin.analysis.advice import rules
 from tb_itt_plugin.analysis.advice.profile import LEAST_SAVING, RULES, Finding, StepProfile
@@ -10,8 +10,8 @@ from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.store.remembering import RESULTS
 
 # Each file there adds itself to RULES.
-for _module in iter_modules(rules.__path__):
-    import_module(f"{rules.__name__}.{_module.name}")
+for _module in walk_packages(rules.__path__, f"{rules.__name__}."):
+    import_module(_module.name)
 
 
 def advice(selection: Selection) -> list[Finding]:

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from tb_itt_plugin.analysis.advice.profile import StepProfile, total_s
-from tb_itt_plugin.runs.machine_load import load_during
-from tb_itt_plugin.runs.op_calls import batch_fetch_s
+from tb_itt_plugin.runs.calls.op_calls import batch_fetch_s
+from tb_itt_plugin.runs.steps.machine_load import load_during
 
 # A shorter op gains little from more threads.
 _PARALLEL_OP_S = 3e-4

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from tb_itt_plugin.analysis.advice.profile import StepProfile, total_s
-from tb_itt_plugin.runs.op_calls import Call, described_calls
+from tb_itt_plugin.runs.calls.op_calls import Call, described_calls
 
 MATRIX_OPS = re.compile(r"aten::(linear|matmul|mm|addmm|bmm|baddbmm)")
 CONVOLUTIONS = re.compile(r"aten::(conv[123]d|conv_transpose[123]d|_?convolution|convolution_backward)")

@@ -10,16 +10,16 @@ import numpy as np
 
 from tb_itt_plugin.analysis.python.parts import Lead, OpenedPart, PartOpener
 from tb_itt_plugin.analysis.steps.wall_clock import ClockPart
-from tb_itt_plugin.model.columns import Array, column, take
+from tb_itt_plugin.model.arrays.columns import Array, column, take
 from tb_itt_plugin.model.labels import SERVING_PHASE
 from tb_itt_plugin.model.metrics.catalogue import STEP_READINGS
-from tb_itt_plugin.model.quantities import quantity
-from tb_itt_plugin.runs.op_calls import Call, calls_a_step, loader_workers
+from tb_itt_plugin.model.text.quantities import quantity
+from tb_itt_plugin.runs.calls.op_calls import Call, calls_a_step, loader_workers
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import Settings, settings_of
 from tb_itt_plugin.runs.stacks import has_stacks
-from tb_itt_plugin.runs.step_clocks import likely_clocks
 from tb_itt_plugin.runs.steps import Steps, selected_steps
+from tb_itt_plugin.runs.steps.clocks import likely_clocks
 
 
 @dataclass

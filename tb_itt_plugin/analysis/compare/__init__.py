@@ -11,8 +11,8 @@ from tb_itt_plugin.analysis.compare.one_step import compare_one_step
 from tb_itt_plugin.analysis.compare.result import Comparison
 from tb_itt_plugin.analysis.compare.steps import Pair, iterations, pair_phases
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.runs.inputs import samples_per_s
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.steps.inputs import samples_per_s
 
 
 def with_shared_phase(before: Selection, after: Selection) -> tuple[Selection, Selection]:

@@ -15,7 +15,7 @@ from tb_itt_plugin.analysis.tables import table as tables
 from tb_itt_plugin.analysis.tables.rows import CallerRow, Row, Table
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.notices import InputError, Notice
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
 
 _MOST_CAUSES = 20

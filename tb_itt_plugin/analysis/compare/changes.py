@@ -17,9 +17,9 @@ from tb_itt_plugin.analysis.compare.python.functions import FunctionSearch
 from tb_itt_plugin.analysis.compare.result import Cause, Difference, plain
 from tb_itt_plugin.analysis.compare.sizes import SizeShift
 from tb_itt_plugin.analysis.compare.steps import Phase
-from tb_itt_plugin.model.columns import column
-from tb_itt_plugin.runs.groupings import RowKey
-from tb_itt_plugin.runs.samples import SampleTotals
+from tb_itt_plugin.model.arrays.columns import column
+from tb_itt_plugin.runs.calls.groupings import RowKey
+from tb_itt_plugin.runs.calls.samples import SampleTotals
 
 # "rest" is what the loop does besides iterations. "spread" is what is left of a phase's change, noise and the
 # machine's share included. "explained" is for a root cause, which no other can take over.

@@ -9,7 +9,7 @@ from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.runs.run import merged_text
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import settings_by_rank
-from tb_itt_plugin.runs.step_calls import mean_readings
+from tb_itt_plugin.runs.steps.calls import mean_readings
 
 
 def names_of(before: Selection, after: Selection) -> tuple[str, str]:

@@ -8,11 +8,11 @@ from tb_itt_plugin.analysis.compare.keys import GAP, has_modules, loop_nodes
 from tb_itt_plugin.analysis.compare.steps import Pair, iterations, pair_phases, sampled
 from tb_itt_plugin.analysis.tables.rows import TreeNode
 from tb_itt_plugin.analysis.tables.tree import PathTree, call_tree
-from tb_itt_plugin.model.columns import length
+from tb_itt_plugin.model.arrays.columns import length
 from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.step_calls import in_steps
 from tb_itt_plugin.runs.steps import Steps
+from tb_itt_plugin.runs.steps.calls import in_steps
 
 
 @dataclass

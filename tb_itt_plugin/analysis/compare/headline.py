@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tb_itt_plugin.analysis.compare.result import Cause, Comparison, RichText, Standing, plain
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 
 _MOST_CAUSES = 3
 _LEAST_SHARE = 0.08

@@ -5,10 +5,13 @@ from functools import cached_property
 
 from tb_itt_plugin.analysis.compare.keys import Keys
 from tb_itt_plugin.analysis.compare.steps import Phase, sampled
-from tb_itt_plugin.runs import inputs, op_calls, samples, step_calls, steps
-from tb_itt_plugin.runs.groupings import RowKey
+from tb_itt_plugin.runs import steps
+from tb_itt_plugin.runs.calls import op_calls, samples
+from tb_itt_plugin.runs.calls.groupings import RowKey
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import setting_spans
+from tb_itt_plugin.runs.steps import calls as step_calls
+from tb_itt_plugin.runs.steps import inputs
 
 
 class Inputs:

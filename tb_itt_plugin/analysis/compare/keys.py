@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import column
+from tb_itt_plugin.model.arrays.columns import column
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Mask
 from tb_itt_plugin.runs.run import Run

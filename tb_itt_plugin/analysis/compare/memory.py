@@ -4,7 +4,7 @@ from tb_itt_plugin.analysis.compare.result import Comparison, Difference
 from tb_itt_plugin.analysis.memory.resident import families, peak_rss_bytes
 from tb_itt_plugin.analysis.memory.tensors import tensor_peak
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
 
 # A peak is one reading, with no spread to judge it by, and allocators move it a little from run to run.

@@ -28,10 +28,10 @@ from tb_itt_plugin.analysis.compare.walk.naming import category_of, describe, ty
 from tb_itt_plugin.analysis.compare.walk.significance import LEAST_EXACT_SHARE
 from tb_itt_plugin.analysis.compare.walk.strata import call_stratum
 from tb_itt_plugin.analysis.tables.input_sizes import measured
-from tb_itt_plugin.model.columns import Array, column, length, take
+from tb_itt_plugin.model.arrays.columns import Array, column, length, take
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
 
 _FEWEST_STEPS = 5

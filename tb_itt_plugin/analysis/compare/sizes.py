@@ -7,12 +7,12 @@ import numpy as np
 from tb_itt_plugin.analysis.changepoint import robust_spread
 from tb_itt_plugin.analysis.compare.steps import Pair, Phase
 from tb_itt_plugin.analysis.tables.input_sizes import Measure, is_varying, measured
-from tb_itt_plugin.model.columns import Array, column, length, take
+from tb_itt_plugin.model.arrays.columns import Array, column, length, take
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Floats, Inputs
-from tb_itt_plugin.runs.inputs import StepSizes, all_inputs, step_sizes
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import Steps
+from tb_itt_plugin.runs.steps.inputs import StepSizes, all_inputs, step_sizes
 
 # A column that the steps of such a phase gain.
 _SIZE = "input_size"

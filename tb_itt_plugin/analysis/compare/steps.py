@@ -5,15 +5,15 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import concatenate, length, take
+from tb_itt_plugin.model.arrays.columns import concatenate, length, take
 from tb_itt_plugin.model.labels import SERVING_PHASE
 from tb_itt_plugin.model.notices import InputError, Notice
-from tb_itt_plugin.runs.inputs import usual_batch_size
-from tb_itt_plugin.runs.machine_load import load_during
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import setting_spans
-from tb_itt_plugin.runs.step_stacks import running_share_of_gaps
+from tb_itt_plugin.runs.stacks.in_steps import running_share_of_gaps
 from tb_itt_plugin.runs.steps import Steps, selected_steps
+from tb_itt_plugin.runs.steps.inputs import usual_batch_size
+from tb_itt_plugin.runs.steps.machine_load import load_during
 
 _MOST_WARM_UP = 5
 _WARM_UP_RATIO = 1.5

@@ -21,7 +21,7 @@ from tb_itt_plugin.analysis.hardware.wrappers import stand_ins
 from tb_itt_plugin.analysis.tables import reports
 from tb_itt_plugin.analysis.tables import table as tables
 from tb_itt_plugin.analysis.tables.bounds import Bound
-from tb_itt_plugin.analysis.tables.report_cores import by_core_kind, without_aliases
+from tb_itt_plugin.analysis.tables.reports.cores import by_core_kind, without_aliases
 from tb_itt_plugin.analysis.tables.rows import CallerRow, Row, Table
 from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.model.metrics.catalogue import METRICS, with_ratios
@@ -29,8 +29,8 @@ from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.model.metrics.metric import Column, Metric, Section
 from tb_itt_plugin.model.notices import NO_COUNTERS, Notice
 from tb_itt_plugin.model.recording import Roofs
+from tb_itt_plugin.runs.calls.work import op_nestings
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.work import op_nestings
 from tb_itt_plugin.store.remembering import RESULTS
 
 MOST_ROWS = 300

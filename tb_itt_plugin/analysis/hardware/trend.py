@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tb_itt_plugin.analysis.hardware.figures import hardware
-from tb_itt_plugin.model.columns import evenly_spread
+from tb_itt_plugin.model.arrays.columns import evenly_spread
 from tb_itt_plugin.runs.selection import Selection
 
 MOST_EPOCHS = 30

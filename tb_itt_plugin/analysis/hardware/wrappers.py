@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from tb_itt_plugin.runs.work import Nesting
+from tb_itt_plugin.runs.calls.work import Nesting
 
 Op = tuple[str, str]  # A name and a domain.
 

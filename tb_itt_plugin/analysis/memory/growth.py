@@ -9,7 +9,7 @@ from tb_itt_plugin.analysis.memory.places import Keeper, Place, keepers, places
 from tb_itt_plugin.analysis.memory.resident import Family, Resident, own_bytes_after, residents, steps_of
 from tb_itt_plugin.analysis.memory.trend import Shape, trend
 from tb_itt_plugin.analysis.memory.workers import growing_workers
-from tb_itt_plugin.model.columns import take
+from tb_itt_plugin.model.arrays.columns import take
 from tb_itt_plugin.model.recording import Ints
 from tb_itt_plugin.runs.memory import HeapReadings, MemorySteps, heap_readings, memory_steps
 from tb_itt_plugin.runs.selection import Selection

@@ -11,8 +11,8 @@ from tb_itt_plugin.analysis.memory.tensors import TensorPeak, tensor_peak
 from tb_itt_plugin.analysis.memory.thinning import telling_moments
 from tb_itt_plugin.analysis.memory.trend import LEAST_STEPS
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.spans import Span
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import EpochSpan, epoch_spans, selected_span
 

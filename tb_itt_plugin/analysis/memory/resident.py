@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array, Groups, length, take
+from tb_itt_plugin.model.arrays.columns import Array, Groups, length, take
 from tb_itt_plugin.model.recording import Floats, Ints, Mask
 from tb_itt_plugin.runs import memory
 from tb_itt_plugin.runs.memory import MemorySteps, Readings, Shares, Watcher, memory_steps

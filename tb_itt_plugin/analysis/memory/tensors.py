@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from tb_itt_plugin.analysis.memory.thinning import telling_moments
-from tb_itt_plugin.model.columns import take
+from tb_itt_plugin.model.arrays.columns import take
 from tb_itt_plugin.model.recording import Ints
 from tb_itt_plugin.runs.memory import Blocks, TensorStep, blocks, tensor_steps
 from tb_itt_plugin.runs.selection import Selection

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array, first_maximum
+from tb_itt_plugin.model.arrays.columns import Array, first_maximum
 from tb_itt_plugin.model.recording import Ints
 
 

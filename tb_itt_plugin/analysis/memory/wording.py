@@ -2,7 +2,7 @@
 
 from tb_itt_plugin.analysis.memory.growth import Growth, Leak
 from tb_itt_plugin.analysis.memory.places import Keeper, Place
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 
 _PARTS = {"data_wait": "while data is loaded", "step": "inside the steps", "between_steps": "between steps"}
 _TITLES = {

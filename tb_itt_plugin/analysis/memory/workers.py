@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from tb_itt_plugin.analysis.memory.trend import trend
-from tb_itt_plugin.model.columns import Groups, take
+from tb_itt_plugin.model.arrays.columns import Groups, take
 from tb_itt_plugin.model.recording import Floats, Ints
 from tb_itt_plugin.runs.memory import Shares
 

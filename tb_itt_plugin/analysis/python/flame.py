@@ -7,7 +7,7 @@ from tb_itt_plugin.analysis.python.frames import Frames, source
 from tb_itt_plugin.analysis.python.threads import BLOCKS, leading_threads, thread_title
 from tb_itt_plugin.analysis.tables.python_functions import lack_of_stacks
 from tb_itt_plugin.analysis.tables.rows import TreeNode
-from tb_itt_plugin.model.columns import column
+from tb_itt_plugin.model.arrays.columns import column
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.stacks import Origin, Place
 from tb_itt_plugin.runs import stacks

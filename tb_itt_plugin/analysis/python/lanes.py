@@ -13,14 +13,14 @@ import numpy as np
 
 from tb_itt_plugin.analysis.python.frames import Frames, source
 from tb_itt_plugin.analysis.python.threads import BLOCKS, thread_title
-from tb_itt_plugin.model.columns import changes, concatenate, take
+from tb_itt_plugin.model.arrays.columns import changes, concatenate, take
 from tb_itt_plugin.model.labels import Named, Role
 from tb_itt_plugin.model.recording import Ids, Ints, Mask
 from tb_itt_plugin.model.stacks import FIRST_STACK_TRACK, PythonFunction, ThreadState
 from tb_itt_plugin.runs import stacks
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.tracks import Track, tracks_by_id
+from tb_itt_plugin.runs.timeline.tracks import Track, tracks_by_id
 
 _MOST_ROWS = 32
 # A sample is stamped late when the sampler loses its core. A longer gap than this is a pause in sampling.

@@ -16,7 +16,7 @@ from tb_itt_plugin.analysis.python.frames import Frames, source
 from tb_itt_plugin.analysis.python.threads import BLOCKS, leading_threads
 from tb_itt_plugin.analysis.steps.wall_clock import ClockPart, WallClock, wall_clock
 from tb_itt_plugin.analysis.tables.python_functions import lack_of_stacks
-from tb_itt_plugin.model.columns import column, length, take
+from tb_itt_plugin.model.arrays.columns import column, length, take
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.stacks import Origin
 from tb_itt_plugin.model.tables import COMPUTE_PARTS

@@ -2,7 +2,7 @@
 
 from tb_itt_plugin.runs import stacks
 from tb_itt_plugin.runs.run import Run
-from tb_itt_plugin.runs.tracks import tracks_by_id
+from tb_itt_plugin.runs.timeline.tracks import tracks_by_id
 
 # By the columns of `stacks.Times`.
 BLOCKS = {"sleep_ns": "sleep", "io_ns": "I/O", "lock_ns": "lock", "gil_ns": "GIL", "blocked_ns": "other"}

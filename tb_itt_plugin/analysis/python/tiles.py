@@ -7,8 +7,8 @@ import numpy as np
 from tb_itt_plugin.analysis.python import lanes
 from tb_itt_plugin.analysis.timeline.slice_details import NamedSlice, SliceDetails, no_such_slice
 from tb_itt_plugin.analysis.timeline.tiles import Tile, tile_span
-from tb_itt_plugin.model.columns import length, take
-from tb_itt_plugin.model.pyramid import thin
+from tb_itt_plugin.model.arrays.columns import length, take
+from tb_itt_plugin.model.arrays.pyramid import thin
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.store.remembering import TABLES
 

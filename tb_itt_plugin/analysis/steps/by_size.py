@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tb_itt_plugin.analysis.tables.input_sizes import is_varying, measured
-from tb_itt_plugin.model.columns import evenly_spread, length, take
+from tb_itt_plugin.model.arrays.columns import evenly_spread, length, take
 from tb_itt_plugin.model.shapes import fact_text
 from tb_itt_plugin.model.spans import Span
-from tb_itt_plugin.runs.inputs import all_inputs, step_sizes
 from tb_itt_plugin.runs.selection import Selection
+from tb_itt_plugin.runs.steps.inputs import all_inputs, step_sizes
 
 _MOST_POINTS = 400
 _MOST_STEPS = 20_000

@@ -8,14 +8,14 @@ import numpy as np
 from tb_itt_plugin.analysis.steps.percentiles import percentiles
 from tb_itt_plugin.analysis.steps.wall_clock import WallClock, wall_clock
 from tb_itt_plugin.analysis.tables.table import elapsed_s
-from tb_itt_plugin.model.columns import Array, Groups, column, first_maximum, length, take
+from tb_itt_plugin.model.arrays.columns import Array, Groups, column, first_maximum, length, take
 from tb_itt_plugin.model.labels import SERVING_PHASE
 from tb_itt_plugin.model.recording import Ints
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.tables import COMPUTE_PARTS, ComputePart
-from tb_itt_plugin.runs.inputs import samples_per_s, usual_batch_size
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import StepTimes, selected_steps, undistorted, whole_numbers
+from tb_itt_plugin.runs.steps.inputs import samples_per_s, usual_batch_size
 
 Part = Literal["wait", ComputePart, "other"]
 PARTS: tuple[Part, ...] = get_args(Part)

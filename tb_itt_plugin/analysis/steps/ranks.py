@@ -6,7 +6,7 @@ import numpy as np
 
 from tb_itt_plugin.analysis.compare import compare
 from tb_itt_plugin.analysis.compare.result import plain
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import StepTimes, selected_steps
 

@@ -11,7 +11,7 @@ from tb_itt_plugin.analysis.steps.percentiles import percentiles
 from tb_itt_plugin.analysis.steps.stretches import Change, find_stretches, odd_epochs
 from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.analysis.tables.sampled import SampleMetrics
-from tb_itt_plugin.model.columns import Array, column, evenly_spread, length, take
+from tb_itt_plugin.model.arrays.columns import Array, column, evenly_spread, length, take
 from tb_itt_plugin.model.labels import SERVING_PHASE, Role
 from tb_itt_plugin.model.metrics.catalogue import METRICS, STEP_READINGS
 from tb_itt_plugin.model.metrics.descriptions import describe
@@ -20,10 +20,10 @@ from tb_itt_plugin.model.recording import Ints
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.tables import COMPUTE_PARTS
 from tb_itt_plugin.runs.calls import costliest_names, times_in_steps
-from tb_itt_plugin.runs.inputs import samples_per_s_by_epoch
-from tb_itt_plugin.runs.samples import sampled_epochs
+from tb_itt_plugin.runs.calls.samples import sampled_epochs
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import Steps, selected_steps
+from tb_itt_plugin.runs.steps.inputs import samples_per_s_by_epoch
 
 MOST_EPOCHS = 100
 _MOST_ODD_EPOCHS = 20

@@ -9,15 +9,14 @@ from typing import Literal, TypedDict, get_args
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array, changes, column, concatenate, length, take
+from tb_itt_plugin.model.arrays.columns import Array, changes, column, concatenate, length, take
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.recording import Floats, Ints, Mask
 from tb_itt_plugin.model.tables import COMPUTE_PARTS, ComputePart
-from tb_itt_plugin.runs import rank_time
-from tb_itt_plugin.runs.rank_time import Asides, Recorded, ThreadSteps
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.steps import EpochSpan, epoch_spans
+from tb_itt_plugin.runs.steps import EpochSpan, epoch_spans, rank_time
+from tb_itt_plugin.runs.steps.rank_time import Asides, Recorded, ThreadSteps
 from tb_itt_plugin.store.remembering import RESULTS
 
 ClockPart = Literal["startup", "compile", "data_wait", ComputePart, "other", "between_steps", "shutdown"]

@@ -8,10 +8,10 @@ from tb_itt_plugin.analysis.memory.growth import rss_growth_bytes_per_step
 from tb_itt_plugin.analysis.memory.resident import peak_rss_bytes
 from tb_itt_plugin.analysis.steps.overview import step_statistics
 from tb_itt_plugin.analysis.steps.wall_clock import WallClock
-from tb_itt_plugin.model.columns import take
-from tb_itt_plugin.runs.inputs import samples_per_s
+from tb_itt_plugin.model.arrays.columns import take
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import StepTimes, selected_steps
+from tb_itt_plugin.runs.steps.inputs import samples_per_s
 
 # Of each kind, with op detail and without.
 _LEAST_STEPS = 3

@@ -10,10 +10,10 @@ from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.machine import Machine, half_precision
 from tb_itt_plugin.model.recording import Roofs
-from tb_itt_plugin.runs.groupings import RowKey
-from tb_itt_plugin.runs.samples import SampleTotals
+from tb_itt_plugin.runs.calls.groupings import RowKey
+from tb_itt_plugin.runs.calls.samples import SampleTotals
+from tb_itt_plugin.runs.calls.work import AlikeCalls, alike_calls
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.work import AlikeCalls, alike_calls
 
 Bound = Literal[
     "compute",

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tb_itt_plugin.analysis.tables.rows import Row
-from tb_itt_plugin.model.columns import Groups
+from tb_itt_plugin.model.arrays.columns import Groups
 from tb_itt_plugin.model.labels import BACKWARD_NODE, MODULE_DOMAIN, Role
 from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.model.metrics.metric import Column
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.recording import Ints
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.calls import ModulePath, module_paths, self_times_ns
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection

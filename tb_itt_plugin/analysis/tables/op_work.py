@@ -5,12 +5,12 @@ from collections import defaultdict
 from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.model.labels import TORCH_DOMAIN
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.runs.groupings import RowKey
+from tb_itt_plugin.runs.calls.groupings import RowKey
+from tb_itt_plugin.runs.calls.primitives import primitive_overheads, primitive_requests
+from tb_itt_plugin.runs.calls.work import Work, call_work, launched_kernels
 from tb_itt_plugin.runs.lookups import has_role
-from tb_itt_plugin.runs.primitives import primitive_overheads, primitive_requests
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import settings_of
-from tb_itt_plugin.runs.work import Work, call_work, launched_kernels
 
 _CACHE_SETTINGS = ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "DNNL_PRIMITIVE_CACHE_CAPACITY")
 _DEFAULT_CAPACITY = 1024

@@ -2,9 +2,9 @@
 
 from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.calls import ops_outside_steps_s, outside_steps
-from tb_itt_plugin.runs.groupings import RowKey
+from tb_itt_plugin.runs.calls.groupings import RowKey
 from tb_itt_plugin.runs.selection import Selection
 
 # Of the ops' time. Less changes no ranking that matters.

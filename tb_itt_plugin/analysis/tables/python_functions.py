@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from tb_itt_plugin.analysis.tables.rows import Row
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.stacks import GARBAGE_COLLECTION, PythonFunction
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs import stacks
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection

@@ -7,7 +7,7 @@ from tb_itt_plugin.model.metrics.catalogue import OPERATION_KEYS, WIDTH_KEYS
 from tb_itt_plugin.model.metrics.events import metrics_from_events
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import CPU_NS
-from tb_itt_plugin.runs.samples import SampleTotals, sample_totals
+from tb_itt_plugin.runs.calls.samples import SampleTotals, sample_totals
 from tb_itt_plugin.runs.selection import Selection
 
 _WIDTHS = dict(zip(("scalar", "128", "256", "512", "amx"), WIDTH_KEYS, strict=True))

@@ -4,9 +4,9 @@ from collections import Counter
 
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.shapes import ShapeState
-from tb_itt_plugin.runs.inputs import step_shapes
+from tb_itt_plugin.runs.calls.work import shape_coverage
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.work import shape_coverage
+from tb_itt_plugin.runs.steps.inputs import step_shapes
 
 _WHY = {
     ShapeState.FROM_DATA: "some follow from the values in a tensor, so those of the described step may not hold",

@@ -9,7 +9,7 @@ from tb_itt_plugin.analysis.tables.bounds import add_bounds
 from tb_itt_plugin.analysis.tables.op_work import add_work, creation_notices
 from tb_itt_plugin.analysis.tables.outside_steps import add_outside_steps, outside_notices
 from tb_itt_plugin.analysis.tables.python_functions import python_rows
-from tb_itt_plugin.analysis.tables.report_cores import without_aliases
+from tb_itt_plugin.analysis.tables.reports.cores import without_aliases
 from tb_itt_plugin.analysis.tables.rows import GROUPINGS, Grouping, Row, Table
 from tb_itt_plugin.analysis.tables.sampled import SampleMetrics, set_cpu_time, undecoded_notices
 from tb_itt_plugin.analysis.tables.shape_coverage import coverage_notices, state_text
@@ -17,14 +17,16 @@ from tb_itt_plugin.model.machine import most_cores
 from tb_itt_plugin.model.metrics.catalogue import METRICS
 from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.model.notices import InputError, Notice
-from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.shapes import fact_text
-from tb_itt_plugin.runs import calls, inputs, samples, steps
-from tb_itt_plugin.runs.groupings import RowKey, measured_groupings
+from tb_itt_plugin.model.text.quantities import quantity
+from tb_itt_plugin.runs import calls, steps
+from tb_itt_plugin.runs.calls import samples
+from tb_itt_plugin.runs.calls.groupings import RowKey, measured_groupings
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.step_clocks import clock_totals, clocked_s
-from tb_itt_plugin.runs.tracks import tracks_by_id
+from tb_itt_plugin.runs.steps import inputs
+from tb_itt_plugin.runs.steps.clocks import clock_totals, clocked_s
+from tb_itt_plugin.runs.timeline.tracks import tracks_by_id
 from tb_itt_plugin.store.remembering import RESULTS, TABLES
 
 _HOW_TO_GET = {

@@ -5,7 +5,7 @@ from tb_itt_plugin.analysis.memory.tensors import tensor_peak
 from tb_itt_plugin.analysis.tables.rows import Row, Table
 from tb_itt_plugin.model.metrics.metric import Column
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
 
 _COLUMNS = [

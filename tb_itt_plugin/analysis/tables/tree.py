@@ -3,15 +3,15 @@
 from collections.abc import Container
 from typing import Any
 
-from tb_itt_plugin.analysis.tables.report_tree import report_tree
+from tb_itt_plugin.analysis.tables.reports.tree import report_tree
 from tb_itt_plugin.analysis.tables.rows import TreeNode, with_totals
-from tb_itt_plugin.model.columns import column
+from tb_itt_plugin.model.arrays.columns import column
 from tb_itt_plugin.model.labels import Named, Role
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.runs.calls import path_times
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.tracks import tracks_by_id
+from tb_itt_plugin.runs.timeline.tracks import tracks_by_id
 from tb_itt_plugin.store.remembering import TABLES
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import length, take
+from tb_itt_plugin.model.arrays.columns import length, take
 from tb_itt_plugin.model.recording import Mask
 from tb_itt_plugin.model.spans import SliceRef
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.slices import SliceFilter, Slices, slice_at
+from tb_itt_plugin.runs.timeline.slices import SliceFilter, Slices, slice_at
 
 # Matches are in the order of start, track and depth.
 Place = tuple[int, int, int]

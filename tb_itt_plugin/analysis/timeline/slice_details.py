@@ -5,18 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_itt_plugin.analysis.tables.shape_coverage import state_text
-from tb_itt_plugin.model.columns import concatenate, take
+from tb_itt_plugin.model.arrays.columns import concatenate, take
 from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.model.metrics.catalogue import METRICS
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.shapes import IN_DOUBT, ShapeState, fact_text
-from tb_itt_plugin.runs.inputs import all_inputs, step_shapes, step_sizes
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.slices import PathLabel, Slices, path_labels, slice_at, slices_touching
 from tb_itt_plugin.runs.steps import periods, step_at
-from tb_itt_plugin.runs.tracks import tracks_by_id
+from tb_itt_plugin.runs.steps.inputs import all_inputs, step_shapes, step_sizes
+from tb_itt_plugin.runs.timeline.slices import PathLabel, Slices, path_labels, slice_at, slices_touching
+from tb_itt_plugin.runs.timeline.tracks import tracks_by_id
 
 _SHOWN_FACTS = (*(key for key in METRICS if METRICS[key].source == "framework"), "flops", "allocated_bytes")
 _FROM_DATA = "Unknown: they follow from the values in a tensor, so those of the described step may not hold"

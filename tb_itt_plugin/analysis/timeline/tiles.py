@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import column, concatenate, length, take
+from tb_itt_plugin.model.arrays.columns import column, concatenate, length, take
+from tb_itt_plugin.model.arrays.pyramid import MAX_ZOOM, TILE_BUCKETS, thin
 from tb_itt_plugin.model.labels import Named
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.pyramid import MAX_ZOOM, TILE_BUCKETS, thin
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.runs.run import Run
-from tb_itt_plugin.runs.slices import has_coarse_slices, slices_touching
+from tb_itt_plugin.runs.timeline.slices import has_coarse_slices, slices_touching
 
 
 @dataclass

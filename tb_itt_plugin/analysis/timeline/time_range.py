@@ -5,14 +5,14 @@ from typing import cast
 import numpy as np
 
 from tb_itt_plugin.analysis.tables.rows import Row, Table
-from tb_itt_plugin.model.columns import Columns, Groups, concatenate, length, take
+from tb_itt_plugin.model.arrays.columns import Columns, Groups, concatenate, length, take
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.spans import SliceRef, Span
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.slices import Slices, slices_touching
 from tb_itt_plugin.runs.steps import step_counts
-from tb_itt_plugin.runs.tracks import echoing_tracks, tracks_by_id
+from tb_itt_plugin.runs.timeline.slices import Slices, slices_touching
+from tb_itt_plugin.runs.timeline.tracks import echoing_tracks, tracks_by_id
 
 _PLACE = ("track", "depth", "start_ns", "duration_ns")
 

@@ -16,7 +16,7 @@ from tb_itt_plugin.importers.capture.records import (
     whole,
 )
 from tb_itt_plugin.importers.capture.repair import Repair, plan_repair
-from tb_itt_plugin.model.parallel import in_order
+from tb_itt_plugin.model.arrays.parallel import in_order
 from tb_itt_plugin.model.recording import CUT, Edges, Ints, Mask
 
 _PAGE_RECORDS = 256

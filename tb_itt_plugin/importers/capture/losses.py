@@ -7,7 +7,7 @@ import numpy as np
 
 from tb_itt_plugin.importers.capture.records import StreamFile, whole
 from tb_itt_plugin.importers.capture.state import SILENCE_S, Control, Status
-from tb_itt_plugin.model.columns import Array
+from tb_itt_plugin.model.arrays.columns import Array
 from tb_itt_plugin.model.notices import Notice
 
 _WRITE_FAILED, _DETAIL_FULL, _FULL = 1, 2, 4

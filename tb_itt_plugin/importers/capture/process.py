@@ -9,17 +9,17 @@ import numpy as np
 
 from tb_itt_plugin.importers.capture.descriptions.edges import MARKS, describe_steps
 from tb_itt_plugin.importers.capture.edges import TaskEdges
-from tb_itt_plugin.importers.capture.inputs import add_inputs
 from tb_itt_plugin.importers.capture.journal import Sampling, Start
 from tb_itt_plugin.importers.capture.labels import ProcessLabels
 from tb_itt_plugin.importers.capture.losses import Losses
-from tb_itt_plugin.importers.capture.machine_load import add_machine_load
-from tb_itt_plugin.importers.capture.memory import add_memory
+from tb_itt_plugin.importers.capture.readings.inputs import add_inputs
+from tb_itt_plugin.importers.capture.readings.machine_load import add_machine_load
+from tb_itt_plugin.importers.capture.readings.memory import add_memory
+from tb_itt_plugin.importers.capture.readings.tensors import tensor_blocks
 from tb_itt_plugin.importers.capture.records import StreamFile, label_ids_of
 from tb_itt_plugin.importers.capture.samples import SampleRecords
 from tb_itt_plugin.importers.capture.side import SideRecords
 from tb_itt_plugin.importers.capture.stacks.records import StackRecords
-from tb_itt_plugin.importers.capture.tensors import tensor_blocks
 from tb_itt_plugin.model.labels import Label
 from tb_itt_plugin.model.recording import (
     INPUTS,

@@ -8,9 +8,9 @@ from tb_itt_plugin.importers.capture.journal import VERSION, Start, read_journal
 from tb_itt_plugin.importers.capture.losses import problem_notices, status_notices
 from tb_itt_plugin.importers.capture.origin import read_origin
 from tb_itt_plugin.importers.capture.process import ProcessReader, Reading, ReadPosition
+from tb_itt_plugin.importers.capture.readings.settings import read_settings
 from tb_itt_plugin.importers.capture.records import StreamFile, open_stream, stream_paths, times_of, whole
 from tb_itt_plugin.importers.capture.repair import BLOCK_RECORDS
-from tb_itt_plugin.importers.capture.settings import read_settings
 from tb_itt_plugin.importers.capture.stacks.records import StackRecords
 from tb_itt_plugin.importers.capture.state import Status, process_folders, read_control, status_of
 from tb_itt_plugin.model.notices import InputError

@@ -10,7 +10,7 @@ import numpy as np
 from tb_itt_plugin.importers.capture.labels import ProcessLabels
 from tb_itt_plugin.importers.capture.losses import Losses
 from tb_itt_plugin.importers.capture.records import StreamFile, Words, label_ids_of, tags_of, times_of, whole
-from tb_itt_plugin.model.columns import Columns, Groups, concatenate, take
+from tb_itt_plugin.model.arrays.columns import Columns, Groups, concatenate, take
 from tb_itt_plugin.model.recording import INPUTS, Counter, Intervals, Ints, StepReadings
 from tb_itt_plugin.model.settings import SETTINGS
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import last_holding
+from tb_itt_plugin.model.arrays.columns import last_holding
 from tb_itt_plugin.model.recording import Ids, Ints, Mask
 
 # As an end: the range never finished.

@@ -4,7 +4,7 @@ import numpy as np
 
 from tb_itt_plugin.ingest.chunks.lane_state import Running
 from tb_itt_plugin.ingest.training_loop import StepLookup
-from tb_itt_plugin.model.columns import Columns, changes
+from tb_itt_plugin.model.arrays.columns import Columns, changes
 from tb_itt_plugin.model.tables import Aside
 
 _NAMES = np.array([aside.name.lower() for aside in Aside], object)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tb_itt_plugin.model.columns import Array
+from tb_itt_plugin.model.arrays.columns import Array
 from tb_itt_plugin.model.recording import Ints
 
 # A table of all possible keys costs less than a sort while it has at most so many places for each row.

@@ -20,9 +20,9 @@ from tb_itt_plugin.ingest.chunks.tables import chunk_tables, step_counts, step_p
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
 from tb_itt_plugin.ingest.pairing import depths_after
 from tb_itt_plugin.ingest.training_loop import TrainingLoop
-from tb_itt_plugin.model.columns import Columns, concatenate, length
+from tb_itt_plugin.model.arrays.columns import Columns, concatenate, length
+from tb_itt_plugin.model.arrays.parallel import in_order
 from tb_itt_plugin.model.labels import Role
-from tb_itt_plugin.model.parallel import in_order
 from tb_itt_plugin.model.recording import CUT, Edges, Recording, Track
 from tb_itt_plugin.model.sites import SiteKind
 from tb_itt_plugin.store.writer import Writer

@@ -6,7 +6,7 @@ import numpy as np
 
 from tb_itt_plugin.ingest.call_tree import CallTree
 from tb_itt_plugin.ingest.pairing import NO_EDGES, pair
-from tb_itt_plugin.model.columns import Columns, take
+from tb_itt_plugin.model.arrays.columns import Columns, take
 from tb_itt_plugin.model.recording import Edges, Ids, Ints
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tb_itt_plugin.ingest.call_tree import COLLECTIVES, CallTree, Part
-from tb_itt_plugin.model.columns import Columns
+from tb_itt_plugin.model.arrays.columns import Columns
 from tb_itt_plugin.model.labels import CHECKPOINT_DOMAIN, COMPILE_TASK, Label, Role
 from tb_itt_plugin.model.tables import Aside
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tb_itt_plugin.ingest.chunks.bins import Bins
-from tb_itt_plugin.model.columns import Columns, changes, evenly_spread, take
+from tb_itt_plugin.model.arrays.columns import Columns, changes, evenly_spread, take
 
 _BUCKETS_PER_E_FOLD = 1 / np.log(1.01)
 # How many rows of `step_calls` a capture keeps before it starts to leave steps out.

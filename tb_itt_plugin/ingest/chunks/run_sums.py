@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tb_itt_plugin.ingest.training_loop import Periods
-from tb_itt_plugin.model.columns import Columns, Groups, concatenate, length, take
+from tb_itt_plugin.model.arrays.columns import Columns, Groups, concatenate, length, take
 
 # For each rollup: its sum's table, the keys besides the period, and the columns to add up.
 _SUMS = {

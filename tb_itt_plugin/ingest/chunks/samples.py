@@ -6,7 +6,7 @@ import numpy as np
 
 from tb_itt_plugin.ingest.chunks.lane_state import Running
 from tb_itt_plugin.ingest.training_loop import StepLookup
-from tb_itt_plugin.model.columns import Columns, Groups, take
+from tb_itt_plugin.model.arrays.columns import Columns, Groups, take
 from tb_itt_plugin.model.recording import Ids, Ints, Mask, Samples
 
 

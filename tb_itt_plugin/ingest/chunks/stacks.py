@@ -7,7 +7,7 @@ import numpy as np
 from tb_itt_plugin.ingest.chunks.lane_state import Running
 from tb_itt_plugin.ingest.chunks.step_parts import StepPieces
 from tb_itt_plugin.ingest.training_loop import StepLookup, TrainingLoop
-from tb_itt_plugin.model.columns import AnyColumns, Array, Columns, length, take
+from tb_itt_plugin.model.arrays.columns import AnyColumns, Array, Columns, length, take
 from tb_itt_plugin.model.recording import Ids, Ints, Track
 from tb_itt_plugin.model.stacks import PythonStacks, StackThread, ThreadState
 from tb_itt_plugin.model.tables import Aside

@@ -7,7 +7,7 @@ import numpy as np
 from tb_itt_plugin.ingest.call_tree import Part
 from tb_itt_plugin.ingest.chunks.lane_state import Running
 from tb_itt_plugin.ingest.training_loop import StepLookup
-from tb_itt_plugin.model.columns import Array, Columns, changes
+from tb_itt_plugin.model.arrays.columns import Array, Columns, changes
 from tb_itt_plugin.model.recording import Ids, Ints, Mask
 from tb_itt_plugin.model.tables import COMPUTE_PARTS
 

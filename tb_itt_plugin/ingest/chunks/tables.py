@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tb_itt_plugin.ingest.chunks import rollups
-from tb_itt_plugin.model.columns import Array, Columns, changes, length, take
-from tb_itt_plugin.model.pyramid import last_zooms, thin, zoom_that_leaves
+from tb_itt_plugin.model.arrays.columns import Array, Columns, changes, length, take
+from tb_itt_plugin.model.arrays.pyramid import last_zooms, thin, zoom_that_leaves
 from tb_itt_plugin.model.tables import COMPUTE_PARTS, SCHEMAS
 
 _COARSE_SHARE = 64

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, naming, rule
-from tb_itt_plugin.model.columns import length, take
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.arrays.columns import length, take
+from tb_itt_plugin.model.text.quantities import quantity
 
 _LEAST_GAPS = 3
 

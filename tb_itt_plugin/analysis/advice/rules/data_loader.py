@@ -4,9 +4,9 @@ import numpy as np
 
 from tb_itt_plugin.analysis.advice.cores import SLACK, Cores
 from tb_itt_plugin.analysis.advice.profile import LEAST_SAVING, TUNE, Finding, StepProfile, naming, rule
-from tb_itt_plugin.model.columns import length
-from tb_itt_plugin.model.quantities import counted, quantity
+from tb_itt_plugin.model.arrays.columns import length
 from tb_itt_plugin.model.settings import OFF, ON
+from tb_itt_plugin.model.text.quantities import counted, quantity
 
 _TITLE = "Training waits for the data loader"
 # Each worker holds its own copy of the dataset, so more than these are advised only where each has a core.

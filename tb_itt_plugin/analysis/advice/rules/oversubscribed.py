@@ -4,10 +4,10 @@ import numpy as np
 
 from tb_itt_plugin.analysis.advice.cores import SLACK, Cores, shared_out
 from tb_itt_plugin.analysis.advice.profile import TUNE, Finding, StepProfile, rule
-from tb_itt_plugin.model.machine_load import LONGEST_FAULT_S
-from tb_itt_plugin.model.quantities import counted, quantity
+from tb_itt_plugin.model.machine.load import LONGEST_FAULT_S
 from tb_itt_plugin.model.recording import CPU_NS
-from tb_itt_plugin.runs.samples import sample_totals
+from tb_itt_plugin.model.text.quantities import counted, quantity
+from tb_itt_plugin.runs.calls.samples import sample_totals
 
 _LEAST_SAMPLES = 50
 

@@ -1,8 +1,8 @@
 """Much of the CPU time goes to page faults."""
 
 from tb_itt_plugin.analysis.advice.profile import TUNE, Finding, StepProfile, rule
-from tb_itt_plugin.model.machine_load import LONGEST_FAULT_S
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.machine.load import LONGEST_FAULT_S
+from tb_itt_plugin.model.text.quantities import quantity
 
 # glibc then takes all memory from its heap, and keeps up to 4 GB that is free.
 _KEEPING = {"MALLOC_MMAP_MAX_": 0, "MALLOC_TRIM_THRESHOLD_": 4_000_000_000}

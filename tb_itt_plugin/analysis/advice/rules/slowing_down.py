@@ -3,8 +3,8 @@
 import numpy as np
 
 from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, rule
-from tb_itt_plugin.model.columns import column, length, take
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.arrays.columns import column, length, take
+from tb_itt_plugin.model.text.quantities import quantity
 
 _STRETCHES = 4
 _LEAST_STEPS = 5 * _STRETCHES

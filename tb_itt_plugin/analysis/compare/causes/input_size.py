@@ -9,7 +9,7 @@ from tb_itt_plugin.analysis.compare.headline import joined
 from tb_itt_plugin.analysis.compare.result import Cause, Difference, cause_id
 from tb_itt_plugin.analysis.compare.sizes import SizeShift, with_levelled_steps
 from tb_itt_plugin.analysis.compare.walk.significance import LEAST_EXACT_SHARE
-from tb_itt_plugin.model.quantities import quantity
+from tb_itt_plugin.model.text.quantities import quantity
 
 INPUT_SIZE = "input size"
 # No work that a model does grows faster than the cube of a length.

@@ -14,7 +14,7 @@ from tb_itt_plugin.analysis.compare.clock.machine import Limits, MachineShare, f
 from tb_itt_plugin.analysis.compare.clock.uncertainty import margin_s, paired_margin_s
 from tb_itt_plugin.analysis.compare.result import PhaseChange
 from tb_itt_plugin.analysis.compare.steps import Pair, Phase
-from tb_itt_plugin.model.columns import Array, length, take
+from tb_itt_plugin.model.arrays.columns import Array, length, take
 from tb_itt_plugin.runs.steps import Steps
 
 # Two runs of one program differ by more than their steps suggest, and than the probe sees. These shares of an

@@ -8,8 +8,8 @@ import numpy as np
 
 from tb_itt_plugin.analysis.compare.result import Cause, Difference
 from tb_itt_plugin.analysis.compare.steps import Pair
-from tb_itt_plugin.model.columns import Array, column
-from tb_itt_plugin.model.machine_load import LONGEST_FAULT_S, Load
+from tb_itt_plugin.model.arrays.columns import Array, column
+from tb_itt_plugin.model.machine.load import LONGEST_FAULT_S, Load
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import Steps
 

@@ -8,13 +8,13 @@ import numpy as np
 from tb_itt_plugin.analysis.compare.headline import times
 from tb_itt_plugin.analysis.compare.result import Cause, Difference, cause_id
 from tb_itt_plugin.analysis.compare.steps import Pair, Phase, with_load
-from tb_itt_plugin.model.columns import length, take
+from tb_itt_plugin.model.arrays.columns import length, take
 from tb_itt_plugin.model.labels import SERVING_PHASE
 from tb_itt_plugin.model.notices import Notice
-from tb_itt_plugin.model.quantities import quantity
-from tb_itt_plugin.runs import step_calls
+from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import Steps
+from tb_itt_plugin.runs.steps import calls as step_calls
 
 _ALIKE = 0.1
 _LEAST_REPEATS = 3

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tb_itt_plugin.analysis.compare.steps import Pair
-from tb_itt_plugin.model.columns import Array
+from tb_itt_plugin.model.arrays.columns import Array
 
 _NEARLY_ALL = 0.9
 _LEAST_PAIRS = 10

@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tb_itt_plugin.analysis.compare.keys import STEP, Key, Keys
-from tb_itt_plugin.model.columns import Array, length, take
+from tb_itt_plugin.model.arrays.columns import Array, length, take
 from tb_itt_plugin.model.recording import Floats, Mask
 from tb_itt_plugin.model.stacks import GARBAGE_COLLECTION, PythonFunction, ThreadState, short_file
 from tb_itt_plugin.runs import stacks
 from tb_itt_plugin.runs.run import Run
-from tb_itt_plugin.runs.step_stacks import stacks_in_steps
+from tb_itt_plugin.runs.stacks.in_steps import stacks_in_steps
 from tb_itt_plugin.runs.steps import Steps
 
 # "code" is all in a step but its wait and its ops, and "rest" a gap that is no part of an iteration. What workers

@@ -17,7 +17,7 @@ from tb_itt_plugin.analysis.compare.walk.exact import CallDiff, paired_facts
 from tb_itt_plugin.analysis.compare.walk.groups import ChangedGroup, changed_groups, narrowest_group
 from tb_itt_plugin.analysis.compare.walk.naming import change_of, describe, place_of, typical_steps
 from tb_itt_plugin.analysis.compare.walk.significance import Onset, onset_of
-from tb_itt_plugin.model.columns import Array, take
+from tb_itt_plugin.model.arrays.columns import Array, take
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.runs.steps import Steps
 

@@ -10,7 +10,7 @@ from tb_itt_plugin.analysis.compare.inputs import Inputs
 from tb_itt_plugin.analysis.compare.keys import Key
 from tb_itt_plugin.analysis.compare.result import Difference
 from tb_itt_plugin.analysis.compare.walk.strata import Stratum
-from tb_itt_plugin.model.columns import Array
+from tb_itt_plugin.model.arrays.columns import Array
 from tb_itt_plugin.model.dtypes import dtypes_in
 from tb_itt_plugin.model.shapes import IN_DOUBT, fact_text, is_strided
 from tb_itt_plugin.runs.run import Run

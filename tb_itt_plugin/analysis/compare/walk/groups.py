@@ -9,7 +9,7 @@ import numpy as np
 from tb_itt_plugin.analysis.compare.keys import Key
 from tb_itt_plugin.analysis.compare.walk.exact import CallDiff
 from tb_itt_plugin.analysis.compare.walk.significance import LEAST_EXACT_SHARE, Onset, SignificanceTest
-from tb_itt_plugin.model.columns import Array
+from tb_itt_plugin.model.arrays.columns import Array
 
 _NEARLY_ALL = 0.8
 _MOST = 0.5

@@ -14,10 +14,10 @@ from tb_itt_plugin.analysis.compare.steps import Pair
 from tb_itt_plugin.analysis.compare.walk.exact import FACTS
 from tb_itt_plugin.analysis.compare.walk.groups import ChangedGroup
 from tb_itt_plugin.analysis.compare.walk.strata import Stratum
-from tb_itt_plugin.model.columns import Array
+from tb_itt_plugin.model.arrays.columns import Array
 from tb_itt_plugin.model.labels import Role
-from tb_itt_plugin.model.quantities import quantity
 from tb_itt_plugin.model.spans import Span
+from tb_itt_plugin.model.text.quantities import quantity
 
 _OUTSIDE_OPS = "outside any op"
 _PLACES: dict[Key, Place] = {WAIT: "wait", BLOCKED: "ranks", GAP: "gap", BETWEEN: "rest"}

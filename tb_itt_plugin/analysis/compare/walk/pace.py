@@ -6,7 +6,7 @@ It excuses nothing: if all ops are slower, that is a change of the whole step.
 import numpy as np
 
 from tb_itt_plugin.analysis.compare.walk.strata import StepMatrix, Stratum
-from tb_itt_plugin.model.columns import Array
+from tb_itt_plugin.model.arrays.columns import Array
 
 _LEAST_CONTROLS = 8
 

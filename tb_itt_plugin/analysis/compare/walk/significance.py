@@ -10,7 +10,7 @@ from tb_itt_plugin.analysis.changepoint import best_split, robust_spread
 from tb_itt_plugin.analysis.compare.clock.machine import Conditions, faults_s, known_mean
 from tb_itt_plugin.analysis.compare.walk.pace import jitter, weighted_quantile
 from tb_itt_plugin.analysis.compare.walk.strata import StepMatrix, Stratum
-from tb_itt_plugin.model.columns import Array, take
+from tb_itt_plugin.model.arrays.columns import Array, take
 
 # Between two runs of one program, an op's time differs by more than its steps suggest: it gets other memory
 # and other neighbours. A change must exceed these shares of the op's own time.

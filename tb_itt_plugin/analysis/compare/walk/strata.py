@@ -10,9 +10,9 @@ from tb_itt_plugin.analysis.compare.inputs import Inputs
 from tb_itt_plugin.analysis.compare.keys import BETWEEN, BLOCKED, GAP, STEP, WAIT, Key, Keys
 from tb_itt_plugin.analysis.compare.sizes import levelled
 from tb_itt_plugin.analysis.compare.steps import Pair, Phase
-from tb_itt_plugin.model.columns import Array, length
-from tb_itt_plugin.runs.step_calls import Calls
+from tb_itt_plugin.model.arrays.columns import Array, length
 from tb_itt_plugin.runs.steps import Steps
+from tb_itt_plugin.runs.steps.calls import Calls
 
 # Bounds the matrices, whatever the number of a run's names.
 _MOST_KEYS = 6000

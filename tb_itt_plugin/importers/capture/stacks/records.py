@@ -12,7 +12,7 @@ from tb_itt_plugin.importers.capture.losses import Losses
 from tb_itt_plugin.importers.capture.records import StreamFile, Words, label_ids_of, tags_of, times_of, whole
 from tb_itt_plugin.importers.capture.stacks.names import NO_ROOM_ID, TORN_ID, FileNames, Kind
 from tb_itt_plugin.importers.capture.stacks.tree import StackTree
-from tb_itt_plugin.model.columns import Typed, concatenate, take
+from tb_itt_plugin.model.arrays.columns import Typed, concatenate, take
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Ids
 from tb_itt_plugin.model.stacks import Collections, PythonStacks, StackSamples, StackThread, ThreadState

@@ -8,8 +8,8 @@ import numpy as np
 
 from tb_itt_plugin.analysis.compare.changes import IN_STEP, Change, Evidence, Place
 from tb_itt_plugin.model.settings import Governs
-from tb_itt_plugin.runs.groupings import RowKey
-from tb_itt_plugin.runs.samples import SampleTotals
+from tb_itt_plugin.runs.calls.groupings import RowKey
+from tb_itt_plugin.runs.calls.samples import SampleTotals
 
 _MOVED = 1.2
 _MUCH = 0.3

@@ -1,0 +1,1 @@
+"""Whether figures and verdicts agree with what is known by other means."""

@@ -1,0 +1,1 @@
+"""How soon a capture or a trace becomes a table."""

@@ -1,0 +1,1 @@
+"""How soon the tab and an export answer."""

@@ -1,0 +1,1 @@
+"""The rules about how ops do their work."""

@@ -1,0 +1,1 @@
+"""A summary or a comparison as text and as Markdown."""

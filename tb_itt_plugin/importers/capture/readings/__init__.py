@@ -1,0 +1,1 @@
+"""What a capture holds beside its tasks and samples: inputs, settings, memory and the machine."""

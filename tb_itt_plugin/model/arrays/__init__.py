@@ -1,0 +1,1 @@
+"""Work on tables of numpy arrays that several layers share."""
