@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "itt_abi.h"
-#include "perf_ring.h"
+#include "sampling/perf_ring.h"
 
 #define THREADS 8
 #define ROUNDS 10000
