@@ -27,6 +27,9 @@ class _WithoutExtras:
 
 def tune_process() -> None:
     """For one that answers a question and ends."""
+    from tb_itt_plugin.model.arrays.parallel import allow_forks
+
+    allow_forks()
     sys.meta_path.insert(0, _WithoutExtras())
     # Its threads would spin beside ours as numpy loads, with no matrices to multiply.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -4,6 +4,7 @@ import csv
 import re
 import sys
 import textwrap
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,7 @@ from tb_itt_plugin.model.text.printable import printable, printable_json
 
 _WIDEST_NAME = 70
 _TEXT_WIDTH = 110
+_REDRAW_S = 0.1
 _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:[nµm]?s|[kMGT]?B)\b)")
 
 
@@ -93,6 +95,15 @@ def progress_bar(title: str) -> Iterator[Progress]:
         progress.TextColumn("{task.description}", markup=False),
         *progress.Progress.get_default_columns()[1:],
     )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(printable(title), total=1)
-        yield lambda fraction: bar.update(task, completed=fraction)
+    # A thread to redraw it would keep ingest from forking.
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task, drawn_s = bar.add_task(printable(title), total=1), time.monotonic()
+
+        def show(fraction: float) -> None:
+            nonlocal drawn_s
+            bar.update(task, completed=fraction)
+            if time.monotonic() - drawn_s >= _REDRAW_S:
+                bar.refresh()
+                drawn_s = time.monotonic()
+
+        yield show

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tb_itt._for_viewer import machine_facts
 from tb_itt_plugin import importers, logdir, remote
 from tb_itt_plugin.ingest.captures import open_capture
-from tb_itt_plugin.model.arrays.parallel import share_cores
+from tb_itt_plugin.model.arrays.parallel import allow_forks
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.sources import Progress, Source, is_url
 from tb_itt_plugin.store import cache
@@ -75,7 +75,7 @@ def _sources_in(location: str) -> list[Source]:
 def _on_processes(sources: Sequence[Source], workers: int | None) -> Iterator[Outcome]:
     workers = workers or int(machine_facts().get("Usable CPUs", os.cpu_count() or 1))
     workers = min(workers, len(sources))
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), share_cores, (workers,))
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), allow_forks, (workers,))
     try:
         tasks = {pool.submit(_ingest, source, _cache_setting()): source for source in sources}
         for task in as_completed(tasks):

@@ -50,6 +50,8 @@ class CallTree:
     labels: list[Label] = field(default_factory=list)
     meanings: list[Meaning] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
+    # The keys that made the nodes, in turn. Given to `learn`, they make the same ones in a copy of the tree.
+    paths: list[int] = field(default_factory=list)
     _label_ids: dict[Label, int] = field(default_factory=dict)
     _node_ids: dict[int, int] = field(default_factory=dict)
     _node_labels: Ids = field(default_factory=lambda: np.empty(0, np.int32))
@@ -76,6 +78,15 @@ class CallTree:
             node[level], stem[level] = self._recall(stem.take(parent[level]) << 32 | label[level])
         return node
 
+    def learn(self, keys: list[int]) -> list[int]:
+        """Gives the node of each `parent << 32 | label`."""
+        nodes = []
+        for key in keys:
+            if key not in self._node_ids:
+                self.paths.append(key)
+            nodes.append(self._node_id(key >> 32, key & _LABEL_BITS))
+        return nodes
+
     def labels_of(self, node: Ids) -> Ids:
         """They differ from the edges' labels for modules that are recomputed."""
         if fresh := self.nodes[len(self._node_labels) :]:
@@ -90,7 +101,7 @@ class CallTree:
         if len(missed := np.flatnonzero(recent_keys.take(slots) != keys)):
             groups = Groups(keys[missed] >> 32, keys[missed] & _LABEL_BITS)
             rows = missed[groups.rows]
-            found = [self._node_id(key >> 32, key & _LABEL_BITS) for key in keys[rows].tolist()]
+            found = self.learn(keys[rows].tolist())
             node[missed] = groups.spread(np.array(found))
             stem[missed] = groups.spread(np.array([self.nodes[index].stem for index in found]))
             rows = rows[np.unique(slots[rows] % len(recent_keys), return_index=True)[1]]

@@ -1,6 +1,5 @@
 """Gets a source's tables from the cache, or reads and ingests it."""
 
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,10 +49,8 @@ def open_capture(source: Source, progress: Progress, earlier: Capture | None = N
     except OSError as error:
         raise InputError(f"It cannot be read: {error.strerror or error}.") from error
 
-    with (
-        cache.building(source) as scratch,
-        closing(Writer(scratch, earlier.entry.folder if earlier else None)) as writer,
-    ):
+    with cache.building(source) as scratch:
+        writer = Writer(scratch, earlier.entry.folder if earlier else None)
         info, checkpoint = ingest(
             recording,
             writer,

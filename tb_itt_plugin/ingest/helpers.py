@@ -1,55 +1,87 @@
-"""Processes that fill the cache from the far end of a run of many sources, while its opener starts at the near end.
+"""Fills the cache on several cores, just before a run is opened. The opener reads whatever it does not find there.
 
-A small capture's ingest is mostly Python, which threads cannot share. Whatever becomes of a helper, the opener reads
-all that it does not find in the cache.
+An opener that must not fork, such as TensorBoard or a notebook, starts a process of our own, which may.
 """
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 
 from tb_itt_plugin.ingest.captures import open_capture
-from tb_itt_plugin.model.arrays.parallel import share_cores, usable_cores
+from tb_itt_plugin.model.arrays.parallel import forkable_cores, forks, in_order
 from tb_itt_plugin.model.notices import InputError
-from tb_itt_plugin.model.sources import Source
+from tb_itt_plugin.model.sources import Progress, Source
 from tb_itt_plugin.store import cache
 
-# The opener reads about so many small ones while a helper starts.
-_LEAST_SOURCES = 8
-_MOST_HELPERS = 3
+# Roughly what a source takes, however small, and for its size.
+_SOURCE_S, _BYTES_A_SECOND = 0.04, 120e6
+# Less is read before a process has started and made up for that.
+_LEAST_HELPED_S = 0.8
+_MOST_SHARE_OF_A_FORK = 0.3
 _PROGRAM = f"import tb_itt_plugin.cli as cli; cli.tune_process(); import {__name__} as own; own.main()"
 
 
-@contextmanager
-def helped(sources: Sequence[Source]) -> Iterator[None]:
-    """For a block that opens the sources in order."""
+def read_ahead(sources: Sequence[Source], progress: Progress) -> None:
     # The opener keeps a checkpoint of one that grows.
-    waiting = [own for own in reversed(sources) if not (own.growing or cache.has(own))]
-    helpers = min(usable_cores() - 1, len(waiting) // _LEAST_SOURCES, _MOST_HELPERS)
-    with ExitStack() as stack:
-        for number in range(helpers):
-            with suppress(OSError), tempfile.TemporaryFile() as share:
-                pickle.dump((os.getpid(), helpers, waiting[number::helpers]), share)
-                share.seek(0)
-                command, nowhere = [sys.executable, "-P", "-c", _PROGRAM], subprocess.DEVNULL
-                helper = subprocess.Popen(command, stdin=share, stdout=nowhere, stderr=nowhere)
-                stack.enter_context(helper)
-                stack.callback(helper.terminate)
-        yield
+    work_s = {own: _work_s(own) for own in sources if not (own.growing or cache.has(own))}
+    if forks() > 1 and len(work_s) > 1:
+        _read_all(work_s, progress)
+    elif not forks() and forkable_cores() > 1 and sum(work_s.values()) >= _LEAST_HELPED_S:
+        with suppress(OSError, ValueError):
+            _in_helper(work_s, progress)
+
+
+def _work_s(source: Source) -> float:
+    with suppress(OSError):
+        files = source.path.iterdir() if source.path.is_dir() else [source.path]
+        return _SOURCE_S + sum(file.stat().st_size for file in files) / _BYTES_A_SECOND
+    return _SOURCE_S
+
+
+def _read_all(work_s: dict[Source, float], progress: Progress) -> None:
+    total_s, done_s = sum(work_s.values()), 0.0
+    # The largest first, so that each fork gets about as much.
+    waiting = sorted(work_s, key=lambda own: -work_s[own])
+    # Such a one would keep a core busy long after the others, so the cores share its chunks instead.
+    while waiting and work_s[waiting[0]] > total_s * _MOST_SHARE_OF_A_FORK:
+        own_s = work_s[waiting[0]]
+        _read(waiting.pop(0), lambda fraction: progress((done_s + fraction * own_s) / total_s))  # noqa: B023
+        done_s += own_s
+    for number, _ in enumerate(in_order(_read, waiting, total_s - done_s)):
+        done_s += work_s[waiting[number]]
+        progress(min(done_s / total_s, 1))
+
+
+def _read(source: Source, progress: Progress = lambda _: None) -> None:
+    with suppress(InputError):
+        open_capture(source, progress)
+
+
+def _in_helper(work_s: dict[Source, float], progress: Progress) -> None:
+    with tempfile.TemporaryFile() as task:
+        pickle.dump(work_s, task)
+        task.seek(0)
+        command = [sys.executable, "-P", "-c", _PROGRAM]
+        with subprocess.Popen(
+            command, stdin=task, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as helper:
+            for line in helper.stdout or ():
+                progress(float(line))
 
 
 def main() -> None:
-    # As an exception, which removes what is half built.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    opener, helpers, sources = pickle.load(sys.stdin.buffer)
-    share_cores(helpers + 1)
-    for source in sources:
-        if cache.has(source) or os.getppid() != opener:
-            return
-        with suppress(InputError):
-            open_capture(source, lambda _: None)
+    """It ends when it has progress to tell and the opener is gone."""
+
+    def tell(fraction: float) -> None:
+        try:
+            print(fraction, flush=True)
+        except OSError:
+            sys.exit()
+
+    _read_all(pickle.load(sys.stdin.buffer), tell)
+    # The opener is waiting, and taking the libraries apart is slow.
+    os._exit(0)

@@ -30,7 +30,10 @@ class Lane:
 
     def position_at(self, time_ns: int, start: int) -> int:
         size = len(self.stream)
-        return bisect_left(range(size), time_ns, start, size, key=self.stream.time_at)
+        if start >= size or self.stream.time_at(start) >= time_ns:
+            return start
+        # From the first edge, so that all searches begin with the same few pages.
+        return max(start, bisect_left(range(size), time_ns, key=self.stream.time_at))
 
 
 class Lanes:

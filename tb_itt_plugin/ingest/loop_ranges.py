@@ -15,7 +15,8 @@ from tb_itt_plugin.model.arrays.columns import concatenate, take
 from tb_itt_plugin.model.arrays.parallel import in_order
 from tb_itt_plugin.model.recording import Edges, Ids, Ints, Mask
 
-_PIECE = 1 << 18
+# So many edges are outlined at once, in about that time.
+_PIECE, _PIECE_S = 1 << 18, 0.003
 
 
 class LoopRanges(TypedDict):
@@ -79,8 +80,8 @@ class LoopScan:
             scanned, size = self._lanes.get(lane.key, _Scanned()), len(lane.stream)
             still_open, ended = scanned.still_open, [scanned.ended]
             starts = range(scanned.position, size, _PIECE)
-            outlines = in_order(partial(_outline, lanes, lane, is_wanted), starts)
-            for start, edges in zip(starts, outlines, strict=True):
+            outlined = partial(_outline, lanes, lane, is_wanted)
+            for start, edges in zip(starts, in_order(outlined, starts, len(starts) * _PIECE_S), strict=True):
                 paired = pair(still_open, edges)
                 time_ns, label = paired.edges
                 rows = np.flatnonzero(is_wanted[label[paired.begin]] & ~paired.open)

@@ -9,6 +9,7 @@ import numpy as np
 
 from tb_itt_plugin.ingest.call_tree import CallTree
 from tb_itt_plugin.ingest.chunks.chunker import CHUNK_EDGES, Chunker, Position
+from tb_itt_plugin.ingest.chunks.run_sums import RunSums
 from tb_itt_plugin.ingest.inferred_steps import with_inferred_steps
 from tb_itt_plugin.ingest.lanes import Lane, Lanes
 from tb_itt_plugin.ingest.loop_ranges import LoopScan
@@ -34,6 +35,7 @@ class Checkpoint:
     scan: LoopScan = field(default_factory=LoopScan)
     periods: Periods = field(default_factory=dict)
     position: Position = field(default_factory=Position)
+    sums: RunSums = field(default_factory=RunSums)
     past: SettledSteps = field(default_factory=SettledSteps)
     written: Written = field(default_factory=Written)
     read_on: ReadOn | None = None
@@ -80,7 +82,8 @@ def ingest(
             chosen, limit_ns, is_last, lambda edges: done.add(edges * (1 - _FIRST_PASS_SHARE))
         )
 
-    chunker, checkpoint = Chunker(recording, lanes, state.tree, loop, state.position, writer), None
+    chunker = Chunker(recording, lanes, state.tree, loop, state.position, state.sums, writer)
+    checkpoint = None
     if recording.growing:
         settled = [lane for lane in lanes.all if lane.append_only]
         settled_ns = _settled_ns(loop, end_ns)
@@ -95,7 +98,7 @@ def ingest(
     _write_lookups(recording, lanes, loop, state, writer)
     for table, rows in chunker.stack_lookups().items():
         writer.append_rows(table, rows)
-    for table, sums in state.position.sums.tables(state.periods):
+    for table, sums in state.sums.tables(state.periods):
         writer.append(table, sums)
     _write_counters(recording, writer)
     for table, columns in recording.whole_tables.items():

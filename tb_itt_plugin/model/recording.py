@@ -40,7 +40,7 @@ class EdgeStream(Protocol):
         """Never decreases with the position."""
 
     def read(self, start: int, stop: int) -> Edges:
-        """May give fewer edges than positions. Several threads may read at once."""
+        """May give fewer edges than positions. Forks of the process may read too."""
 
 
 @dataclass

@@ -14,7 +14,7 @@ import numpy as np
 
 from tb_itt_plugin import importers
 from tb_itt_plugin.ingest.captures import Capture, open_capture
-from tb_itt_plugin.ingest.helpers import helped
+from tb_itt_plugin.ingest.helpers import read_ahead
 from tb_itt_plugin.model.arrays.columns import AnyColumns, Array, Groups, Typed, take
 from tb_itt_plugin.model.labels import Fact, Named
 from tb_itt_plugin.model.machine import Machine
@@ -195,14 +195,14 @@ class RunFolder:
         for source in sources:
             with self._noting_failure(source):
                 readable += importers.unpacked(source)
-        with helped(readable):
-            for index, source in enumerate(readable):
-                with self._noting_failure(source):
-                    self._captures[source.path] = open_capture(
-                        source,
-                        lambda fraction, done=index: progress((done + fraction) / len(readable)),  # type: ignore[misc]
-                        earlier._captures.get(source.path) if earlier else None,
-                    )
+        read_ahead(readable, progress)
+        for index, source in enumerate(readable):
+            with self._noting_failure(source):
+                self._captures[source.path] = open_capture(
+                    source,
+                    lambda fraction, done=index: progress((done + fraction) / len(readable)),  # type: ignore[misc]
+                    earlier._captures.get(source.path) if earlier else None,
+                )
         if not self._captures:
             raise InputError("\n".join(failure.text for failure in self.failures))
         originals, self._copy_notices = without_copies(list(self._captures.values()))

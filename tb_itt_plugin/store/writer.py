@@ -5,7 +5,6 @@ import shutil
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -26,7 +25,6 @@ ARROW_SCHEMAS = {
 }
 
 _BUFFERED_ROWS = 100_000
-_LEAST_HANDED_OVER_ROWS = 5_000
 # Fewer are written again with each reload of a growing run, which would otherwise leave thousands of tiny files.
 _LEAST_SETTLED_ROWS = 20_000
 # The columns by which a question can pass over the files of a large table.
@@ -74,9 +72,6 @@ class Writer:
         self._buffers: dict[str, list[pa.Table]] = defaultdict(list)
         self._buffered: Counter[str] = Counter()  # Rows.
         self._numbers: Counter[str] = Counter()  # Of the next files.
-        # Compression releases the GIL, so it overlaps with the next chunk's arithmetic.
-        self._background = ThreadPoolExecutor(1)
-        self._writing: Future[None] | None = None
 
     def adopt(self, written: Written) -> None:
         for name in written.files:
@@ -108,9 +103,12 @@ class Writer:
         while some := list(islice(rows, _BUFFERED_ROWS // 4)):
             self._buffer(table, _arrow(table, list(zip(*some, strict=True))))
 
-    def write_chunk(self, chunk: int, slices: Columns) -> None:
-        """Several threads may call this at once."""
-        self._store(chunk_file(chunk), _arrow("slices", [slices[name] for name in SCHEMAS["slices"]]))
+    def write_chunk(self, chunk: int, slices: Columns) -> StoredFile:
+        """A fork may do this, so the file counts only once `add_chunk` has been told of it."""
+        return self._store(chunk_file(chunk), _arrow("slices", [slices[name] for name in SCHEMAS["slices"]]))
+
+    def add_chunk(self, chunk: int, file: StoredFile) -> None:
+        self._files[chunk_file(chunk)] = file
 
     def settle(self) -> Written:
         """For a later writer to adopt."""
@@ -122,9 +120,6 @@ class Writer:
         self._write_buffers(0)
         return self._files
 
-    def close(self) -> None:
-        self._background.shutdown()
-
     def _buffer(self, table: str, rows: pa.Table) -> None:
         self._buffers[table].append(rows)
         self._buffered[table] += len(rows)
@@ -134,19 +129,14 @@ class Writer:
     def _write_buffers(self, least_rows: int) -> None:
         for table in [table for table, rows in self._buffered.items() if rows >= least_rows]:
             self._write_buffer(table)
-        self._wait()
 
     def _write_buffer(self, table: str) -> None:
-        self._wait()
         name, rows = f"{table}.{self._numbers[table]}.parquet", pa.concat_tables(self._buffers.pop(table))
         del self._buffered[table]
         self._numbers[table] += 1
-        if len(rows) < _LEAST_HANDED_OVER_ROWS:
-            self._store(name, rows)
-        else:
-            self._writing = self._background.submit(self._store, name, rows)
+        self._files[name] = self._store(name, rows)
 
-    def _store(self, name: str, rows: pa.Table) -> None:
+    def _store(self, name: str, rows: pa.Table) -> StoredFile:
         encodings = _ENCODINGS[name.partition(".")[0]]
         decoded_bytes = rows.get_total_buffer_size()
         stream = pa.BufferOutputStream()
@@ -165,11 +155,7 @@ class Writer:
         ranges = {
             column: _ranges(rows[column].to_numpy()) for column in _RANGED.get(name.partition(".")[0], ())
         }
-        self._files[name] = StoredFile(size, zlib.crc32(data), len(rows), decoded_bytes, ranges)
-
-    def _wait(self) -> None:
-        if self._writing:
-            self._writing.result()
+        return StoredFile(size, zlib.crc32(data), len(rows), decoded_bytes, ranges)
 
 
 def _ranges(values: Array) -> list[tuple[int, int]]:

@@ -17,14 +17,15 @@ DIES_MIDWAY = """
 import os
 from tb_itt_plugin.store.writer import Writer
 def write_chunk(*arguments, write_chunk=Writer.write_chunk, calls=[]):
-    write_chunk(*arguments)
+    file = write_chunk(*arguments)
     calls.append(None)
     if len(calls) == 2:
         try:
             os.mkdir("killed")
         except FileExistsError:
-            return
+            return file
         os.kill(os.getpid(), 9)
+    return file
 Writer.write_chunk = write_chunk
 """
 

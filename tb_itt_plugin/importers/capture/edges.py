@@ -20,7 +20,8 @@ from tb_itt_plugin.model.arrays.parallel import in_order
 from tb_itt_plugin.model.recording import CUT, Edges, Ints, Mask
 
 _PAGE_RECORDS = 256
-_CHECKED_RECORDS = 1 << 17
+# So many are checked at once, in about that time.
+_CHECKED_RECORDS, _BLOCK_S = 1 << 18, 0.002
 
 
 class _Checked(NamedTuple):
@@ -46,7 +47,7 @@ class TaskEdges:
         """
         file, damaged, left_open, nameless = self._file, False, False, losses.nameless_records
         starts = range(max(min(checked, file.count) - 1, 0), file.count, _CHECKED_RECORDS)
-        for block in in_order(self._checked, starts):
+        for block in in_order(self._checked, starts, len(starts) * _BLOCK_S):
             damaged, left_open = damaged or block.is_damaged, block.leaves_open
             losses.nameless_records += block.nameless
             advance(block.records)

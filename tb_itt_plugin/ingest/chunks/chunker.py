@@ -21,14 +21,16 @@ from tb_itt_plugin.ingest.lanes import Lane, Lanes
 from tb_itt_plugin.ingest.pairing import depths_after
 from tb_itt_plugin.ingest.training_loop import TrainingLoop
 from tb_itt_plugin.model.arrays.columns import Columns, concatenate, length
-from tb_itt_plugin.model.arrays.parallel import in_order
+from tb_itt_plugin.model.arrays.parallel import MOST_FORKS, in_turns
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.recording import CUT, Edges, Recording, Track
 from tb_itt_plugin.model.sites import SiteKind
+from tb_itt_plugin.store.cache import StoredFile
 from tb_itt_plugin.store.writer import Writer
 
 # Twice as many are no faster, and leave a long run's heap scattered over more than 512 MB.
 CHUNK_EDGES = 1 << 18
+_EDGE_S = 8e-8  # About, on a fast core.
 _MOST_COLLECTIVES = 300
 _NOTHING_RUNNING = Running(np.array([-1]), np.array([-1], np.int32))
 
@@ -39,7 +41,6 @@ class Position:
 
     time_ns: int = 0
     chunks: int = 0
-    step_call_rows: int = 0
     unfinished: int = 0
     unfinished_in_workers: int = 0  # Among those.
     collectives_ns: tuple[int, ...] = ()
@@ -47,14 +48,13 @@ class Position:
     track_ids: dict[str, int] = field(default_factory=dict)
     track_slices: Counter[int] = field(default_factory=Counter)
     track_rows: Counter[int] = field(default_factory=Counter)
-    sums: RunSums = field(default_factory=RunSums)
 
     def of(self, lane: Lane) -> LaneState:
         return self.lanes.get(lane.key, LaneState())
 
 
 class _Chunk(NamedTuple):
-    """A stretch of time whose edges are paired. The rest of the work on it changes nothing, so any thread may do it."""
+    """A stretch of time whose edges are paired. The rest of the work on it changes nothing, so any fork may do it."""
 
     number: int
     span_ns: tuple[int, int]
@@ -63,6 +63,21 @@ class _Chunk(NamedTuple):
     slices: list[Columns]
     running: dict[str, Running]  # By track.
     kinds: Columns
+
+
+class _Turn(NamedTuple):
+    """What pairing one chunk leaves for the next."""
+
+    position: Position
+    # The paths that each of the last chunks added to the call tree: all that a fork has missed since its own turn.
+    paths: tuple[list[int], ...] = ()
+
+
+class _Done(NamedTuple):
+    number: int
+    edges: int
+    file: StoredFile | None
+    tables: list[tuple[str, Columns | None]]
 
 
 _Tables = Iterator[tuple[str, Columns | None]]
@@ -76,12 +91,14 @@ class Chunker:
         tree: CallTree,
         loop: TrainingLoop,
         position: Position,
+        sums: RunSums,
         writer: Writer,
     ) -> None:
         self._lanes = lanes
         self._tree = tree
         self._loop = loop
         self._position = position
+        self._sums = sums
         self._writer = writer
         self._boundaries = loop.boundaries()
         self._spins = np.array([site.kind is SiteKind.SPIN for site in recording.sites], bool)
@@ -103,19 +120,32 @@ class Chunker:
     ) -> None:
         """`is_last` ends what is still open then. `advance` is told how many edges each chunk took."""
 
-        def chunks() -> Iterator[_Chunk]:
-            while self._position.time_ns < limit_ns:
-                cut_ns = self._next_cut(lanes, limit_ns)
-                yield self._paired(lanes, cut_ns, is_last and cut_ns == limit_ns)
+        def take(last: _Turn) -> tuple[_Turn, _Chunk] | None:
+            self._catch_up(last)
+            if self._position.time_ns >= limit_ns:
+                return None
+            cut_ns, known = self._next_cut(lanes, limit_ns), len(self._tree.paths)
+            chunk = self._paired(lanes, cut_ns, is_last and cut_ns == limit_ns)
+            return _Turn(self._position, (*last.paths, self._tree.paths[known:])[-MOST_FORKS:]), chunk
 
-        for edges, tables in in_order(lambda chunk: (chunk.edges, list(self._tables(chunk))), chunks()):
-            for table, rows in tables:
+        work_s = self.edges_before(lanes, limit_ns) * _EDGE_S
+        for turn, done in in_turns(take, self._finished, _Turn(self._position), work_s):
+            self._catch_up(turn)
+            if done.file:
+                self._writer.add_chunk(done.number, done.file)
+            for table, rows in done.tables:
                 if rows:
                     self._append(table, rows)
-            advance(edges)
+            advance(done.edges)
 
     def stack_lookups(self) -> dict[str, list[tuple[object, ...]]]:
         return self._stacks.lookups(self._position.track_ids) if self._stacks else {}
+
+    def _catch_up(self, turn: _Turn) -> None:
+        if turn.position is not self._position:
+            vars(self._position).update(vars(turn.position))
+            for keys in turn.paths:
+                self._tree.learn(keys)
 
     def _next_cut(self, lanes: list[Lane], limit_ns: int) -> int:
         """Where the next chunk ends: before it grows too large, and between steps if that can be."""
@@ -167,10 +197,10 @@ class Chunker:
         slices["depth"] += lane.row
         step, period = self._loop.lookup(lane.track).at(slices["start_ns"])
 
-        meanings, label = self._tree.meanings, slices["label"]
+        meanings, label, periods = self._tree.meanings, slices["label"], self._loop.periods
         # An epoch can start in the very nanosecond of its first step.
         for row in np.flatnonzero(kinds["is_epoch"].take(slices["node"])):
-            step[row], period[row] = -1, self._loop.period(meanings[label[row]].number, None)
+            step[row], period[row] = -1, periods.get((meanings[label[row]].number, None), period[row])
 
         slices["step"], slices["period"] = step, period
         slices["timed"] = ~(slices["unfinished"] | self._untimed.take(step))
@@ -190,16 +220,21 @@ class Chunker:
             position.collectives_ns = (*position.collectives_ns, *in_turn)[:_MOST_COLLECTIVES]
 
     def _append(self, table: str, rows: Columns) -> None:
-        position = self._position
         if table == "step_calls":
-            all_rows, rows = rows, thinned(rows, position.step_call_rows)
-            position.step_call_rows += length(rows)
+            all_rows, rows = rows, thinned(rows, self._sums.step_call_rows)
+            self._sums.step_call_rows += length(rows)
             self._writer.append("step_parts", step_counts(all_rows, rows))
         self._writer.append(table, rows)
-        position.sums.add(table, rows, self._loop.periods)
+        self._sums.add(table, rows, self._loop.periods)
 
-    def _tables(self, chunk: _Chunk) -> _Tables:
+    def _finished(self, chunk: _Chunk) -> _Done:
         """Writes the chunk's slices, and gives its rows of the other tables."""
+        slices, tables = chunk_tables(concatenate(chunk.slices), chunk.number) if chunk.slices else (None, {})
+        file = self._writer.write_chunk(chunk.number, slices) if slices else None
+        return _Done(chunk.number, chunk.edges, file, [*self._tables_in_time(chunk), *tables.items()])
+
+    def _tables_in_time(self, chunk: _Chunk) -> _Tables:
+        """Those that go by what ran when."""
         pieces: dict[str, StepPieces | None] = {}
         for track in (lane.track for lane in chunk.lanes if lane.row == 0):
             if self._loop.host(track) == track.key:
@@ -210,11 +245,6 @@ class Chunker:
             yield from self._samples(track, chunk)
         if self._stacks:
             yield from self._stacks.tables(chunk.span_ns, chunk.running, pieces, chunk.kinds)
-        if chunk.slices:
-            slices, tables = chunk_tables(concatenate(chunk.slices), chunk.number)
-            if slices:
-                self._writer.write_chunk(chunk.number, slices)
-            yield from tables.items()
 
     def _step_pieces(self, track: Track, chunk: _Chunk) -> StepPieces | None:
         own, tracks = chunk.running.get(track.key, _NOTHING_RUNNING), self._lanes.tracks

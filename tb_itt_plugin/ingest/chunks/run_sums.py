@@ -21,6 +21,7 @@ _PENDING_ROWS = 100_000
 class RunSums:
     """A phase's first period stands for all of its periods."""
 
+    step_call_rows: int = 0  # How many were kept so far.
     # By rollup and, for samples, event.
     _pieces: dict[tuple[str, str | None], tuple[Columns, ...]] = field(default_factory=dict)
 

@@ -1,45 +1,116 @@
-"""Spreads work on arrays over threads. numpy and Arrow release the GIL meanwhile."""
+"""Spreads work over forked processes. Threads would spend their time handing the GIL to one another.
 
+Whatever becomes of a fork, the caller does the work that is left. So it also meets any error itself.
+"""
+
+import ctypes
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
-from typing import TypeVar
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import cycle
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 _Item = TypeVar("_Item")
+_State = TypeVar("_State")
 _Result = TypeVar("_Result")
 
-# Even on two cores, since one is often waiting for the GIL. More would wait for the caller, who hands out the work.
-_THREADS = 3
-_processes = 1
+# More would wait for their turns, and each takes memory.
+MOST_FORKS = 4
+# Forks take a while to start, and their memory is all new pages.
+_LEAST_WORK_S = 0.2
+_PIPE_BYTES = 1 << 20
+_PR_SET_PDEATHSIG = 1
+_sharing = 0
 
 
-def share_cores(processes: int) -> None:
-    """For one of so many that work side by side. Without a core to spare, threads only cost."""
-    global _processes
-    _processes = processes
+def allow_forks(sharing: int = 1) -> None:
+    """For a process that runs only our code, and is one of so many that work side by side."""
+    global _sharing
+    _sharing = sharing
 
 
-def usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(cores // _processes, 1)
+def forkable_cores() -> int:
+    """Forking is safe only on Linux."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
 
 
-def in_order(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
-    """As `map`. The caller's thread takes the items, and stays only a few ahead of the results."""
-    items = iter(items)
-    first = deque(islice(items, min(usable_cores(), 2)))
-    if len(first) < 2:
-        yield from map(work, chain(first, items))
-        return
-    pending = deque[Future[_Result]]()
-    with ThreadPoolExecutor(_THREADS) as pool:
-        while first:
-            pending.append(pool.submit(work, first.popleft()))
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > _THREADS:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+def forks() -> int:
+    """How many this process may have now. A fork would keep the locks that other threads hold."""
+    is_safe = _sharing and threading.active_count() == 1
+    return min(forkable_cores() // _sharing, MOST_FORKS) if is_safe else 0
+
+
+def in_order(work: Callable[[_Item], _Result], items: Sequence[_Item], work_s: float) -> Iterator[_Result]:
+    """As `map`. `work_s` is about how long all of it takes."""
+    turns = in_turns(lambda done: (done + 1, items[done]) if done < len(items) else None, work, 0, work_s)
+    return (result for _, result in turns)
+
+
+def in_turns(
+    take: Callable[[_State], tuple[_State, _Item] | None],
+    work: Callable[[_Item], _Result],
+    state: _State,
+    work_s: float,
+) -> Iterator[tuple[_State, _Result]]:
+    """As `in_order`, where each item is taken from the state that the one before left, until there is none.
+
+    Forks pass the state round, and each works on the item that it took. Nothing else comes back from them.
+    """
+    if work_s >= _LEAST_WORK_S and forks() > 1:
+        with suppress(EOFError, OSError), _ring(take, work, state) as pipes:
+            for pipe in cycle(pipes):
+                state, result = pipe.recv()
+                yield state, result
+    while taken := take(state):
+        state = taken[0]
+        yield state, work(taken[1])
+
+
+@contextmanager
+def _ring(
+    take: Callable[[_State], tuple[_State, _Item] | None], work: Callable[[_Item], object], first: _State
+) -> Iterator[list["Connection"]]:
+    """Gives the pipe of each fork's results. One that ends closes its pipes, and so ends the next."""
+    import fcntl
+    import multiprocessing
+
+    def serve(number: int) -> None:
+        before, after, out = states[number - 1][0], states[number][1], results[number][1]
+        with suppress(BaseException):
+            _become_fork()
+            for end in ends - {before, after, out}:
+                end.close()
+            state = before.recv() if number else first
+            while taken := take(state):
+                after.send(taken[0])
+                out.send((taken[0], work(taken[1])))
+                del taken
+                state = before.recv()
+
+    context = multiprocessing.get_context("fork")
+    states, results = ([context.Pipe(duplex=False) for _ in range(forks())] for _ in range(2))
+    ends, readers = {end for pipe in states + results for end in pipe}, [reader for reader, _ in results]
+    with ExitStack() as stack:
+        for number, reader in enumerate(readers):
+            with suppress(OSError):
+                fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+            fork = context.Process(target=serve, args=(number,), daemon=True)
+            fork.start()
+            stack.callback(fork.join)
+            stack.callback(fork.terminate)
+        for end in ends:
+            stack.callback(end.close) if end in readers else end.close()
+        yield readers
+
+
+def _become_fork() -> None:
+    allow_forks(0)
+    # As an exception, which removes what is half built.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
