@@ -43,10 +43,11 @@ def _search_grid(case: Case) -> list[dict[str, Any]]:
     return sorted(points, key=lambda point: point["step_s"])
 
 
-def _tune(case: Case) -> Any:
+def _tune(case: Case, trials: Path) -> Any:
     command = _words(case, f"{case.flags} --seconds 3600", case.variables)
     with tempfile.TemporaryDirectory(prefix="tb-itt-benchmark-") as cache:
-        done = tb_itt("tune", "--budget", _BUDGET_S, "--format", "json", "--", *command, cache=Path(cache))
+        flags = ("--budget", _BUDGET_S, "--format", "json", "-o", trials)
+        done = tb_itt("tune", *flags, "--", *command, cache=Path(cache))
     return json.loads(done.output) | {"wall_s": done.wall_s}
 
 
@@ -72,7 +73,7 @@ def _kept(file: Path, measure: Callable[[], Any]) -> Any:
 
 def _score(name: str, folder: Path) -> bool:
     case = CASES[name]
-    tuned = _kept(folder / f"{name}.tune.json", lambda: _tune(case))
+    tuned = _kept(folder / f"{name}.tune.json", lambda: _tune(case, folder / f"{name}.trials"))
     grid = _kept(folder / f"{name}.grid.json", lambda: _search_grid(case))
     fresh = _kept(folder / f"{name}.fresh.json", lambda: _measure_afresh(case, grid, tuned))
     times_s = {key: statistics.median(own) for key, own in fresh.items()}

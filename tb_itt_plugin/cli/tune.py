@@ -71,8 +71,7 @@ def _print(outcome: "Outcome") -> None:
             f"{best.change}: {best.speedup:.2f} times as fast ({_interval(best)}) in fresh trials. A step takes "
             f"{quantity(baseline_s / best.speedup, 's')} in place of {quantity(baseline_s, 's')}."
         )
-        # A pipe gets it exactly.
-        print(f"\n  {printable(best.command) if sys.stdout.isatty() else best.command}")
+        print(f"\n  {best.command}")
     texts = {code: [own.text for own in outcome.notices if own.code == code] for code in _IN_THE_ANSWER}
     for title, lines in (
         ("To make the changes of TB_ITT_CHANGES in the program itself", texts["edit"]),

@@ -35,7 +35,7 @@ class Stopper:
         self.steps, self.folder, self._roll = steps, folder, Roll(folder)
         self._first_done_ns: int | None = None
         self._released: float | None = None
-        self._family: dict[int, str | None] = {}  # The identity of each process that was left then.
+        self.family: dict[int, str | None] = {}  # The identity of each process that was left then.
         self._listeners: set[int] = set()
         self._sent: set[tuple[int, int]] = set()
 
@@ -58,7 +58,10 @@ class Stopper:
         while self._released is not None and self._living():
             self.poll(program)
             time.sleep(0.02)
-        return any(pid == program.pid for pid, _ in self._sent)
+        return self.has_signalled(program.pid)
+
+    def has_signalled(self, pid: int) -> bool:
+        return any(own == pid for own, _ in self._sent)
 
     def _are_all_done(self) -> bool:
         entries = self._roll.entries()
@@ -74,7 +77,7 @@ class Stopper:
         )
 
     def _release(self, root: int) -> None:
-        self._family = family_of(root)
+        self.family = family_of(root)
         self._released = time.monotonic()
         # Before the release, or a script would go on to its next command. Under torchrun or mpirun, a
         # shell's death would count as a failure, so only the outermost are ended.
@@ -94,7 +97,7 @@ class Stopper:
                     os.kill(pid, END_SIGNAL)
 
     def _living(self) -> list[int]:
-        return [pid for pid, own in self._family.items() if own == process_identity(pid) and _is_alive(pid)]
+        return [pid for pid, own in self.family.items() if own == process_identity(pid) and _is_alive(pid)]
 
     def _send_once(self, pid: int, number: int) -> None:
         if (pid, number) not in self._sent:

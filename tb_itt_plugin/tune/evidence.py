@@ -1,8 +1,8 @@
-"""What candidates are picked from: a profile of a few steps, and the settings under which they ran."""
+"""What candidates are picked from: the program's own settings, and how its steps went under some set-up."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,8 @@ from tb_itt_plugin.analysis.advice.profile import StepProfile
 from tb_itt_plugin.model.labels import Fact
 from tb_itt_plugin.model.settings import UNSET
 from tb_itt_plugin.runs.selection import Selection
-from tb_itt_plugin.runs.settings import settings_of
 from tb_itt_plugin.runs.steps.calls import denormal_share
-from tb_itt_plugin.tune.changes import Change, Setup, Variables
+from tb_itt_plugin.tune.changes import BASELINE, Change, Setup, Variables
 from tb_itt_plugin.tune.notes import Notes
 
 
@@ -21,7 +20,7 @@ from tb_itt_plugin.tune.notes import Notes
 class Evidence:
     """A share that was not measured is NaN. Those of ops and the optimizer leave out the wait, which may go."""
 
-    settings: Mapping[str, Fact]
+    settings: Mapping[str, Fact]  # The program's own, since each change is a change of those.
     environment: Mapping[str, str]  # That in which the program is started.
     notes: Notes
     step_s: float
@@ -29,32 +28,31 @@ class Evidence:
     cpus: int  # For each rank.
     cores: int  # The same, without a core's second thread.
     op_shares: Mapping[str, float]
+    base: Setup = BASELINE  # That under which the threads, the workers and the times were seen.
+    threads: int | None = None
+    workers: int | None = None
     wait_share: float = math.nan
     optimizer_share: float = math.nan
-    kernel_share: float = math.nan  # Of CPU time.
     core_wait_share: float = math.nan
     page_faults: float = math.nan  # In a step.
     denormal_share: float | None = None  # Of the steps, those that met such numbers.
 
-    @property
-    def threads(self) -> int | None:
-        return self.count("Intra-op threads")
-
-    @property
-    def workers(self) -> int | None:
-        return self.count("Loader workers")
-
     def count(self, label: str) -> int | None:
-        value = self.settings.get(label)
-        return int(value) if isinstance(value, int | float) else None
+        return _count(self.settings, label)
 
-    def threads_in(self, setup: Setup) -> int:
-        change = setup.of("threads")
-        return (change.count if change else self.threads) or self.cores
-
-    def workers_in(self, setup: Setup) -> int:
-        change = setup.of("loader")
-        return (change.count if change else self.workers) or 0
+    def seen_again(self, base: Setup, trial: "Evidence") -> "Evidence":
+        """With what a trial of that set-up showed. Only the profile has ops."""
+        return replace(
+            trial,
+            base=base,
+            settings=self.settings,
+            notes=self.notes,
+            op_shares=self.op_shares,
+            denormal_share=self.denormal_share,
+            # A thread that is bound sees only its own core.
+            cpus=max(self.cpus, trial.cpus),
+            cores=max(self.cores, trial.cores),
+        )
 
     def share_of(self, *words: str) -> float:
         """That of the ops with any of these in their names."""
@@ -94,7 +92,7 @@ def evidence_of(selection: Selection, environment: Mapping[str, str], notes: Not
         op_shares[op.name] = op_shares.get(op.name, 0) + op.time_s / computing_s
     plain = steps["iteration_s"][~steps["has_ops"]]
     return Evidence(
-        settings_of(selection),
+        profile.settings,
         environment,
         notes,
         step_s=float(plain.mean()) if len(plain) else whole_s,
@@ -102,10 +100,16 @@ def evidence_of(selection: Selection, environment: Mapping[str, str], notes: Not
         cpus=cpus,
         cores=max(int(np.fmin(cpus, profile.physical_cores / ranks)), 1),
         op_shares=op_shares,
+        threads=_count(profile.settings, "Intra-op threads"),
+        workers=_count(profile.settings, "Loader workers"),
         wait_share=profile.wait_s / whole_s,
         optimizer_share=profile.mean("optimizer_s") / computing_s,
-        kernel_share=profile.mean("kernel_s") / (profile.cpu_s or math.nan),
         core_wait_share=profile.mean("core_wait_s") / whole_s,
         page_faults=profile.mean("page_faults"),
         denormal_share=denormal_share(selection),
     )
+
+
+def _count(settings: Mapping[str, Fact], label: str) -> int | None:
+    value = settings.get(label)
+    return int(value) if isinstance(value, int | float) else None

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tb_itt_plugin.tune.bench import Trial
 from tb_itt_plugin.tune.changes import BASELINE, Setup
-from tb_itt_plugin.tune.search import Trial
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.text.quantities import counted, quantity
-from tb_itt_plugin.tune.changes import BASELINE, Program, Setup
+from tb_itt_plugin.tune.changes import BASELINE, Candidate, Program, Setup
 from tb_itt_plugin.tune.losses import loss_effect
-from tb_itt_plugin.tune.search import WORTHWHILE, Candidate, Search
-from tb_itt_plugin.tune.statistics import Noise, interval, speedup, typical
+from tb_itt_plugin.tune.search import Search
+from tb_itt_plugin.tune.statistics import WORTHWHILE, Noise, interval, speedup, typical
 
 _BUSY_CORES = 0.25
 
@@ -52,9 +52,9 @@ def outcome_of(search: Search, program: Program) -> Outcome:
         baseline_s = search.times_s(BASELINE, search.fresh)
         notices = [*_remarks(search), *notices]
     elif search.best.changes:
-        notices.append(_unconfirmed(search.best, confirmed, has_failed))
+        notices.append(_unconfirmed(search, has_failed))
     notices += _disturbance(search, search.best if best else BASELINE)
-    if untried := search.untried:
+    if untried := [own for own in search.untried if own.on(BASELINE).changes]:
         notices.append(Notice("untried", f"The time ended before these were tried: {listed(untried)}."))
     elif search.is_cut_short:
         text = "The budget ended the search before all close calls and combinations were tried."
@@ -64,7 +64,7 @@ def outcome_of(search: Search, program: Program) -> Outcome:
 
 
 def listed(candidates: Sequence[Candidate]) -> str:
-    return "; ".join(dict.fromkeys(BASELINE.plus(own.changes).text for own in candidates))
+    return "; ".join(dict.fromkeys(own.on(BASELINE).text for own in candidates))
 
 
 def _remarks(search: Search) -> Iterator[Notice]:
@@ -74,15 +74,19 @@ def _remarks(search: Search) -> Iterator[Notice]:
     for change in search.best.changes:
         if change.caveat:
             yield Notice("side-effect", change.caveat, "info")
-    if any(change.compiles for change in search.best.changes):
+    if search.best.compiles:
         time_s = max(trial.compile_s for trial in search.trials)
         text = f"Compiling took up to {quantity(time_s, 's')} a start, which the speed-up leaves out."
         yield Notice("compile-time", text, "info")
 
 
-def _unconfirmed(setup: Setup, found: tuple[float, tuple[float, float]] | None, has_failed: bool) -> Notice:
+def _unconfirmed(search: Search, has_failed: bool) -> Notice:
+    found = search.confirmation()
+    has_baseline_failed = any(trial.failure for trial in search.fresh if trial.setup == BASELINE)
     if has_failed:
         reason = "it does not work every time"
+    elif found is None and has_baseline_failed:
+        reason = "the program as it is did not work every time, so there were too few trials to confirm it"
     elif found is None:
         reason = "there was no time to confirm it"
     else:
@@ -91,7 +95,7 @@ def _unconfirmed(setup: Setup, found: tuple[float, tuple[float, float]] | None, 
     remedy = " A larger --budget or a quieter machine would settle it." * (
         not has_failed and (found is None or found[0] > WORTHWHILE)
     )
-    return Notice("unconfirmed", f"{setup.text} looked fastest, but {reason}.{remedy}")
+    return Notice("unconfirmed", f"{search.best.text} looked fastest, but {reason}.{remedy}")
 
 
 def _failures(search: Search) -> Iterator[Notice]:

@@ -26,9 +26,9 @@ class Limits:
 
 @dataclass(frozen=True)
 class Ended:
-    status: int | None  # None if it was cut off. Negative for a signal.
+    status: int | None  # None if it was cut off before its last step. Negative for a signal.
     wall_s: float
-    stepping_s: float
+    stepping_s: float  # From its first step to its last.
 
 
 def run_once(
@@ -36,7 +36,7 @@ def run_once(
 ) -> Ended:
     """In a session of its own, so that Ctrl-C comes here alone, and the program cannot read the terminal."""
     start = time.monotonic()
-    first_step = None
+    first_step = last_step = None
     family: dict[int, str | None] = {}
     with output.open("wb") as file:
         try:
@@ -55,7 +55,8 @@ def run_once(
         while child.poll() is None:
             now = time.monotonic()
             first_step = first_step or (now if stopper.has_stepped else None)
-            is_slow = now - (first_step or now) > limits.stepping_s and not stopper.has_reached
+            last_step = last_step or (now if stopper.has_reached else None)
+            is_slow = now - (first_step or now) > limits.stepping_s and not last_step
             if is_slow or now - start > limits.wall_s:
                 break
             # One that leaves the session, as torchrun's ranks do, cannot be found once its parent has gone.
@@ -64,11 +65,12 @@ def run_once(
             stopper.poll(child)
             time.sleep(_POLL_S)
         status, now = child.returncode, time.monotonic()
-        if status is not None and stopper.finish(child):
+        if stopper.has_signalled(child.pid) or (status is None and stopper.has_reached):
             status = 0
     finally:
-        _end_all(child, family)
-    return Ended(status, time.monotonic() - start, now - (first_step or now))
+        # What it leaves behind, such as a logger's service, is not waited for.
+        _end_all(child, family | stopper.family)
+    return Ended(status, time.monotonic() - start, (last_step or now) - (first_step or now))
 
 
 def _end_all(child: "subprocess.Popen[bytes]", family: dict[int, str | None]) -> None:
@@ -97,7 +99,7 @@ def _end_all(child: "subprocess.Popen[bytes]", family: dict[int, str | None]) ->
 def _signals_put_off() -> Iterator[None]:
     """A second Ctrl-C waits. Blocking it would not do: another thread takes it, and Python raises it in this one."""
     came: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
     earlier = {number: signal.signal(number, lambda own, frame: came.append(own)) for number in numbers}
     try:
         yield

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, stdev
 
 Times = Sequence[float]
 
+# A smaller gain is not worth a change, and the whole interval of a confirmed one lies above it.
+WORTHWHILE = 1.02
 # Student's t for an interval of 95%, from one degree of freedom on.
 _T = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23)
 
@@ -42,6 +44,21 @@ def interval(before: Times, after: Times, noise: Noise) -> tuple[float, float] |
     """Of 95%. There is none until some set-up has run twice."""
     if not noise.freedom:
         return None
-    t = _T[noise.freedom - 1] if noise.freedom <= len(_T) else 1.96 + 2.6 / noise.freedom
-    factor = math.exp(t * noise.error(before, after))
+    factor = math.exp(_t(noise.freedom) * noise.error(before, after))
     return speedup(before, after) / factor, speedup(before, after) * factor
+
+
+def paired_interval(before: Times, after: Times) -> tuple[float, float]:
+    """Of 95%, for trials that ran two by two. What the machine did to both of a pair drops out."""
+    logs = [math.log(one / other) for one, other in zip(before, after, strict=True)]
+    factor = math.exp(_t(len(logs) - 1) * stdev(logs) / math.sqrt(len(logs)))
+    return speedup(before, after) / factor, speedup(before, after) * factor
+
+
+def margin(spread: float, pairs: int) -> float:
+    """Half of the interval that so many pairs should give, as a logarithm."""
+    return _t(2 * pairs - 2) * spread * math.sqrt(2 / pairs)
+
+
+def _t(freedom: int) -> float:
+    return _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.6 / freedom

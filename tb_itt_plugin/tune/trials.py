@@ -17,6 +17,7 @@ from tb_itt._for_viewer import TRIAL_VARIABLE
 from tb_itt_plugin.collect.recorded import plan_launch
 from tb_itt_plugin.collect.stopping import stopping_after
 from tb_itt_plugin.logdir import CAPTURES
+from tb_itt_plugin.model.arrays.columns import take
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.settings import ON
 from tb_itt_plugin.model.text.quantities import counted, quantity
@@ -25,11 +26,11 @@ from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import settings_of
 from tb_itt_plugin.runs.steps import StepTimes, selected_steps
 from tb_itt_plugin.runs.steps.machine_load import load_during
+from tb_itt_plugin.tune.bench import OutOfTimeError, Trial
 from tb_itt_plugin.tune.changes import BASELINE, Program, Setup
 from tb_itt_plugin.tune.evidence import Evidence, evidence_of
 from tb_itt_plugin.tune.notes import Notes, read_notes
 from tb_itt_plugin.tune.process import Ended, Limits, run_once
-from tb_itt_plugin.tune.search import OutOfTimeError, Trial
 from tb_itt_plugin.tune.timing import LEAST_STEPS, iteration_s, steps_for_a_trial
 
 _PROFILE_STEPS = 12
@@ -37,7 +38,8 @@ _PROFILE = {"every": 3, "sample_hz": 0, "python_hz": 0, "describe": False}
 # Only the first step has ops, and that is warm-up.
 _TRIAL = _PROFILE | {"every": 2**40}
 # A trial is cut off at this many times its rival's time, with some slack for a busy machine.
-_FAR_SLOWER, _STEPPING_SLACK_S, _START_SLACK_S = 3, 2, 10
+_SLOWER, _STEPPING_SLACK_S = 2, 1
+_HANGING, _START_SLACK_S = 3, 10
 _LAST_LINES = 12
 _OUTPUT = "output.txt"
 _STDIN = "It gets no input, since it is run many times. Give it arguments, or use `sh -c 'python train.py < FILE'`."
@@ -56,7 +58,9 @@ class _Recorded:
         if self.selection is None:
             return None
         rank = int(selected_steps(self.selection, StepTimes)["rank"].min())
-        return selected_steps(replace(self.selection, rank=rank), StepTimes)
+        steps = selected_steps(replace(self.selection, rank=rank), StepTimes)
+        # The last may have been cut short.
+        return steps if self.ended.status == 0 else take(steps, np.arange(len(steps["end_ns"]) - 1))
 
     @property
     def last_lines(self) -> list[str]:
@@ -81,7 +85,9 @@ class Trials:
     ) -> None:
         self._program, self._folder, self._with_losses, self._tell = program, folder, with_losses, tell
         self._budget_s, self._start = budget_s, time.monotonic()
-        self._usual: dict[Setup, Ended] = {}
+        self._timed: dict[Setup, list[tuple[Ended, float]]] = {}  # How each trial ended, and its step.
+        self._startup_s = math.inf  # What the profile took besides its steps.
+        self.evidence: dict[Setup, Evidence] = {}  # From the first trial of each.
         self._compiles = False  # The program as it is.
         self.steps = 0
 
@@ -89,7 +95,7 @@ class Trials:
     def left_s(self) -> float:
         return self._budget_s - (time.monotonic() - self._start)
 
-    def profile(self, steps: int | None) -> Evidence:
+    def profile(self, steps: int | None) -> None:
         """It also settles how many steps a trial makes, unless that is given."""
         self._say("profiling a few steps")
         limits = Limits(self.left_s, stepping_s=self.left_s / 4)
@@ -97,37 +103,47 @@ class Trials:
         self._check(recorded)
         assert recorded.selection is not None
         evidence = evidence_of(recorded.selection, self._program.environment, recorded.notes)
-        startup_s = recorded.ended.wall_s - recorded.ended.stepping_s
+        self.evidence[BASELINE] = evidence
+        self._startup_s = recorded.ended.wall_s - recorded.ended.stepping_s
         epoch_steps = recorded.notes.epoch_steps
-        self.steps = steps or steps_for_a_trial(evidence.step_s, startup_s, epoch_steps, self._budget_s)
-        return evidence
+        self.steps = steps or steps_for_a_trial(evidence.step_s, self._startup_s, epoch_steps, self._budget_s)
 
-    def run(self, setup: Setup, rival: Setup | None, stage: str) -> Trial:
-        limits = Limits(self.left_s)
-        if rival is not None and (self._compiles or any(change.compiles for change in setup.changes)):
-            # Another set-up may miss the compiler's cache, so its rival's time says nothing.
-            limits = Limits(self.left_s / 2)
-        elif rival in self._usual:
-            usual = self._usual[rival]
-            limits = Limits(
-                min(self.left_s, _FAR_SLOWER * usual.wall_s + _START_SLACK_S),
-                _FAR_SLOWER * usual.stepping_s + _STEPPING_SLACK_S,
-            )
-        if self.left_s <= 0:
+    def run(self, setup: Setup, rival: Setup | None, stage: str, kept_s: float = 0) -> Trial:
+        if self.left_s <= kept_s:
             raise OutOfTimeError
+        limits = self._limits(setup, rival)
+        limits = replace(limits, wall_s=min(limits.wall_s, self.left_s - kept_s))
         recorded = self._record(setup.text, setup, self.steps, _TRIAL, limits)
-        if recorded.ended.status is None and self.left_s <= 0:
+        if recorded.ended.status is None and self.left_s <= kept_s:
             raise OutOfTimeError
-        if setup == BASELINE and not self._usual:
+        is_first = setup == BASELINE and not self._timed
+        if is_first:
             self._check(recorded)
-        trial = self._judge(setup, recorded)
-        if setup == BASELINE and not self._usual and trial.failure:
+        trial = self._judge(setup, recorded, rival)
+        if is_first and trial.failure:
             raise InputError(f"With nothing changed, the program {trial.failure.rstrip('.')}.")
         self._compiles |= setup == BASELINE and trial.compile_s > 0
         if trial.step_s is not None:
-            self._usual[setup] = recorded.ended
+            self._learn(setup, recorded, trial.step_s)
         self._say(f"{stage} {setup.text}: {trial.failure or quantity(trial.step_s, 's') + ' a step'}")
         return trial
+
+    def _limits(self, setup: Setup, rival: Setup | None) -> Limits:
+        """One that is run again has no rival, and is cut off only if it seems to hang."""
+        if rival is not None and (self._compiles or setup.compiles):
+            # Another set-up may miss the compiler's cache, so its rival's time says nothing.
+            return Limits(self.left_s / 2)
+        if not (earlier := [ended for ended, _ in self._timed.get(rival or setup, ())]):
+            return Limits(math.inf)
+        stepping_s = _SLOWER * max(own.stepping_s for own in earlier) + _STEPPING_SLACK_S
+        wall_s = _HANGING * max(own.wall_s for own in earlier) + _START_SLACK_S
+        return Limits(wall_s, stepping_s if rival else math.inf)
+
+    def _learn(self, setup: Setup, recorded: _Recorded, step_s: float) -> None:
+        if setup not in self._timed and recorded.selection and (profiled := self.evidence.get(BASELINE)):
+            seen = evidence_of(recorded.selection, self._program.environment, recorded.notes)
+            self.evidence[setup] = profiled.seen_again(setup, seen)
+        self._timed.setdefault(setup, []).append((recorded.ended, step_s))
 
     def _say(self, text: str) -> None:
         self._tell(f"[{self._budget_s - self.left_s:4.0f} of {self._budget_s:g} s] {text}")
@@ -145,8 +161,13 @@ class Trials:
             environment = {name: value for name, value in variables.items() if value is not None}
             ended = run_once(self._program.words, environment, folder / _OUTPUT, stopper, limits)
         selection = None
-        if any((folder / CAPTURES).glob("*")) and (whole := open_selection(folder)).main_phase:
-            selection = replace(whole, phase=whole.main_phase)
+        try:
+            if any((folder / CAPTURES).glob("*")) and (whole := open_selection(folder)).main_phase:
+                selection = replace(whole, phase=whole.main_phase)
+        except InputError:
+            # A process that crashed or was killed early may leave a capture that cannot be read.
+            if ended.status == 0:
+                raise
         return _Recorded(ended, folder, read_notes(folder), selection)
 
     def _new_folder(self, name: str) -> Path:
@@ -190,13 +211,20 @@ class Trials:
             "\n".join([text, *["Its output ended:"][: len(lines)], *(f"  {own}" for own in lines)])
         )
 
-    def _judge(self, setup: Setup, recorded: _Recorded) -> Trial:
+    def _judge(self, setup: Setup, recorded: _Recorded, rival: Setup | None) -> Trial:
         ended, notes, steps = recorded.ended, recorded.notes, recorded.steps
-        trial = Trial(setup, None, ended.wall_s, losses=notes.losses)
+        # One slow start or end must not make the baseline look too costly to try anything.
+        usual_s = self._startup_s + ended.stepping_s if not self._timed else math.inf
+        trial = Trial(
+            setup, None, min(ended.wall_s, usual_s), self._budget_s - self.left_s, losses=notes.losses
+        )
+        step_s = _time_s(recorded.selection, steps, notes) if steps and recorded.selection else None
+        # If its pace explains why it was cut off, it did not hang, and its time stands.
+        is_slow = step_s and rival and step_s > _SLOWER * min(own for _, own in self._timed[rival])
         if ended.status:
             causes = [line for line in recorded.last_lines if re.search(r"\w*(Error|Exception)\b", line)]
             trial.failure = ": ".join([recorded.ending, *(causes or recorded.last_lines)[-1:]])
-        elif ended.status is None:
+        elif ended.status is None and not is_slow:
             made = counted(len(steps["end_ns"]) if steps else 0, "step")
             trial.failure = f"was far slower or hung, and was cut off after {ended.wall_s:.0f} s and {made}"
         elif notes.errors:
@@ -204,7 +232,7 @@ class Trials:
         elif setup.is_numeric and not np.isfinite(notes.losses).all():
             trial.failure = "gave a loss that is not finite"
         elif steps and recorded.selection:
-            trial.step_s = _time_s(recorded.selection, steps, notes)
+            trial.step_s = step_s
             trial.compile_s = float(np.nansum(steps["compile_s"]))
             others = load_during(recorded.selection.run, steps)["other_cores"]
             trial.other_cores = float(np.nanmean(others)) if np.isfinite(others).any() else None

@@ -12,10 +12,10 @@ from tb_itt._for_viewer import folder_obstacle, run_folder
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.text.quantities import counted
 from tb_itt_plugin.tune.candidates import candidates_for
-from tb_itt_plugin.tune.changes import Program
+from tb_itt_plugin.tune.changes import BASELINE, Candidate, Program, Setup
 from tb_itt_plugin.tune.evidence import Evidence
 from tb_itt_plugin.tune.outcome import Outcome, listed, outcome_of
-from tb_itt_plugin.tune.search import Candidate, Search
+from tb_itt_plugin.tune.search import Search
 from tb_itt_plugin.tune.timing import LEAST_STEPS
 from tb_itt_plugin.tune.trials import Trials
 
@@ -52,11 +52,18 @@ def tune(
             tempfile.TemporaryDirectory(prefix="tb-itt-", ignore_cleanup_errors=True)
         )
         trials = Trials(program, run_folder(folder), budget_s, allow_numeric, tell)
-        evidence = trials.profile(steps)
-        proposed = candidates_for(evidence)
-        withheld = [own for own in proposed if not allow_numeric and any(c.is_numeric for c in own.changes)]
-        search = Search(trials, [own for own in proposed if own not in withheld])
-        tell(f"{counted(len(search.candidates), 'candidate')}, in trials of {trials.steps:,} steps.")
+        trials.profile(steps)
+
+        def propose(base: Setup) -> list[Candidate]:
+            proposed = candidates_for(trials.evidence[base])
+            return [own for own in proposed if allow_numeric or not own.on(BASELINE).is_numeric]
+
+        search = Search(trials, propose)
+        tell(
+            f"{counted(len(search.untried), 'candidate')} to begin with, in trials of {trials.steps:,} steps."
+        )
+        evidence = trials.evidence[BASELINE]
+        withheld = [own for own in candidates_for(evidence) if own not in search.untried]
         notices = list(_left_out(evidence, withheld))
         try:
             search.run()
@@ -83,7 +90,8 @@ def _left_out(evidence: Evidence, withheld: Sequence[Candidate]) -> Iterator[Not
 @contextmanager
 def _ending_as_ctrl_c() -> Iterator[None]:
     """A trial has a session of its own, so it would outlive us. Under `nohup`, a hang-up stays ignored."""
-    numbers = [own for own in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(own) is signal.SIG_DFL]
+    ending = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+    numbers = [own for own in ending if signal.getsignal(own) is signal.SIG_DFL]
     for number in numbers:
         signal.signal(number, signal.default_int_handler)
     try:

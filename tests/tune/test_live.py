@@ -13,6 +13,7 @@ import pytest
 from tb_itt._for_viewer import TRIAL_VARIABLE, process_identity
 from tb_itt_plugin.cli import main
 from tb_itt_plugin.tune import process
+from tb_itt_plugin.tune.bench import OutOfTimeError
 from tb_itt_plugin.tune.changes import BASELINE, Change, Program
 from tb_itt_plugin.tune.notes import Loader, read_notes
 from tb_itt_plugin.tune.trials import Trials
@@ -61,6 +62,12 @@ with tb_itt.profile("unused") as prof:
         time.sleep(0.001)
         if "CRASH" in os.environ:
             raise MemoryError("too large")
+        if "SLOW" in os.environ:
+            time.sleep(0.05)
+        if "HELPER" in os.environ and number == 1:
+            deaf = subprocess.Popen(["sh", "-c", "trap '' TERM; exec sleep 600"], start_new_session=True)
+            with open("pids", "w") as file:
+                print(deaf.pid, file=file)
         if "HANG" in os.environ and number == 1:
             apart = subprocess.Popen(["sleep", "600"], start_new_session=True)
             with open("pids.tmp", "w") as file:
@@ -82,7 +89,7 @@ def test_the_printed_command_overrides_what_the_program_sets(tmp_path):
         "channels_last": True,
     }
     line = Program.of([sys.executable, "train.py"]).shell_line(
-        BASELINE.plus([Change("", "", {}, None, overrides)])
+        BASELINE.plus([Change("knob", "text", overrides=overrides)])
     )
     trial = {TRIAL_VARIABLE: json.dumps({"notes": str(tmp_path), "losses": True})}
     seen = json.loads(subprocess.check_output(line, shell=True, cwd=tmp_path, env=os.environ | trial))
@@ -114,14 +121,49 @@ def _are_gone(folder):
 def test_a_crash_and_a_hang_are_a_trials_result(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("tb_itt_plugin.tune.trials._STEPPING_SLACK_S", 0.5)
-    trials = Trials(Program.of([sys.executable, "-c", MARKED]), tmp_path / "trials", 800, False, print)
-    trials.steps = 8
+    trials = _trials(tmp_path, 8)
     assert trials.run(BASELINE, None, "trying").step_s >= 0.001
-    crash, hang = (BASELINE.plus([Change(name, name, {name: "1"})]) for name in ("CRASH", "HANG"))
+    crash, hang = _with("CRASH"), _with("HANG")
     assert trials.run(crash, None, "trying").failure == "failed with status 1: MemoryError: too large"
     assert "cut off" in trials.run(hang, BASELINE, "trying").failure
     # On a crowded machine, it may be cut off before it has hung.
     assert not (tmp_path / "pids").exists() or _are_gone(tmp_path)
+
+
+def _trials(folder, steps):
+    trials = Trials(Program.of([sys.executable, "-c", MARKED]), folder / "trials", 800, False, print)
+    trials.steps = steps
+    return trials
+
+
+def _with(name):
+    return BASELINE.plus([Change(name, name, {name: "1"})])
+
+
+def test_a_slow_trial_is_cut_off_and_still_timed(tmp_path, monkeypatch):
+    trials = _trials(tmp_path, 8)
+    trials.run(BASELINE, None, "trying")
+    trials.steps = 10**5
+    trial = trials.run(_with("SLOW"), BASELINE, "trying")
+    assert trial.failure is None and trial.step_s >= 0.05
+
+
+def test_a_hang_in_a_repeat_is_cut_off_and_the_kept_time_is_not_spent(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tb_itt_plugin.tune.trials._START_SLACK_S", 0)
+    trials = _trials(tmp_path, 8)
+    trials.run(BASELINE, None, "trying")
+    monkeypatch.setenv("HANG", "1")
+    assert "cut off" in trials.run(BASELINE, None, "confirming").failure
+    with pytest.raises(OutOfTimeError):
+        trials.run(_with("HANG"), None, "trying", kept_s=trials.left_s - 0.05)
+
+
+def test_what_a_trial_leaves_behind_is_ended_and_not_waited_for(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tb_itt_plugin.collect.stopping._FOLLOWING_S", 600)
+    assert _trials(tmp_path, 8).run(_with("HELPER"), None, "trying").step_s >= 0.001
+    assert _are_gone(tmp_path)
 
 
 def test_a_second_ctrl_c_waits_until_the_trial_has_gone(monkeypatch):

@@ -6,11 +6,13 @@ import random
 import numpy as np
 import pytest
 
-from tb_itt_plugin.tune.changes import BASELINE, Change, Program
+from tb_itt_plugin.tune.bench import OutOfTimeError, Trial
+from tb_itt_plugin.tune.changes import BASELINE, Candidate, Change, Program
 from tb_itt_plugin.tune.outcome import outcome_of
-from tb_itt_plugin.tune.search import Candidate, OutOfTimeError, Search, Trial
-from tb_itt_plugin.tune.statistics import Noise, interval
+from tb_itt_plugin.tune.search import Search
+from tb_itt_plugin.tune.statistics import Noise, interval, paired_interval
 from tb_itt_plugin.tune.timing import iteration_s, steps_for_a_trial
+from tests.tune.simulation import BAD, GOOD, Machine, won_back
 
 PROGRAM = Program.of(["python", "train.py"])
 TRIAL_S = 5
@@ -25,20 +27,20 @@ class FakeBench:
         self.time_s, self.noise, self.left_s, self.fields = time_s, noise, budget_s, fields
         self.random, self.log = random.Random(seed), []
 
-    def run(self, setup, rival, stage):
+    def run(self, setup, rival, stage, kept_s=0):
         self.left_s -= TRIAL_S
         if self.left_s < 0:
             raise OutOfTimeError
         self.log.append((stage, setup.text))
-        time_s = self.time_s(setup.variables, stage)
+        time_s, times_s = self.time_s(setup.variables, stage), (TRIAL_S, TRIAL_S * len(self.log))
         if time_s is None:
-            return Trial(setup, None, TRIAL_S, "failed with status 1")
+            return Trial(setup, None, *times_s, "failed with status 1")
         fields = {name: value(setup) for name, value in self.fields.items()}
-        return Trial(setup, time_s * math.exp(self.random.gauss(0, self.noise)), TRIAL_S, **fields)
+        return Trial(setup, time_s * math.exp(self.random.gauss(0, self.noise)), *times_s, **fields)
 
 
-def tuned(bench, *candidates):
-    search = Search(bench, candidates)
+def tuned(bench, *candidates, propose=None):
+    search = Search(bench, propose or (lambda base: candidates))
     search.run()
     return outcome_of(search, PROGRAM)
 
@@ -64,6 +66,35 @@ def test_gains_combine_and_a_loser_is_tried_again_beside_a_winner():
     assert outcome.best.interval[0] < 2.5 < outcome.best.interval[1]
     assert outcome.baseline_step_s == pytest.approx(1, rel=0.03)
     assert outcome.trials[-1].change == "T=1" and outcome.trials[-1].interval[1] < 1
+
+
+def test_a_cost_that_another_hid_is_tried_again_once_that_has_gone():
+    def time_s(own, stage):
+        return max(1 if "W" in own else 20, 1 if "A" in own else 10)
+
+    bench = FakeBench(time_s, budget_s=12 * TRIAL_S)
+    idle = [candidate(f"K{number}") for number in range(8)]
+    outcome = tuned(bench, candidate("A", promise=0.6), candidate("W", promise=0.4), *idle)
+    assert bench.log[1] == ("trying", "A=1") and outcome.best.change == "A=1 + W=1"
+
+
+def test_the_candidates_come_from_the_best_set_up_so_far():
+    def propose(base):
+        return [candidate("W" if base.of("M") else "M")]
+
+    bench = FakeBench(lambda own, stage: 0.5 ** len(own))
+    assert tuned(bench, propose=propose).best.change == "M=1 + W=1"
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_most_of_the_best_saving_is_won_back_on_a_noisy_machine(name):
+    shares = [won_back(BAD[name], Machine(BAD[name], seed).tuned()) for seed in range(20)]
+    assert sum(share >= 0.9 for share in shares) >= 16
+    assert won_back(BAD[name], Machine(BAD[name], 0, is_noisy=False).tuned()) >= 0.9
+
+
+def test_a_noisy_machine_gives_no_claim_for_a_good_program():
+    assert {Machine(GOOD, seed).tuned() for seed in range(40)} == {BASELINE}
 
 
 def test_a_remedy_is_dropped_once_its_cause_has_gone():
@@ -127,6 +158,17 @@ def test_an_interval_holds_the_truth_19_times_in_20():
     assert interval([2], [1], Noise().with_groups([[2], [1]])) is None
 
 
+def test_a_paired_interval_holds_the_truth_19_times_in_20_however_the_machine_drifts():
+    draw, held = random.Random(0), 0
+    for _ in range(2000):
+        slowness = [draw.choice((1, 2)) for _ in range(5)]
+        low, high = paired_interval(
+            *([time_s * own * draw.lognormvariate(0, 0.02) for own in slowness] for time_s in (2, 1))
+        )
+        held += 1.7 < low < 2 < high
+    assert 1870 < held < 1930
+
+
 def test_a_crash_is_reported_and_the_search_goes_on():
     bench = FakeBench(lambda own, stage: None if "BAD" in own else 0.5 if own else 1)
     outcome = tuned(bench, candidate("BAD", promise=1), candidate("M"))
@@ -139,6 +181,25 @@ def test_a_winner_that_crashes_later_is_not_offered():
     bench = FakeBench(lambda own, stage: 1 if not own else None if len(bench.log) > 6 else 0.5)
     outcome = tuned(bench, candidate("M"))
     assert outcome.best is None and "not work every time" in notices(outcome)["unconfirmed"]
+
+
+def test_a_set_up_that_crashes_later_gives_way_to_the_next_best():
+    def time_s(own, stage):
+        if "FLAKY" not in own:
+            return 0.5 if own else 1
+        return None if sum("FLAKY" in text for _, text in bench.log) > 1 else 0.47
+
+    bench = FakeBench(time_s)
+    assert tuned(bench, candidate("M", promise=0.5), candidate("FLAKY")).best.change == "M=1"
+
+
+def test_a_baseline_that_crashes_once_does_not_end_the_confirming():
+    def time_s(own, stage):
+        return 0.5 if own else None if bench.log.count(("confirming", "baseline")) == 1 else 1
+
+    bench = FakeBench(time_s)
+    outcome = tuned(bench, candidate("M"))
+    assert outcome.best.change == "M=1" and "With baseline" in notices(outcome)["trial-failed"]
 
 
 def test_no_larger_move_follows_one_that_was_slower():
@@ -182,7 +243,7 @@ def test_an_interrupted_search_has_an_outcome():
             raise KeyboardInterrupt
         return 0.5 if own else 1
 
-    search = Search(FakeBench(time_s, noise=0), [candidate("M")])
+    search = Search(FakeBench(time_s, noise=0), lambda base: [candidate("M")])
     with pytest.raises(KeyboardInterrupt):
         search.run()
     outcome = outcome_of(search, PROGRAM)

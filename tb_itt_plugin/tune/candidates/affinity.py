@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterator
 
 from tb_itt_plugin.tune.candidates.threads import with_threads
-from tb_itt_plugin.tune.changes import Change
+from tb_itt_plugin.tune.changes import Candidate, Change
 from tb_itt_plugin.tune.evidence import Evidence
-from tb_itt_plugin.tune.search import Candidate
 
 _BINDING = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY", "KMP_HW_SUBSET")
 
@@ -24,12 +23,9 @@ def propose(evidence: Evidence) -> Iterator[Candidate]:
         freed = Change("affinity", f"all {len(ours)} CPUs", overrides={"cpus": ours}, edit=edit)
         cores = min(len(ours), evidence.count("Physical cores") or len(ours))
         yield Candidate((freed,), promise=0.5)
-        yield Candidate((freed, with_threads(evidence, cores)), promise=0.49)
+        yield Candidate((freed, *with_threads(evidence, cores)), promise=0.49)
         return
     binding = {"OMP_PROC_BIND": "close", "OMP_PLACES": "cores"}
     # A forked worker would inherit the main thread's one core.
-    yield Candidate(
-        (evidence.of_variables("affinity", binding, shares_cores=True),),
-        promise=0.01,
-        suits=lambda setup: evidence.threads_in(setup) > 1 and not evidence.workers_in(setup),
-    )
+    if (evidence.threads or evidence.cores) > 1 and not evidence.workers:
+        yield Candidate((evidence.of_variables("binding", binding, shares_cores=True),), promise=0.01)

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from tb_itt_plugin.model.settings import OFF
-from tb_itt_plugin.tune.changes import Change
+from tb_itt_plugin.tune.changes import Candidate, Change
 from tb_itt_plugin.tune.evidence import Evidence
-from tb_itt_plugin.tune.search import Candidate
 
 
 def propose(evidence: Evidence) -> Iterator[Candidate]:

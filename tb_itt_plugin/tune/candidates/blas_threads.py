@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from tb_itt_plugin.tune.changes import Candidate
 from tb_itt_plugin.tune.evidence import Evidence
-from tb_itt_plugin.tune.search import Candidate
 
 _CROWDED = 0.15  # Of an iteration, in waiting for a core.
 

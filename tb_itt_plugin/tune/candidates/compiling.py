@@ -1,11 +1,10 @@
-"""torch.compile. Its trials take longest, so it comes last."""
+"""torch.compile, unless steps do little but wait for data."""
 
 from collections.abc import Iterator
 
 from tb_itt_plugin.model.settings import NONE
-from tb_itt_plugin.tune.changes import Change
+from tb_itt_plugin.tune.changes import Candidate, Change
 from tb_itt_plugin.tune.evidence import Evidence
-from tb_itt_plugin.tune.search import Candidate
 
 
 def propose(evidence: Evidence) -> Iterator[Candidate]:
@@ -18,4 +17,4 @@ def propose(evidence: Evidence) -> Iterator[Candidate]:
             is_numeric=True,
             compiles=True,
         )
-        yield Candidate((change,), promise=0)
+        yield Candidate((change,), promise=0.2)

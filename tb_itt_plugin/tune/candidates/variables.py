@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from tb_itt_plugin.tune.changes import Candidate
 from tb_itt_plugin.tune.evidence import Evidence
-from tb_itt_plugin.tune.search import Candidate
 
 _GROUPS = {
     "instruction set": "ATEN_CPU_CAPABILITY ONEDNN_MAX_CPU_ISA DNNL_MAX_CPU_ISA MKL_ENABLE_INSTRUCTIONS MKL_CBWR",
