@@ -1,8 +1,6 @@
 """The `tb-itt` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
-import atexit
-import gc
 import io
 import os
 import sys
@@ -10,32 +8,12 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from tb_itt_plugin.model.notices import CacheDamagedError, InputError
+from tb_itt_plugin.model.own_process import tune_process
 from tb_itt_plugin.model.text.printable import printable
 
 COMMANDS = ("run", "summary", "runs", "view", "import_", "top", "diff", "tune", "export", "ingest", "doctor")
 # They only read, and answer at the end.
 _ANSWERING = ("top", "diff", "summary", "export")
-
-
-class _WithoutExtras:
-    """pyarrow imports pandas and its clients for clouds if it can, which takes longer than reading a small run."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name in ("pandas", "pyarrow._azurefs", "pyarrow._gcsfs", "pyarrow._hdfs", "pyarrow._s3fs"):
-            raise ModuleNotFoundError(f"This command does not use {name}.", name=name)
-
-
-def tune_process() -> None:
-    """For one that answers a question and ends."""
-    from tb_itt_plugin.model.arrays.parallel import allow_forks
-
-    allow_forks()
-    sys.meta_path.insert(0, _WithoutExtras())
-    # Its threads would spin beside ours as numpy loads, with no matrices to multiply.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # It makes many objects and few cycles.
-    gc.set_threshold(2_000_000)
-    atexit.register(gc.freeze)
 
 
 def program() -> int:

@@ -17,8 +17,9 @@ from pathlib import Path
 from tb_itt_plugin.logdir import CAPTURES
 
 _HELPER = """
-import sys, tb_itt_plugin.cli
-tb_itt_plugin.cli.tune_process()
+import sys
+from tb_itt_plugin.model.own_process import tune_process
+tune_process()
 from tb_itt_plugin.cli.last_launch import main
 main(*sys.argv[1:])
 """

@@ -22,13 +22,17 @@ class Capture:
     checkpoint: Checkpoint | None = None
 
 
+def keep_freed_memory() -> None:
+    """glibc does, once it has freed a block this large. Else every chunk's arrays are new pages."""
+    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
+
+
 def open_capture(source: Source, progress: Progress, earlier: Capture | None = None) -> Capture:
     """`earlier` is the same source as it was last opened; if it has only grown, ingest carries on from there."""
-    if entry := cache.find(source):
+    if entry := cache.find(source) or cache.awaited(source):
         return earlier if earlier and earlier.entry.folder == entry.folder else Capture(source, entry)
 
-    # Once it has freed a block this large, glibc keeps what is freed. Else every chunk's arrays are new pages.
-    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
+    keep_freed_memory()
     read = 0.0
 
     def reading(fraction: float) -> None:
@@ -42,7 +46,7 @@ def open_capture(source: Source, progress: Progress, earlier: Capture | None = N
         earlier = None
     resumed = earlier.checkpoint if earlier else None
     try:
-        if resumed and resumed.read_on:
+        if resumed and resumed.read_on and source.growing:
             recording = resumed.read_on(resumed.position.time_ns, reading)
         else:
             recording = importers.read(source, reading)

@@ -22,12 +22,19 @@ _SOURCE_S, _BYTES_A_SECOND = 0.04, 120e6
 # Less is read before a process has started and made up for that.
 _LEAST_HELPED_S = 0.8
 _MOST_SHARE_OF_A_FORK = 0.3
-_PROGRAM = f"import tb_itt_plugin.cli as cli; cli.tune_process(); import {__name__} as own; own.main()"
+_PROGRAM = f"""
+from tb_itt_plugin.model.own_process import tune_process
+tune_process()
+from {__name__} import main
+main()
+"""
 
 
 def read_ahead(sources: Sequence[Source], progress: Progress) -> None:
     # The opener keeps a checkpoint of one that grows.
-    work_s = {own: _work_s(own) for own in sources if not (own.growing or cache.has(own))}
+    work_s = {
+        own: _work_s(own) for own in sources if not (own.growing or cache.has(own) or cache.awaited(own))
+    }
     if forks() > 1 and len(work_s) > 1:
         _read_all(work_s, progress)
     elif not forks() and forkable_cores() > 1 and sum(work_s.values()) >= _LEAST_HELPED_S:

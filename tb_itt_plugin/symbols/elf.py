@@ -1,14 +1,12 @@
 """A shared library's functions and bytes."""
 
 import os
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import compress, count, repeat
-from operator import add, ne
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+import numpy as np
 from elftools.common.exceptions import ELFError
 from elftools.common.utils import struct_parse
 from elftools.elf.elffile import ELFFile
@@ -51,13 +49,13 @@ class Library:
         """In order. torch has half a million symbols, too many to parse one by one, so they are sifted as words."""
         sections = self._sections
         table = next((own for kind in _SYMBOL_TABLES for own in sections if own.sh_type == kind), None)
-        if table is None or table["sh_entsize"] != 24 or table.sh_link >= len(sections):
+        if not offsets or table is None or table["sh_entsize"] != 24 or table.sh_link >= len(sections):
             return []
         strings = sections[table.sh_link].sh_offset
         found = {}
         for at in range(0, min(table["sh_size"], self._size), 24 * _SYMBOLS_A_PIECE):
             piece = self._bytes_at(table["sh_offset"] + at, min(24 * _SYMBOLS_A_PIECE, table["sh_size"] - at))
-            for head, start, size in _symbols_holding(offsets, memoryview(piece)[: len(piece) // 24 * 24]):
+            for head, start, size in _symbols_holding(offsets, piece):
                 if head >> 32 & 0xF in _FUNCTION_TYPES:
                     text = self._bytes_at(strings + (head & 0xFFFFFFFF), _LONGEST_SYMBOL)
                     found[start] = Function(start, size, text.partition(b"\0")[0].decode(errors="replace"))
@@ -74,18 +72,16 @@ class Library:
         return self._file.read(min(size, self._size - position))
 
 
-def _symbols_holding(offsets: Sequence[int], table: memoryview) -> list[memoryview]:
-    """The three words of each. No Python code runs for the others."""
-    words, quarters = table.cast("Q"), table.cast("H")
-    # First by the second 16 bits of the start and of the size: those near an offset, and those that are large.
-    regions = {((offset >> 16) - back) & 0xFFFF for offset in offsets for back in (0, 1)}
-    near = compress(count(), map(regions.__contains__, quarters[5::12]))
-    rows = sorted({*near, *compress(count(), quarters[9::12])})
-    starts, sizes = (list(map(words[field::3].__getitem__, rows)) for field in (1, 2))
-    before_start, before_end = (
-        map(bisect_left, repeat(offsets), own) for own in (starts, map(add, starts, sizes))
+def _symbols_holding(offsets: Sequence[int], table: bytes) -> list[list[int]]:
+    """The three words of each."""
+    symbols, places = (
+        np.frombuffer(table, "<u8", len(table) // 24 * 3).reshape(-1, 3),
+        np.array(offsets, "<u8"),
     )
-    return [words[3 * row : 3 * row + 3] for row in compress(rows, map(ne, before_start, before_end))]
+    starts = symbols[:, 1]
+    following = places.take(np.searchsorted(places, starts), mode="clip")
+    holding: list[list[int]] = symbols[(following - starts < symbols[:, 2]) & (starts <= following)].tolist()
+    return holding
 
 
 @contextmanager

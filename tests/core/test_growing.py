@@ -8,6 +8,7 @@ from benchmarks.replay import replay
 from tb_itt_plugin.importers.capture.samples import SampleRecords
 from tb_itt_plugin.ingest import pipeline, training_loop
 from tb_itt_plugin.ingest.chunks import chunker, run_sums
+from tb_itt_plugin.model.recording import Track
 from tb_itt_plugin.runs.paths import sources_at
 from tb_itt_plugin.runs.run import RunFolder
 from tb_itt_plugin.runs.selection import Selection
@@ -101,3 +102,15 @@ def test_the_sums_over_a_run_are_those_of_its_epochs(folder_of, monkeypatch):
     ):
         assert_frame_equal(by_phase(f"run_{name}", *how), by_phase(name, *how))
     assert 0 < run.database.count("run_calls") < run.database.count("calls") / 4
+
+
+def test_a_thread_that_had_only_samples_may_come_to_have_tasks(folder_of):
+    def with_pool(size, keys):
+        recording = streamed(EDGES[:size], growing=True)
+        recording.tracks[:0] = [Track(key, 1, tid, key, "python") for tid, key in enumerate(keys, 2)]
+        return recording
+
+    folder = folder_of(with_pool(200, ["2+sampled", "3+sampled"]))
+    run = folder_of(with_pool(400, ["2-1", "3-2"]), earlier=folder).run()
+    assert run.database.table("tracks")["track"].tolist() == [0, 1, 2]
+    assert len(frames(run).slices()) > 200

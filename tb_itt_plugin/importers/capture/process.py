@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -142,7 +142,14 @@ class ProcessReader:
                 )
         home = self._threads.get(self._home_tid)
         if home and isinstance(home.slices, TaskEdges) and not self._is_worker:
-            marks = {each.key: each.value for each in readings if each.key in MARKS}
+            readings = [each for each in readings if each.key in MARKS]
+            if recording.growing:
+                # The last step may have only some of its marks yet.
+                steps = min((len(each.value) for each in readings), default=0) * (len(readings) == len(MARKS))
+                readings = [
+                    replace(own, time_ns=own.time_ns[:steps], value=own.value[:steps]) for own in readings
+                ]
+            marks = {each.key: each.value for each in readings if len(each.value)}
             home.slices, states, notices = describe_steps(
                 reading.capture, home.slices, marks, reading.label_numbers
             )

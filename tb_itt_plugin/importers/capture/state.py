@@ -44,17 +44,23 @@ def process_folders(capture: Path) -> list[Path]:
 
 
 def status_of(capture: Path, journal: Journal, control: Control | None) -> Status:
-    # On a full disk the journal gets no end, but the control block is already there.
-    if journal.end_ns is not None or (control and not control.is_open and (capture / "labels").exists()):
+    if journal.end_ns is not None:
         return Status.CLOSED
-    start = journal.start
-    if start is None:
-        return Status.SILENT
 
     from tb_itt._for_viewer import process_identity, process_space
 
-    if start.process_space is not None and start.process_space == process_space():
-        return Status.RUNNING if process_identity(start.pid) == start.process else Status.KILLED
+    start = journal.start
+    is_here = start and start.process_space is not None and start.process_space == process_space()
+    is_alive = start and is_here and process_identity(start.pid) == start.process
+    # On a full disk the journal gets no end. Otherwise that comes last, after the sampled code has been named.
+    if control and not control.is_open and (capture / "labels").exists():
+        return (
+            Status.RUNNING if is_alive and not (control.problems or journal.damaged_lines) else Status.CLOSED
+        )
+    if start is None:
+        return Status.SILENT
+    if is_here:
+        return Status.RUNNING if is_alive else Status.KILLED
     silent_ns = time.time_ns() - start.unix_ns - (_last_record_ns(capture, start) - start.time_ns)
     return Status.RUNNING if silent_ns < SILENCE_S * 10**9 else Status.SILENT
 
