@@ -5,6 +5,7 @@ An opener that must not fork, such as TensorBoard or a notebook, starts a proces
 
 import os
 import pickle
+import select
 import subprocess
 import sys
 import tempfile
@@ -19,8 +20,8 @@ from tb_itt_plugin.store import cache
 
 # Roughly what a source takes, however small, and for its size.
 _SOURCE_S, _BYTES_A_SECOND = 0.04, 120e6
-# Less is read before a process has started and made up for that.
-_LEAST_HELPED_S = 0.8
+# How long a helper takes to start, and the least work for which it makes up for that.
+_START_S, _LEAST_HELPED_S = 0.2, 0.8
 _MOST_SHARE_OF_A_FORK = 0.3
 _PROGRAM = f"""
 from tb_itt_plugin.model.own_process import tune_process
@@ -49,10 +50,14 @@ def _work_s(source: Source) -> float:
     return _SOURCE_S
 
 
+def _largest_first(work_s: dict[Source, float]) -> list[Source]:
+    """Taking turns, each fork then gets about as much."""
+    return sorted(work_s, key=lambda own: -work_s[own])
+
+
 def _read_all(work_s: dict[Source, float], progress: Progress) -> None:
     total_s, done_s = sum(work_s.values()), 0.0
-    # The largest first, so that each fork gets about as much.
-    waiting = sorted(work_s, key=lambda own: -work_s[own])
+    waiting = _largest_first(work_s)
     # Such a one would keep a core busy long after the others, so the cores share its chunks instead.
     while waiting and work_s[waiting[0]] > total_s * _MOST_SHARE_OF_A_FORK:
         own_s = work_s[waiting[0]]
@@ -76,7 +81,13 @@ def _in_helper(work_s: dict[Source, float], progress: Progress) -> None:
         with subprocess.Popen(
             command, stdin=task, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         ) as helper:
-            for line in helper.stdout or ():
+            assert helper.stdout
+            # It takes a while to start, and comes to the smallest last.
+            for source in [own for own in _largest_first(work_s) if work_s[own] < _START_S][::-1]:
+                if select.select([helper.stdout], [], [], 0)[0]:
+                    break
+                _read(source)
+            for line in helper.stdout:
                 progress(float(line))
 
 
@@ -89,6 +100,7 @@ def main() -> None:
         except OSError:
             sys.exit()
 
+    tell(0)
     _read_all(pickle.load(sys.stdin.buffer), tell)
     # The opener is waiting, and taking the libraries apart is slow.
     os._exit(0)

@@ -145,6 +145,7 @@ def test_helpers_fill_the_cache_for_the_opener(run, monkeypatch, forking, may_fo
         forking()
     else:
         monkeypatch.setattr(importers, "read", None)
+        monkeypatch.setattr(helpers, "_START_S", 0)
     told = []
     helpers.read_ahead(sources_at(run), told.append)
 

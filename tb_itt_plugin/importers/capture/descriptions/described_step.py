@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
@@ -69,20 +70,22 @@ def labels_with_facts(
     """Takes the described step's records: their places among `labels`, negative for an end, and their positions."""
     lines = np.searchsorted([position for position, _ in description.lines], positions, side="right") - 1
     # Ranks, and launches of one program, describe the same step in numbers of their own. Here they get the same.
-    numbers: dict[int, int] = {END: END}
-    own_edges = [numbers.setdefault(number, len(numbers) - 1) for number in edges.clip(END).tolist()]
+    numbers = list(dict.fromkeys(edges[edges >= 0].tolist()))
+    # END and CUT index from the back.
+    own_numbers = np.full(len(labels) + 2, END)
+    own_numbers[numbers] = np.arange(len(numbers))
+    own_edges = own_numbers[edges].tolist()
     texts = list(map(msgspec.json.encode, description.calls))
     calls: dict[bytes, int] = {}
-    ops = [
-        (calls.setdefault(texts[call], len(calls)), parent, number)
-        for call, parent, number in description.ops
-    ]
+    used = dict.fromkeys(map(itemgetter(0), description.ops))
+    own_calls = {call: calls.setdefault(texts[call], len(calls)) for call in used}
+    ops = [(own_calls[call], parent, number) for call, parent, number in description.ops]
     distinct = dict(zip(texts, description.calls, strict=True))
     sources = [*(source for _, source in description.lines), None]
     step = _Step(
         [distinct[text] for text in calls], ops, description.origins, sources, own_edges, lines.tolist()
     )
-    return _described(step, tuple(labels[number] for number in numbers if number != END))
+    return _described(step, tuple(labels[number] for number in numbers))
 
 
 @cached(LRUCache(8), lambda step, labels: (msgspec.msgpack.encode(step), labels), threading.Lock())

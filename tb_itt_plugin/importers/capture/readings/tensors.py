@@ -1,6 +1,7 @@
 """The storages of each described step, with the module, op and line that made them."""
 
 from collections import defaultdict
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -39,7 +40,7 @@ def tensor_blocks(capture: Path, edges: EdgeStream, numbers: dict[Label, int], l
         if not (0 <= step.first_record < step.end_record <= len(edges)):
             continue
         own = edges.read(step.first_record, step.end_record)
-        known, places = _calls(own.label.tolist(), list(numbers))
+        known, places = _calls(own.label.astype(np.int32).tobytes(), tuple(numbers))
         if not (step.ops and (first := _edge_of(step.ops[0], known)) >= 0):
             continue
         # The times are from the first op's start, on torch's own clock.
@@ -69,8 +70,10 @@ def _edge_of(op: tuple[str, int], known: dict[str, list[int]]) -> int:
     return edges[op[1]] if 0 <= op[1] < len(edges) else -1
 
 
-def _calls(edges: list[int], labels: list[Label]) -> tuple[dict[str, list[int]], dict[int, _Place]]:
+@lru_cache(8)  # Ranks run the same step.
+def _calls(packed_edges: bytes, labels: tuple[Label, ...]) -> tuple[dict[str, list[int]], dict[int, _Place]]:
     """The edges at which the ops of each name begin, and each one's place."""
+    edges = np.frombuffer(packed_edges, np.int32).tolist()
     texts = {
         number: {key: fact for key, fact in labels[number].facts if isinstance(fact, str)}
         for number in set(edges)
