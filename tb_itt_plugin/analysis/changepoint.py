@@ -14,6 +14,14 @@ def best_split(levels: Array) -> int:
     return int(np.argmax(left_sums**2 / (left * (len(levels) - left)))) + 1
 
 
+def median(values: Array) -> float:
+    """As numpy's, whose checks take ten times as long as sorting a few hundred values."""
+    ordered = np.sort(values)
+    if not len(ordered) or np.isnan(ordered[-1]):
+        return np.nan
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
 def robust_spread(values: Array) -> float:
     """A standard deviation that a few outliers do not move."""
-    return _SIGMAS_PER_MAD * float(np.median(np.abs(values - np.median(values))))
+    return _SIGMAS_PER_MAD * median(np.abs(values - median(values)))

@@ -1,18 +1,18 @@
 """A run narrowed by epoch, phase, rank and step."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tb_itt_plugin.model.arrays.columns import Columns, length
+from tb_itt_plugin.model.arrays.columns import Columns, concatenate, length
 from tb_itt_plugin.model.machine import Machine
 from tb_itt_plugin.model.notices import InputError
 from tb_itt_plugin.model.recording import Ids, Ints, Mask, Roofs
 from tb_itt_plugin.runs.one_step import OneStep
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.step_table import step_table
-from tb_itt_plugin.store.database import narrowed
+from tb_itt_plugin.store.database import empty, narrowed
 from tb_itt_plugin.store.remembering import RESULTS, Memory
 
 # The same over all epochs, so that a table of a whole run costs no more than one of an epoch.
@@ -88,7 +88,7 @@ class Selection:
 
     def steps(self, *names: str) -> Columns:
         """These columns of the selected steps, in time order."""
-        steps, rows = step_table(self.run), self.step_rows()
+        steps, rows = step_table(self.run, *names), self.step_rows()
         found = {name: steps[name][rows] for name in names}
         if self.step is not None and "has_calls" in found:
             found["has_calls"] = np.ones(length(found), bool)
@@ -98,8 +98,10 @@ class Selection:
     def one_step(self) -> OneStep | None:
         return None if self.step is None else self._one_step()
 
-    def rollup(self, name: str, by_epoch: bool = False, **wanted: Mask) -> Columns:
-        """The selected rows of `calls`, `durations` or `sample_calls`.
+    def rollup(
+        self, name: str, by_epoch: bool = False, columns: Sequence[str] = (), /, **wanted: Mask
+    ) -> Columns:
+        """The selected rows of `calls`, `durations` or `sample_calls`, as `Database.select` gives them.
 
         Unless an epoch is selected or they are asked for `by_epoch`, only the phase of their period counts.
         """
@@ -108,16 +110,19 @@ class Selection:
         if one_step := self.one_step:
             return narrowed(one_step.rollup(name), **wanted)
         return self.run.database.select(
-            name if by_epoch or self.epoch is not None else _SUMMED[name], **wanted
+            name if by_epoch or self.epoch is not None else _SUMMED[name], columns, **wanted
         )
 
-    def step_calls(self, steps: Ids) -> Columns:
+    def step_calls(self, steps: Ids, *columns: str) -> Columns:
         """The calls that were kept of the steps with these ids."""
+        return concatenate(list(self.step_calls_in_pieces(steps, *columns)) or [empty("step_calls")])
+
+    def step_calls_in_pieces(self, steps: Ids, *columns: str) -> Iterator[Columns]:
         wanted = np.zeros(self.run.database.count("steps"), bool)
         wanted[steps] = True
         if one_step := self.one_step:
-            return narrowed(one_step.rollup("step_calls"), step=wanted)
-        return self.run.database.select("step_calls", step=wanted)
+            return iter([narrowed(one_step.rollup("step_calls"), step=wanted)])
+        return self.run.database.pieces("step_calls", columns, step=wanted)
 
     @RESULTS
     def _one_step(self) -> OneStep:

@@ -95,6 +95,7 @@ def setting_spans(selection: Selection) -> dict[str, list[SettingSpan]]:
     return dict(spans)
 
 
+@RESULTS
 def _stretches(selection: Selection, by_batch_size: bool = False) -> list[_Stretch]:
     """A batch size is its epoch's commonest, since a last batch that is short is no change."""
     run, found = selection.run, list[_Stretch]()

@@ -1,13 +1,14 @@
 """All that is known of each of a run's steps: its parts, its readings, the gap after it, and whether it is timed."""
 
+from collections import defaultdict
+from itertools import pairwise
 from typing import Literal, cast
 
 import numpy as np
 
-from tb_itt_plugin.model.arrays.columns import Array, Columns, Groups, length, take
+from tb_itt_plugin.model.arrays.columns import Array, Columns, Groups, changes, length, take
 from tb_itt_plugin.model.metrics.catalogue import METRICS, STEP_READINGS
 from tb_itt_plugin.model.recording import Floats, Ids, Ints, Mask
-from tb_itt_plugin.model.tables import COMPUTE_PARTS
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.store.remembering import TABLES
 
@@ -15,60 +16,94 @@ from tb_itt_plugin.store.remembering import TABLES
 _NEARLY_ALL = 0.75
 
 
+def step_table(run: Run, *names: str) -> Columns:
+    """In time order. `Steps` in steps.py explains the columns. What is unknown is NaN.
+
+    A step's parts and readings are there only if they are among `names`.
+    """
+    steps = _paced(run)
+    return steps | {name: _measured(run, name) for name in names if name not in steps}
+
+
 @TABLES
-def step_table(run: Run) -> Columns:
-    """In time order. `Steps` in steps.py explains the columns. What is unknown is NaN."""
+def _paced(run: Run) -> Columns:
+    """When each step ran, for how long, and whether that counts."""
     stored = run.database.table("steps")
-    rank = run.database.table("tracks")["rank"][stored["track"]]
-    steps = stored | {"rank": rank} | take(cast(Columns, run.periods), stored["period"])
-    steps |= _parts(run) | {key: reading(run, key, METRICS[key].per_step or "sum") for key in STEP_READINGS}
+    steps = stored | {"rank": run.database.table("tracks")["rank"].take(stored["track"])}
     steps["input"] = np.full(length(stored), -1, np.int32)
     inputs = run.database.table("step_inputs")
     steps["input"][inputs["step"][inputs["step"] >= 0]] = inputs["input"][inputs["step"] >= 0]
     said_ops = reading(run, "has_ops")
-    steps["has_ops"] = np.where(np.isnan(said_ops), steps.pop("ops"), said_ops) > 0
-    steps["has_calls"], steps["is_described"] = steps.pop("call_rows") > 0, reading(run, "untimed") > 0
+    is_unsaid = np.isnan(said_ops)
+    steps["has_ops"] = (np.where(is_unsaid, _part(run, "ops"), said_ops) if is_unsaid.any() else said_ops) > 0
+    steps["is_described"] = reading(run, "untimed") > 0
     steps["compile_ns"] = np.minimum(_compiling_ns(run), stored["total_ns"])
-    steps["total_ns"] = stored["total_ns"] - np.nan_to_num(steps["compile_ns"]).astype(np.int64)
-    steps["wait_ns"] = stored["wait_ns"].astype(float)
     if not (np.diff(stored["start_ns"]) > 0).all():
-        steps = take(steps, np.lexsort((rank, stored["start_ns"])))
+        steps = take(steps, np.lexsort((steps["rank"], stored["start_ns"])))
+    steps |= take(cast(Columns, run.periods), steps["period"].astype(np.intp))
+    has_compiled = ~np.isnan(steps["compile_ns"])
+    steps["total_ns"] = steps["total_ns"] - np.where(has_compiled, steps["compile_ns"], 0).astype(np.int64)
+    steps["wait_ns"] = steps["wait_ns"].astype(float)
 
     phases = Groups(steps["rank"], steps["phase_id"])
     steps["number"] = np.empty(length(steps), np.int64)
     for rows in phases.members():
         steps["number"][rows] = np.arange(len(rows))
-    is_plain = ~(steps["unfinished"] | steps["is_described"]) & np.isnan(steps["compile_ns"])
+    is_plain = ~(steps["unfinished"] | steps["is_described"] | has_compiled)
     # A phase's only step is better than none.
     steps["timed"] = is_plain | ~(steps["unfinished"] | phases.spread(phases.any(is_plain)))
     steps |= _gaps(steps, run.database.table("asides"))
     steps |= _usual_gaps(steps, phases)
 
-    for name in (*COMPUTE_PARTS, "blocked", "compile", "gap", "usual_gap", "between", "total", "wait"):
+    for name in ("compile", "gap", "usual_gap", "between", "total", "wait"):
         steps[f"{name}_s"] = steps[f"{name}_ns"] / 1e9
-    for name in (*COMPUTE_PARTS, "blocked", "gap", "usual_gap", "wait"):
+    for name in ("gap", "usual_gap", "wait"):
         del steps[f"{name}_ns"]
     steps["iteration_s"] = (steps["total_ns"] + steps["between_ns"]) / 1e9
-    steps["cpu_s"] = steps["user_s"] + steps["kernel_s"]
     for values in steps.values():
         values.flags.writeable = False
     return steps
 
 
 @TABLES
+def _measured(run: Run, name: str) -> Array:
+    """In time order."""
+    if name == "cpu_s":
+        values = reading(run, "user_s", "sum") + reading(run, "kernel_s", "sum")
+    elif name in STEP_READINGS:
+        values = reading(run, name, METRICS[name].per_step or "sum")
+    elif name == "has_calls":
+        values = _part(run, "call_rows") > 0
+    else:
+        values = _part(run, f"{name.removesuffix('_s')}_ns") / 1e9
+    values = values.take(_paced(run)["step"])
+    values.flags.writeable = False
+    return values
+
+
+@TABLES
 def reading(run: Run, key: str, combine: Literal["sum", "max"] = "max") -> Floats:
     """Indexed by step. NaN where there is none."""
     readings, count = run.database.table("step_readings"), run.database.count("steps")
-    rows = np.flatnonzero(readings["key"] == run.database.code(key))
-    if not len(rows):
+    if not (stretches := _stretches_of_readings(run).get(run.database.code(key))):
         return np.full(count, np.nan)
-    steps, values = readings["step"].take(rows).astype(np.intp), readings["value"].take(rows)
+    steps = np.concatenate([readings["step"][own] for own in stretches], dtype=np.intp)
+    values = np.concatenate([readings["value"][own] for own in stretches])
     # The last place takes those outside any step.
-    found, is_read = np.full(count + 1, 0 if combine == "sum" else -np.inf, float), np.zeros(count + 1, bool)
+    found = np.full(count + 1, np.nan)
+    found[steps] = 0 if combine == "sum" else -np.inf
     with np.errstate(invalid="ignore"):
         (np.add if combine == "sum" else np.maximum).at(found, steps, values)
-    is_read[steps] = True
-    return np.where(is_read, found, np.nan)[:-1]
+    return found[:-1]
+
+
+@TABLES
+def _stretches_of_readings(run: Run) -> dict[int, list[slice]]:
+    """By key. They are written one key after another."""
+    keys, found = run.database.table("step_readings")["key"], defaultdict(list)
+    for start, stop in pairwise([*np.flatnonzero(changes(keys)).tolist(), len(keys)]):
+        found[int(keys[start])].append(slice(start, stop))
+    return found
 
 
 def by_step(run: Run, name: str, otherwise: object) -> Array:
@@ -86,9 +121,10 @@ def _sums(rows: Ids | Ints, values: Ints, count: int) -> Ints:
     return sums[:-1]
 
 
-def _parts(run: Run) -> Columns:
-    parts, count = run.database.table("step_parts"), run.database.count("steps")
-    return {name: _sums(parts["step"], values, count) for name, values in parts.items() if name != "step"}
+def _part(run: Run, name: str) -> Ints:
+    """A column of `step_parts`, indexed by step."""
+    parts = run.database.table("step_parts")
+    return _sums(parts["step"], parts[name], run.database.count("steps"))
 
 
 def _compiling_ns(run: Run) -> Floats:

@@ -86,7 +86,8 @@ def find(source: Source) -> Entry | None:
         info, files = msgspec.json.decode(text, type=tuple[CaptureInfo, dict[str, StoredFile]])
         # Of a long run's many files only the first are looked at. `read` checks each when it is needed.
         is_cut = any(
-            (folder / name).stat().st_size != files[name].size for name in islice(files, _MOST_SIZED)
+            os.stat(f"{folder}/{name}").st_size != files[name].size  # noqa: PTH116
+            for name in islice(files, _MOST_SIZED)
         )
         if is_cut or not files.keys() <= set(os.listdir(folder)):  # noqa: PTH208
             return None

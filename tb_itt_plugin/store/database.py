@@ -1,14 +1,22 @@
 """The captures of one launch as one set of tables of arrays. A table is decoded when it is first asked for."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 
 from tb_itt_plugin.model.arrays.columns import Columns, Groups, concatenate, take
 from tb_itt_plugin.model.recording import Mask
 from tb_itt_plugin.model.tables import ID_COLUMNS, SCHEMAS
-from tb_itt_plugin.store.placement import IDENTITIES, Numbering, PlacedCapture, Placement
+from tb_itt_plugin.store.placement import (
+    CODED,
+    IDENTITIES,
+    Numbering,
+    PlacedCapture,
+    Placement,
+    StoredCapture,
+)
 from tb_itt_plugin.store.remembering import FILES, TABLES, Memory
 
 # Takes a stored table's name and contents.
@@ -31,8 +39,9 @@ class Database:
         self.memory, self._edit = Memory(), edit
         self.words: list[str | None] = []
         self._naming = threading.Lock()
-        numbering = Numbering()
-        self._captures = [PlacedCapture(placement, numbering) for placement in placements]
+        stored = list(map(StoredCapture, placements))
+        numbering = Numbering(stored)
+        self._captures = [PlacedCapture(own, numbering, place) for place, own in enumerate(stored)]
         self._chunks = [(capture, chunk) for capture in self._captures for chunk in range(capture.chunks)]
 
     def code(self, word: str | None) -> int:
@@ -56,16 +65,22 @@ class Database:
             values.flags.writeable = False
         return table
 
-    def select(self, name: str, **wanted: Mask) -> Columns:
-        """The rows whose ids are wanted. Each mask is indexed by a column's values, which are never -1."""
+    def select(self, name: str, columns: Sequence[str] = (), /, **wanted: Mask) -> Columns:
+        """The rows whose ids are wanted. Each mask is indexed by a column's values, which are never -1.
+
+        If `columns` are given, only those and the masks' are certain to be there.
+        """
+        return _joined(name, list(self.pieces(name, columns, **wanted)))
+
+    def pieces(self, name: str, columns: Sequence[str] = (), /, **wanted: Mask) -> Iterator[Columns]:
+        """As `select`, with each file of a large table decoded only when its turn comes."""
         if self.count(name) <= _MOST_ROWS_AT_ONCE:
-            return narrowed(self.table(name), **wanted)
-        pieces = [
-            narrowed(self._file(place, file), **wanted)
-            for place, capture in enumerate(self._captures)
-            for file in capture.files_with(name, wanted)
-        ]
-        return _joined(name, pieces)
+            yield narrowed(self.table(name), **wanted)
+            return
+        names, masks = (*columns, *wanted) if columns else (), _narrowing(wanted)
+        for place, capture in enumerate(self._captures):
+            for file in capture.files_with(name, masks):
+                yield _masked(self._file(place, file, names), masks)
 
     @FILES
     def chunk(self, chunk: int) -> Columns:
@@ -78,18 +93,28 @@ class Database:
         return np.repeat(having, [capture.chunks for capture in self._captures])
 
     @FILES
-    def _file(self, capture: int, file: str) -> Columns:
-        return self._captures[capture].read(file, self.code)
+    def _file(self, capture: int, file: str, names: tuple[str, ...]) -> Columns:
+        return self._captures[capture].read(file, self.code, names)
 
 
 def narrowed(table: Columns, **wanted: Mask) -> Columns:
-    masks = [mask.take(table[name]) for name, mask in wanted.items() if not mask.all()]
-    return take(table, np.flatnonzero(np.logical_and.reduce(masks))) if masks else table
+    return _masked(table, _narrowing(wanted))
+
+
+def _narrowing(wanted: dict[str, Mask]) -> dict[str, Mask]:
+    return {name: mask for name, mask in wanted.items() if not mask.all()}
+
+
+def _masked(table: Columns, masks: dict[str, Mask]) -> Columns:
+    if not masks:
+        return table
+    is_wanted = reduce(np.logical_and, (mask.take(table[name]) for name, mask in masks.items()))
+    return table if is_wanted.all() else take(table, np.flatnonzero(is_wanted))
 
 
 def empty(name: str) -> Columns:
     return {column: np.empty(0, _TYPES.get(kind, kind)) for column, kind in SCHEMAS[name].items()} | {
-        column: np.empty(0, np.int32) for column in PlacedCapture.CODED.get(name, ())
+        column: np.empty(0, np.int32) for column in CODED.get(name, ())
     }
 
 

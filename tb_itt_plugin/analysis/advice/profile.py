@@ -10,7 +10,7 @@ import numpy as np
 
 from tb_itt_plugin.analysis.python.parts import Lead, OpenedPart, PartOpener
 from tb_itt_plugin.analysis.steps.wall_clock import ClockPart
-from tb_itt_plugin.model.arrays.columns import Array, column, take
+from tb_itt_plugin.model.arrays.columns import Array, column, lazily, take
 from tb_itt_plugin.model.labels import SERVING_PHASE
 from tb_itt_plugin.model.metrics.catalogue import STEP_READINGS
 from tb_itt_plugin.model.text.quantities import quantity
@@ -65,7 +65,7 @@ class StepProfile:
     def __init__(self, selection: Selection) -> None:
         steps = cast(Steps, {**selected_steps(selection, Steps, *STEP_READINGS), **likely_clocks(selection)})
         self.selection, self.all_steps = selection, steps
-        self.steps = take(steps, steps["timed"] & (steps["number"] > 0) & (steps["total_s"] > 0))
+        self.steps = take(lazily(steps), steps["timed"] & (steps["number"] > 0) & (steps["total_s"] > 0))
         self.step_s = self.mean("total_s")
         # A server is idle between requests.
         self.between_s = 0 if selection.phase == SERVING_PHASE else self.mean("between_s")

@@ -1,11 +1,12 @@
 """Chooses the steps to compare: phase with phase, warm-up set aside, and like with like."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from tb_itt_plugin.model.arrays.columns import concatenate, length, take
+from tb_itt_plugin.model.arrays.columns import concatenate, lazily, length, take
 from tb_itt_plugin.model.labels import SERVING_PHASE
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.runs.selection import Selection
@@ -61,10 +62,12 @@ class Phase:
         count = sum(length(pair.after) for pair in self.pairs)
         return [(pair, length(pair.after) / count) for pair in self.pairs]
 
-    @property
+    @cached_property
     def all_steps(self) -> Pair:
         """In time order."""
-        sides = map(concatenate, zip(*self.pairs, strict=True))
+        if len(self.pairs) == 1:
+            return self.pairs[0]
+        sides = (lazily(concatenate(own)) for own in zip(*self.pairs, strict=True))
         return Pair(*(take(steps, np.argsort(steps["start_ns"], kind="stable")) for steps in sides))
 
     def swapped(self) -> "Phase":
@@ -154,7 +157,7 @@ def iterations(selection: Selection) -> Steps:
     # A loader without workers runs on the stepping thread, whose wait for a core is measured.
     workers = {span.value for span in setting_spans(selection).get("Loader workers", ())}
     is_alone = (steps["phase"] == selection.main_phase) & (workers == {0})
-    return cast(Steps, own | {"worker_wait_s": np.where(is_alone, 0, steps["wait_s"])})
+    return lazily(cast(Steps, own | {"worker_wait_s": np.where(is_alone, 0, steps["wait_s"])}))
 
 
 def _step_and_others(one: Selection, own: Steps, rest: Selection, others: Steps) -> Phase:

@@ -8,7 +8,7 @@ import numpy as np
 from tb_itt_plugin.analysis.steps.percentiles import percentiles
 from tb_itt_plugin.analysis.steps.wall_clock import WallClock, wall_clock
 from tb_itt_plugin.analysis.tables.table import elapsed_s
-from tb_itt_plugin.model.arrays.columns import Array, Groups, column, first_maximum, length, take
+from tb_itt_plugin.model.arrays.columns import Array, Groups, column, first_maximum, lazily, length, take
 from tb_itt_plugin.model.labels import SERVING_PHASE
 from tb_itt_plugin.model.recording import Ints
 from tb_itt_plugin.model.spans import Span
@@ -135,7 +135,7 @@ def by_epoch(steps: StepTimes) -> list[tuple[int | None, StepTimes]]:
     """Steps outside any epoch come last."""
     epochs, index = np.unique(steps["epoch"], return_inverse=True)
     rows = np.split(np.argsort(index, kind="stable"), np.cumsum(Groups(index).sizes)[:-1])
-    return [(epoch, take(steps, own)) for epoch, own in zip(whole_numbers(epochs), rows, strict=True)]
+    return [(epoch, take(lazily(steps), own)) for epoch, own in zip(whole_numbers(epochs), rows, strict=True)]
 
 
 def step_statistics(steps: StepTimes) -> StepStatistics:
@@ -145,7 +145,8 @@ def step_statistics(steps: StepTimes) -> StepStatistics:
     result.described_steps = int(steps["is_described"].sum())
     result.compiling_steps = int(np.isfinite(steps["compile_s"]).sum())
     result.compile_s = float(np.nansum(steps["compile_s"]))
-    timed = steps if steps["timed"].all() else take(steps, steps["timed"])
+    steps = lazily(steps)
+    timed = take(steps, steps["timed"])
     result.timed_steps = length(timed)
     if not length(timed):
         return result

@@ -9,6 +9,7 @@ from tb_itt_plugin.analysis.compare.result import plain
 from tb_itt_plugin.model.text.quantities import quantity
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import StepTimes, selected_steps
+from tb_itt_plugin.store.remembering import RESULTS
 
 _LEAST_LATENESS = 0.1  # Of a step.
 _LEAST_SHARE_OF_STEPS = 0.7
@@ -47,12 +48,16 @@ def rank_balance(selection: Selection) -> Balance:
     phase = selection.main_phase
     if phase is None or len(selection.run.ranks) < 2:
         return Balance()
-    selection = replace(selection, phase=phase, rank=None, step=None)
+    return _balance(replace(selection, phase=phase, rank=None, step=None), phase)
+
+
+@RESULTS
+def _balance(selection: Selection, phase: str) -> Balance:
     steps = selected_steps(selection, StepTimes)
     ranks, column = np.unique(steps["rank"], return_inverse=True)
     numbers, row = np.unique(steps["number"], return_inverse=True)
     times_s = np.full((3, len(numbers), len(ranks)), np.nan)
-    usable = steps["timed"] & steps["has_ops"] & (steps["number"] > 0)
+    usable = np.flatnonzero(steps["timed"] & steps["has_ops"] & (steps["number"] > 0))
     own_s = (steps["total_s"], np.nan_to_num(steps["wait_s"]), steps["communication_s"])
     times_s[:, row[usable], column[usable]] = [values[usable] for values in own_s]
     total_s, data_s, collective_s = times_s[:, np.isfinite(times_s[0]).all(axis=1)]

@@ -288,14 +288,18 @@ class _Split:
 
     def _described_s(self, chosen: Mask, in_steps: Asides) -> float:
         steps, other_s, excess_s = self._steps, self._in_steps["other"], 0.0
-        for row in np.flatnonzero(chosen & steps["is_described"]):
-            usual = (steps["phase"] == steps["phase"][row]) & steps["has_ops"] & ~steps["is_described"]
-            marked = take(
-                in_steps, (in_steps["step"] == steps["step"][row]) & np.isin(in_steps["aside"], _MARKED)
-            )
-            if usual.any():
-                marked_s = (marked["end_ns"] - marked["start_ns"]).sum() / 1e9
-                excess_s += max(float(other_s[row] - marked_s - np.median(other_s[usual])), 0)
+        marked, described = (
+            take(in_steps, np.isin(in_steps["aside"], _MARKED)),
+            chosen & steps["is_described"],
+        )
+        marked_ns = np.bincount(
+            marked["step"], marked["end_ns"] - marked["start_ns"], steps["step"].max(initial=0) + 1
+        )
+        for phase in dict.fromkeys(steps["phase"][described]):
+            own = steps["phase"] == phase
+            if (usual := own & steps["has_ops"] & ~steps["is_described"]).any():
+                unmarked_s = other_s[own & described] - marked_ns[steps["step"][own & described]] / 1e9
+                excess_s += float((unmarked_s - np.median(other_s[usual])).clip(0).sum())
         return excess_s * self._scale
 
 

@@ -1,6 +1,6 @@
 """Tables as dictionaries of equally long numpy arrays, and grouping over them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -15,7 +15,59 @@ AnyColumns = Mapping[str, Any]
 Typed = TypeVar("Typed", bound=AnyColumns)
 
 
+class _Lazy(Mapping[str, Array]):
+    """Tables side by side, each with its rows that count, or None for all. A later one hides an earlier's columns."""
+
+    def __init__(self, *layers: tuple[AnyColumns, Array | None]) -> None:
+        self._layers = layers
+        self._copied: Columns = {}
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._copied:
+            for table, rows in reversed(self._layers):
+                if name in table:
+                    self._copied[name] = table[name] if rows is None else table[name][rows]
+                    break
+        return self._copied[name]
+
+    def __contains__(self, name: object) -> bool:
+        return any(name in table for table, _ in self._layers)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({name: None for table, _ in self._layers for name in table})
+
+    def __len__(self) -> int:
+        return len([*iter(self)])
+
+    def __or__(self, others: AnyColumns) -> "_Lazy":
+        return _Lazy(*self._layers, (others, None))
+
+    @property
+    def length(self) -> int:
+        table, rows = self._layers[0]
+        return length(table) if rows is None else len(rows)
+
+    def taken(self, rows: Array | slice) -> "_Lazy":
+        if isinstance(rows, slice):
+            rows = np.arange(self.length)[rows]
+        elif rows.dtype == bool:
+            if rows.all():
+                return self
+            rows = np.flatnonzero(rows)
+        return _Lazy(*((table, rows if own is None else own[rows]) for table, own in self._layers))
+
+
+def lazily(columns: Typed) -> Typed:
+    """For a wide table that is narrowed again and again: `take` then copies a column only when it is read.
+
+    Columns are replaced with `|`, and never changed in place.
+    """
+    return columns if type(columns) is _Lazy else cast(Typed, _Lazy((columns, None)))
+
+
 def take(columns: Typed, rows: Array | slice) -> Typed:
+    if type(columns) is _Lazy:
+        return cast(Typed, columns.taken(rows))
     return cast(Typed, {name: values[rows] for name, values in columns.items()})
 
 
@@ -27,7 +79,7 @@ def concatenate(tables: Sequence[Typed]) -> Typed:
 
 
 def length(columns: AnyColumns) -> int:
-    return len(next(iter(columns.values())))
+    return columns.length if type(columns) is _Lazy else len(next(iter(columns.values())))
 
 
 def column(columns: AnyColumns, name: str) -> Array:

@@ -132,7 +132,7 @@ def loader_workers(selection: Selection) -> int:
     """The most that one rank had in one epoch."""
     own, epochs = threads(selection.run), selection.run.periods["epoch"]
     calls = selection.rollup(
-        "calls", by_epoch=True, track=own["in_loader_worker"], period=np.isfinite(epochs)
+        "calls", True, ["period"], track=own["in_loader_worker"], period=np.isfinite(epochs)
     )
     rank, epoch = own["rank"][calls["track"]], epochs[calls["period"]].astype(np.int64)
     workers = Groups(epoch, own["process_id"][calls["track"]]).rows

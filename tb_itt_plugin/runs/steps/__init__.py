@@ -110,7 +110,7 @@ def selected_steps(selection: Selection, table: type[Typed], *others: str) -> Ty
 
 def slowest_steps(selection: Selection) -> list[Step]:
     """All of them, the slowest first, compiling included."""
-    steps = selection.steps(*step_table(selection.run))
+    steps = selection.steps(*step_table(selection.run), "cpu_s", *STEP_READINGS)
     steps = take(steps, np.argsort(-_elapsed_ns(steps), kind="stable"))
     places = (steps[name].tolist() for name in ("begin_ns", "end_ns", "track", "depth"))
     readings = zip(*(nullable(steps[key]) for key in STEP_READINGS), strict=True)

@@ -51,24 +51,24 @@ def mean_readings(selection: Selection) -> dict[str, float | None]:
 
 
 def in_steps(selection: Selection, steps: Steps) -> Calls:
-    calls, row_of = (
-        selection.step_calls(steps["step"]),
-        np.zeros(selection.run.database.count("steps"), np.int64),
-    )
+    calls = selection.step_calls(steps["step"], "track", "node", "count", "self_ns")
+    row_of = np.zeros(selection.run.database.count("steps"), np.int64)
     row_of[steps["step"]] = np.arange(length(steps))
     calls = calls | {"row": row_of[calls["step"]], "self_s": calls["self_ns"] / 1e9}
     return Calls(steps, typed(StepCalls, calls, rows=calls["track"] == steps["track"][calls["row"]]))
 
 
 def epoch_rests(selection: Selection) -> Gaps | None:
-    run, steps = selection.run, step_table(selection.run)
+    run, steps = selection.run, step_table(selection.run, *Steps.__annotations__)
     # What follows a described step is mostly its aftermath.
     is_aftermath = ~steps["timed"] & steps["has_gap"] & ~steps["is_interrupted"]
     steps_ns = steps["total_ns"] + np.nan_to_num(steps["compile_ns"]).astype(np.int64)
     steps_ns += np.where(is_aftermath, steps["programs_gap_ns"], steps["between_ns"])
     inside_ns, counts = (_by_epoch(run, steps, own) for own in (steps_ns, np.ones_like(steps_ns)))
     is_ours = has_role(run, "overhead") & run.paths["outermost"]
-    calls = Selection(run).rollup("calls", True, node=is_ours, period=run.periods["phase_id"] < 0)
+    calls = Selection(run).rollup(
+        "calls", True, ["total_ns"], node=is_ours, period=run.periods["phase_id"] < 0
+    )
     ours_ns = _by_epoch(run, calls, calls["total_ns"])
 
     tasks = selected_epochs(selection)

@@ -24,7 +24,7 @@ def likely_clocks(selection: Selection) -> Columns:
 
 @TABLES
 def _likely_clocks(run: Run) -> Columns:
-    steps = step_table(run)
+    steps = step_table(run, *_CLOCKS)
     is_read = np.isfinite(steps["user_s"])
     is_passed_over = ~(is_read | steps["unfinished"])
     if not (is_read.any() and is_passed_over.any()):

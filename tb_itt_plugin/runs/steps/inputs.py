@@ -9,6 +9,7 @@ import numpy as np
 from tb_itt_plugin.model.arrays.columns import Columns, Groups, changes, take
 from tb_itt_plugin.model.recording import Floats, Ids, Inputs, Ints, Mask
 from tb_itt_plugin.model.shapes import SHAPES, ShapeState
+from tb_itt_plugin.runs.calls.groupings import selected_calls
 from tb_itt_plugin.runs.lookups import (
     Json,
     facts_of,
@@ -165,6 +166,7 @@ class InputFacts:
     facts: Json
 
 
+@RESULTS
 def facts_by_input(selection: Selection) -> list[InputFacts]:
     """The facts of calls, with the inputs of the steps that they were in.
 
@@ -173,11 +175,17 @@ def facts_by_input(selection: Selection) -> list[InputFacts]:
     run, steps = selection.run, selection.steps("step", "input", "has_ops")
     steps = take(steps, steps["has_ops"] & (steps["input"] >= 0))
     inputs, is_known = Groups(steps["input"]), ~(reading(run, SHAPES)[steps["step"]] >= ShapeState.UNMATCHED)
-    calls = selection.step_calls(steps["step"][inputs.spread(4 * inputs.sum(is_known) >= inputs.sizes)])
-    own = np.flatnonzero(has_facts(run).take(calls["node"]))
-    count = run.database.count("inputs")
-    pairs = np.sort(
-        calls["node"][own].astype(np.int64) * count + by_step(run, "input", -1)[calls["step"][own]]
-    )
-    nodes, given = np.divmod(pairs[changes(pairs)], max(count, 1))
+    steps = take(steps, inputs.spread(4 * inputs.sum(is_known) >= inputs.sizes))
+    count, input_of = run.database.count("inputs"), by_step(run, "input", -1)
+    called = np.bincount(selected_calls(selection)["node"], minlength=len(has_facts(run))) > 0
+    most = np.count_nonzero(called & has_facts(run)) * len(np.unique(steps["input"]))
+    pairs = set[int]()
+    for calls in selection.step_calls_in_pieces(steps["step"], "node"):
+        own = np.flatnonzero(has_facts(run).take(calls["node"]))
+        found = np.sort(calls["node"][own].astype(np.int64) * count + input_of.take(calls["step"][own]))
+        pairs.update(found[changes(found)].tolist())
+        # Steps are mostly alike, so the rest of a long run has nothing to add.
+        if len(pairs) == most:
+            break
+    nodes, given = np.divmod(np.array(sorted(pairs), np.int64), max(count, 1))
     return list(map(InputFacts, nodes.tolist(), given.tolist(), facts_of(run, nodes)))

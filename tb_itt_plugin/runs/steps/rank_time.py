@@ -65,7 +65,7 @@ def first_stepping_rank(selection: Selection) -> int | None:
 
 
 def rank_steps(run: Run, rank: int) -> ThreadSteps:
-    steps = step_table(run)
+    steps = step_table(run, *ThreadSteps.__annotations__)
     rows = np.flatnonzero(steps["rank"] == rank)
     if steps["is_nested"].any():
         rows = rows[np.lexsort((steps["is_nested"][rows], steps["start_ns"][rows]))]

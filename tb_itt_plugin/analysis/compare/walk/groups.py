@@ -1,7 +1,7 @@
 """Finds the groups of keys whose time changed. No key is in two of them, and one change is one group."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,11 +56,13 @@ _GROUPINGS: tuple[Callable[[Key], Hashable], ...] = (
 )
 
 
-def _grouped(diff: CallDiff, among: Array, by: Callable[[Key], Hashable]) -> Iterator[Array]:
-    members = defaultdict(list)
+def _grouped(diff: CallDiff, among: Array, by: Callable[[Key], Hashable], least_s: float = 0) -> list[Array]:
+    """Without those whose time changed by less than `least_s`."""
+    members, keys, delta_s = defaultdict(list), diff.stratum.keys, diff.stratum.delta_s.tolist()
     for column in np.flatnonzero(among).tolist():
-        members[by(diff.stratum.keys[column])].append(column)
-    return (_ranked(diff, np.array(own)) for own in members.values())
+        members[by(keys[column])].append(column)
+    changed = (own for own in members.values() if abs(sum(map(delta_s.__getitem__, own))) >= least_s)
+    return [_ranked(diff, np.array(own)) for own in changed]
 
 
 def _ranked(diff: CallDiff, columns: Array) -> Array:
@@ -73,9 +75,7 @@ def changed_groups(diff: CallDiff, step_s: float) -> list[ChangedGroup]:
     stratum, free, found = diff.stratum, np.ones_like(diff.changed), []
     for among, groupings in ((diff.changed, (*_GROUPINGS, lambda key: None)), (free, _GROUPINGS[:-1])):
         for by in groupings:
-            for columns in list(_grouped(diff, among & free, by)):
-                if abs(stratum.delta_s[columns].sum()) < LEAST_EXACT_SHARE * step_s:
-                    continue
+            for columns in _grouped(diff, among & free, by, LEAST_EXACT_SHARE * step_s):
                 if onset := SignificanceTest(
                     stratum, columns, step_s, bool(diff.changed[columns].all())
                 ).onset():
@@ -95,7 +95,8 @@ def narrowest_group(diffs: list[CallDiff], taken: list[ChangedGroup], delta_s: f
         for diff in diffs:
             stratum = diff.stratum
             keys = {key for own in taken if own.diff.stratum.phase == stratum.phase for key in own.keys}
-            for columns in _grouped(diff, np.array([key not in keys for key in stratum.keys]), by):
+            free = np.array([key not in keys for key in stratum.keys])
+            for columns in _grouped(diff, free, by, _MOST * abs(delta_s) / stratum.weight):
                 share = stratum.weight * stratum.delta_s[columns].sum() / delta_s
                 usual_s = stratum.weight * stratum.sides[int(sign < 0)].time_s[:, columns].sum(axis=1).mean()
                 if share >= max(_MOST, _CONCENTRATED * usual_s / whole_s):

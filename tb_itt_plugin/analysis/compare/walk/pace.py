@@ -47,13 +47,6 @@ def interpolate(stratum: Stratum, measured: Stratum) -> None:
 
 def jitter(stratum: Stratum, side: StepMatrix, rows: Array) -> tuple[float, float]:
     """What unchanged ops take beyond their undisturbed time: a step's sum in seconds, and the usual op's share."""
-    key = stratum.controls.tobytes(), rows.tobytes()
-    if key not in side.jitters:
-        side.jitters[key] = _jitter(stratum, side, rows)
-    return side.jitters[key]
-
-
-def _jitter(stratum: Stratum, side: StepMatrix, rows: Array) -> tuple[float, float]:
     ops = [column for column in stratum.controls if stratum.keys[column].role == "op"]
     if not ops:
         return 0, 0

@@ -1,16 +1,17 @@
 """Decides whether the time of some keys changed by more than noise and the other ops' pace explain, and from when."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import median
 
 import numpy as np
 
-from tb_itt_plugin.analysis.changepoint import best_split, robust_spread
+from tb_itt_plugin.analysis.changepoint import best_split, median, robust_spread
 from tb_itt_plugin.analysis.compare.clock.machine import Conditions, faults_s, known_mean
 from tb_itt_plugin.analysis.compare.walk.pace import jitter, weighted_quantile
-from tb_itt_plugin.analysis.compare.walk.strata import StepMatrix, Stratum
+from tb_itt_plugin.analysis.compare.walk.strata import Figure, StepMatrix, Stratum
 from tb_itt_plugin.model.arrays.columns import Array, take
+from tb_itt_plugin.runs.steps import Steps
 
 # Between two runs of one program, an op's time differs by more than its steps suggest: it gets other memory
 # and other neighbours. A change must exceed these shares of the op's own time.
@@ -42,9 +43,10 @@ class _Series:
     rows: Array
 
     def during(self, epochs: Array) -> "_Series":
-        """All of it, if it has none of these epochs."""
-        inside = np.isin(self.matrix.steps["epoch"][self.rows], epochs)
-        return replace(self, time_s=self.time_s[inside], rows=self.rows[inside]) if inside.any() else self
+        """Of a series of all steps. All of it, if it has none of these epochs."""
+        own = self.matrix.steps["epoch"]
+        rows = self.matrix.remembered("rows", epochs, lambda: np.flatnonzero(np.isin(own, epochs)))
+        return _Series(self.time_s[rows], self.matrix, rows) if len(rows) else self
 
     @property
     def slowness(self) -> Array:
@@ -56,11 +58,25 @@ class _Series:
 
     @property
     def faults_s(self) -> float:
-        return faults_s(take(self.matrix.steps, self.rows))
+        return self._of_steps("faults", faults_s)
 
     @property
     def conditions(self) -> Conditions:
-        return Conditions.of(take(self.matrix.steps, self.rows))
+        return self._of_steps("conditions", Conditions.of)
+
+    @property
+    def steady_means_s(self) -> Array:
+        """Of each key, at the usual pace."""
+        time_s = self.matrix.time_s
+        return self.matrix.remembered(
+            "means", self.rows, lambda: (time_s[self.rows] / self.slowness[:, None]).mean(axis=0)
+        )
+
+    def jitter(self, stratum: Stratum) -> tuple[float, float]:
+        return self.matrix.remembered("jitter", self.rows, lambda: jitter(stratum, self.matrix, self.rows))
+
+    def _of_steps(self, name: str, figure: Callable[[Steps], Figure]) -> Figure:
+        return self.matrix.remembered(name, self.rows, lambda: figure(take(self.matrix.steps, self.rows)))
 
 
 class SignificanceTest:
@@ -120,7 +136,7 @@ class SignificanceTest:
         if min(len(quick.rows), len(slow.rows)) < 2 and not self._is_exact:
             return False
         (quick_jitter_s, quick_jitter), (slow_jitter_s, slow_jitter) = (
-            jitter(self._stratum, side.matrix, side.rows) for side in (quick, slow)
+            side.jitter(self._stratum) for side in (quick, slow)
         )
         extra_wait_s = slow.core_wait_s - quick.core_wait_s
         # Where waiting for a core was not measured, it shows in ops whose times jump about.
@@ -153,7 +169,7 @@ class SignificanceTest:
         peers = [column for column in self._stratum.controls.tolist() if keys[column].name not in names]
         if not peers:
             return 0
-        low_s, high_s = (side.matrix.steady_means_s(side.rows)[peers] + 1e-9 for side in (quick, slow))
+        low_s, high_s = (side.steady_means_s[peers] + 1e-9 for side in (quick, slow))
         return float(np.expm1(weighted_quantile(np.abs(np.log(high_s / low_s)), np.sqrt(low_s), 0.6)))
 
 
@@ -180,7 +196,7 @@ def _stands_out(low_s: Array, high_s: Array, tolerance: float, least_s: float, i
 
     low_spread_s = robust_spread(low_s)
     pooled_s = float(np.hypot(low_spread_s, robust_spread(high_s)) / np.sqrt(2))
-    return exceeds(float(np.median(low_s)), float(np.median(high_s)), 1.25 * pooled_s) or exceeds(
+    return exceeds(median(low_s), median(high_s), 1.25 * pooled_s) or exceeds(
         low_s.mean(), (high_s if is_exact else _without_slowest(high_s)).mean(), max(low_s.std(), pooled_s)
     )
 
@@ -189,7 +205,7 @@ def _excess_s(quick: _Series, slow: _Series, tolerance: float) -> float:
     """By how much one epoch is slower, on the reading that is kinder to the code."""
     excesses = []
     for low_s, high_s in ((quick.time_s, slow.time_s), _at_equal_speed(quick, slow)):
-        usual_s = median(high_s.tolist()) - median(low_s.tolist()) * (1 + tolerance)
+        usual_s = median(high_s) - median(low_s) * (1 + tolerance)
         mean_s = _without_slowest(high_s).mean() - low_s.mean() * (1 + tolerance)
         excesses.append(max(usual_s, mean_s))
     return float(min(excesses))

@@ -1,8 +1,10 @@
 """Each step's time and calls by key, as matrices."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -18,6 +20,8 @@ from tb_itt_plugin.runs.steps.calls import Calls
 _MOST_KEYS = 6000
 _REGULAR_SHARE = 0.9
 
+Figure = TypeVar("Figure")
+
 
 @dataclass
 class StepMatrix:
@@ -30,9 +34,7 @@ class StepMatrix:
     by_node_s: tuple[Keys, Array] | None = None
     # How long the unchanged ops took in each step, where 1 is usual for the first selection.
     slowness: Array = field(init=False)
-    # Every group of keys asks for these of the same few sets of steps.
-    jitters: dict[object, tuple[float, float]] = field(default_factory=dict, init=False)
-    _means_s: dict[bytes, Array] = field(default_factory=dict, init=False)
+    _known: dict[Hashable, Any] = field(default_factory=dict, init=False)
     weights: Array = field(init=False)  # Of each step in a mean.
 
     def __post_init__(self) -> None:
@@ -57,11 +59,11 @@ class StepMatrix:
                     found[keys.key[node]][keys.called[node]] += time_s
         return found
 
-    def steady_means_s(self, rows: Array) -> Array:
-        """Of each key in these steps, at the usual pace."""
-        if (key := rows.tobytes()) not in self._means_s:
-            self._means_s[key] = (self.time_s[rows] / self.slowness[rows, None]).mean(axis=0)
-        return self._means_s[key]
+    def remembered(self, name: str, of: Array, work: Callable[[], Figure]) -> Figure:
+        """Every group of keys asks for the same figures of the same few sets of steps."""
+        if (key := (name, of.tobytes())) not in self._known:
+            self._known[key] = work()
+        return cast(Figure, self._known[key])
 
 
 @dataclass
@@ -163,7 +165,7 @@ def _tabulate(tables: list[tuple[Keys, Calls]], rest: Key) -> tuple[list[Key], l
         counted = calls["count"] * (np.array(own.is_call)[calls["node"]] & (column > 0))
         cell, shape = calls["row"] * len(keys) + column, (length(steps), len(keys))
         time_s, counts = (
-            np.bincount(cell, weights, shape[0] * shape[1]).astype(float).reshape(shape)
+            np.bincount(cell, weights, shape[0] * shape[1]).astype(float, copy=False).reshape(shape)
             for weights in (calls["self_s"], counted)
         )
         in_step_s = np.bincount(calls["node"], calls["self_s"]) / length(steps)
