@@ -115,13 +115,14 @@ class Selection:
 
     def step_calls(self, steps: Ids, *columns: str) -> Columns:
         """The calls that were kept of the steps with these ids."""
-        return concatenate(list(self.step_calls_in_pieces(steps, *columns)) or [empty("step_calls")])
+        pieces = [piece for own in self.step_calls_in_pieces(steps, *columns) for piece in own]
+        return concatenate(pieces or [empty("step_calls")])
 
-    def step_calls_in_pieces(self, steps: Ids, *columns: str) -> Iterator[Columns]:
+    def step_calls_in_pieces(self, steps: Ids, *columns: str) -> list[Iterator[Columns]]:
         wanted = np.zeros(self.run.database.count("steps"), bool)
         wanted[steps] = True
         if one_step := self.one_step:
-            return iter([narrowed(one_step.rollup("step_calls"), step=wanted)])
+            return [iter([narrowed(one_step.rollup("step_calls"), step=wanted)])]
         return self.run.database.pieces("step_calls", columns, step=wanted)
 
     @RESULTS

@@ -1,12 +1,12 @@
 """All that is known of each of a run's steps: its parts, its readings, the gap after it, and whether it is timed."""
 
 from collections import defaultdict
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Literal, cast
 
 import numpy as np
 
-from tb_itt_plugin.model.arrays.columns import Array, Columns, Groups, changes, length, take
+from tb_itt_plugin.model.arrays.columns import Array, Columns, Groups, changes, concatenate, length, take
 from tb_itt_plugin.model.metrics.catalogue import METRICS, STEP_READINGS
 from tb_itt_plugin.model.recording import Floats, Ids, Ints, Mask
 from tb_itt_plugin.runs.run import Run
@@ -84,11 +84,11 @@ def _measured(run: Run, name: str) -> Array:
 @TABLES
 def reading(run: Run, key: str, combine: Literal["sum", "max"] = "max") -> Floats:
     """Indexed by step. NaN where there is none."""
-    readings, count = run.database.table("step_readings"), run.database.count("steps")
-    if not (stretches := _stretches_of_readings(run).get(run.database.code(key))):
+    count = run.database.count("steps")
+    if not (pieces := _readings(run).get(run.database.code(key))):
         return np.full(count, np.nan)
-    steps = np.concatenate([readings["step"][own] for own in stretches], dtype=np.intp)
-    values = np.concatenate([readings["value"][own] for own in stretches])
+    readings = concatenate(pieces)
+    steps, values = readings["step"].astype(np.intp), readings["value"]
     # The last place takes those outside any step.
     found = np.full(count + 1, np.nan)
     found[steps] = 0 if combine == "sum" else -np.inf
@@ -98,11 +98,13 @@ def reading(run: Run, key: str, combine: Literal["sum", "max"] = "max") -> Float
 
 
 @TABLES
-def _stretches_of_readings(run: Run) -> dict[int, list[slice]]:
+def _readings(run: Run) -> dict[int, list[Columns]]:
     """By key. They are written one key after another."""
-    keys, found = run.database.table("step_readings")["key"], defaultdict(list)
-    for start, stop in pairwise([*np.flatnonzero(changes(keys)).tolist(), len(keys)]):
-        found[int(keys[start])].append(slice(start, stop))
+    found = defaultdict(list)
+    for piece in chain.from_iterable(run.database.pieces("step_readings")):
+        keys, readings = piece["key"], {name: piece[name] for name in ("step", "value")}
+        for start, stop in pairwise([*np.flatnonzero(changes(keys)).tolist(), len(keys)]):
+            found[int(keys[start])].append(take(readings, slice(start, stop)))
     return found
 
 

@@ -24,6 +24,8 @@ TableEdit = Callable[[str, Columns], Columns]
 
 # Of a longer table, only the files that a question needs are decoded.
 _MOST_ROWS_AT_ONCE = 100_000
+# More would push each other out before they are asked for again, and the timeline's chunks with them.
+_MOST_REMEMBERED_FILES = 32
 _TYPES = {"string": object}
 
 
@@ -70,17 +72,20 @@ class Database:
 
         If `columns` are given, only those and the masks' are certain to be there.
         """
-        return _joined(name, list(self.pieces(name, columns, **wanted)))
+        return _joined(name, [piece for own in self.pieces(name, columns, **wanted) for piece in own])
 
-    def pieces(self, name: str, columns: Sequence[str] = (), /, **wanted: Mask) -> Iterator[Columns]:
-        """As `select`, with each file of a large table decoded only when its turn comes."""
+    def pieces(self, name: str, columns: Sequence[str] = (), /, **wanted: Mask) -> list[Iterator[Columns]]:
+        """As `select`. A large table comes capture by capture, with each file decoded only when its turn comes."""
         if self.count(name) <= _MOST_ROWS_AT_ONCE:
-            yield narrowed(self.table(name), **wanted)
-            return
+            return [iter([narrowed(self.table(name), **wanted)])]
         names, masks = (*columns, *wanted) if columns else (), _narrowing(wanted)
-        for place, capture in enumerate(self._captures):
-            for file in capture.files_with(name, masks):
-                yield _masked(self._file(place, file, names), masks)
+        files = [capture.files_with(name, masks) for capture in self._captures]
+        read = self._file if sum(map(len, files)) <= _MOST_REMEMBERED_FILES else self._decoded
+
+        def of_capture(capture: int) -> Iterator[Columns]:
+            return (_masked(read(capture, file, names), masks) for file in files[capture])
+
+        return list(map(of_capture, range(len(files))))
 
     @FILES
     def chunk(self, chunk: int) -> Columns:
@@ -92,9 +97,12 @@ class Database:
         having = [capture.has_any("track", tracks) for capture in self._captures]
         return np.repeat(having, [capture.chunks for capture in self._captures])
 
+    def _decoded(self, capture: int, file: str, names: tuple[str, ...]) -> Columns:
+        return self._captures[capture].read(file, self.code, names)
+
     @FILES
     def _file(self, capture: int, file: str, names: tuple[str, ...]) -> Columns:
-        return self._captures[capture].read(file, self.code, names)
+        return self._decoded(capture, file, names)
 
 
 def narrowed(table: Columns, **wanted: Mask) -> Columns:

@@ -34,7 +34,7 @@ _RANGED = {
     "coarse_slices": ("chunk", "track", "last_zoom"),
 }
 _MOST_RANGES = 4
-_RANGED_ROWS = 25_000
+_RANGED_ROWS = 10_000
 # The few coarse slices that show when minutes fill the screen have files of their own.
 _FAR_ZOOM = 26
 # Numbers take half the room and time of the default dictionary if their bytes are split, or rising ones subtracted.
@@ -123,7 +123,7 @@ class Writer:
     def _buffer(self, table: str, rows: pa.Table) -> None:
         self._buffers[table].append(rows)
         self._buffered[table] += len(rows)
-        if self._buffered[table] >= (_RANGED_ROWS if table in _RANGED else _BUFFERED_ROWS):
+        if self._buffered[table] >= _file_rows(table.partition(".")[0]):
             self._write_buffer(table)
 
     def _write_buffers(self, least_rows: int) -> None:
@@ -156,6 +156,11 @@ class Writer:
             column: _ranges(rows[column].to_numpy()) for column in _RANGED.get(name.partition(".")[0], ())
         }
         return StoredFile(size, zlib.crc32(data), len(rows), decoded_bytes, ranges)
+
+
+def _file_rows(table: str) -> int:
+    # The calls of steps are read from all over a run, so small files would spare little.
+    return _BUFFERED_ROWS if table not in _RANGED else _RANGED_ROWS * (4 if table == "step_calls" else 1)
 
 
 def _ranges(values: Array) -> list[tuple[int, int]]:

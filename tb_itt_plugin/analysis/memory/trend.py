@@ -14,6 +14,7 @@ from typing import Literal
 
 import numpy as np
 
+from tb_itt_plugin.analysis.changepoint import median
 from tb_itt_plugin.model.recording import Floats
 
 LEAST_STEPS = 24
@@ -44,7 +45,7 @@ def trend(sizes: Floats, least_bytes: float) -> Trend | None:
     # It may have begun late. The last tooth of a saw and the tail of a warm-up look so too, but do not speed up.
     middle = (whole.first_step + len(sizes)) // 2
     late = _trend_from(sizes, middle, least_bytes)
-    levels = np.maximum.accumulate([np.median(own) for own in np.array_split(sizes[whole.first_step :], 12)])
+    levels = np.maximum.accumulate([median(own) for own in np.array_split(sizes[whole.first_step :], 12)])
     speeds_up = levels[-1] - levels[6] > max(levels[5] - levels[0], least_bytes)
     return late if late.shape == "steady" and speeds_up else whole
 
@@ -52,7 +53,7 @@ def trend(sizes: Floats, least_bytes: float) -> Trend | None:
 def _trend_from(sizes: Floats, first: int, least_bytes: float) -> Trend:
     blocks = np.array_split(np.arange(first, len(sizes)), min(_LEVELS, len(sizes) - first))
     steps = np.array([block.mean() + 1 for block in blocks])
-    medians = np.array([np.median(sizes[block]) for block in blocks])
+    medians = np.array([median(sizes[block]) for block in blocks])
     levels = np.maximum.accumulate(medians)
     if levels[-1] - levels[0] < least_bytes:
         return Trend("flat", first_step=first)

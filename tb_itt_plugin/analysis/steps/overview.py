@@ -198,7 +198,8 @@ def parts_s(steps: StepTimes) -> dict[Part, Array]:
 
 def _slowest_steps(steps: StepTimes) -> list[SlowStep]:
     time_s = steps["total_s"] + np.nan_to_num(steps["compile_s"])
-    rows = np.argsort(-time_s, kind="stable")[:_SLOW_STEPS]
+    rows = np.flatnonzero(time_s >= np.sort(time_s)[-_SLOW_STEPS:][0])
+    rows = rows[np.argsort(-time_s[rows], kind="stable")[:_SLOW_STEPS]]
     columns = (steps["number"], steps["rank"], time_s, steps["compile_s"], steps["is_described"])
     return list(map(SlowStep, *(values[rows].tolist() for values in columns)))
 

@@ -54,14 +54,16 @@ def rank_balance(selection: Selection) -> Balance:
 @RESULTS
 def _balance(selection: Selection, phase: str) -> Balance:
     steps = selected_steps(selection, StepTimes)
-    ranks, column = np.unique(steps["rank"], return_inverse=True)
-    numbers, row = np.unique(steps["number"], return_inverse=True)
-    times_s = np.full((3, len(numbers), len(ranks)), np.nan)
+    ranks = np.unique(steps["rank"])
+    if len(ranks) < 2:
+        return Balance(phase)
+    column, row = np.searchsorted(ranks, steps["rank"]), steps["number"] - steps["number"].min()
+    times_s = np.full((3, row.max() + 1, len(ranks)), np.nan)
     usable = np.flatnonzero(steps["timed"] & steps["has_ops"] & (steps["number"] > 0))
     own_s = (steps["total_s"], np.nan_to_num(steps["wait_s"]), steps["communication_s"])
     times_s[:, row[usable], column[usable]] = [values[usable] for values in own_s]
     total_s, data_s, collective_s = times_s[:, np.isfinite(times_s[0]).all(axis=1)]
-    if len(ranks) < 2 or not len(total_s):
+    if not len(total_s):
         return Balance(phase)
 
     communication_s = collective_s.min(axis=1, keepdims=True)

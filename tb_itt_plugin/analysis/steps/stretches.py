@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tb_itt_plugin.analysis.changepoint import robust_spread
+from tb_itt_plugin.analysis.changepoint import median, robust_spread
 from tb_itt_plugin.model.arrays.columns import Array
 
 # High, because the best of all possible stretches is what gets tested.
@@ -35,7 +35,7 @@ class _Epochs:
             epochs[known][order], return_index=True, return_counts=True
         )
         self.steps = np.split(values[known][order], starts[1:]) if len(starts) else []
-        self.levels = np.array([np.median(own) for own in self.steps])
+        self.levels = np.array([median(own) for own in self.steps])
 
     def level(self, first: int, stop: int) -> float:
         return float(np.median(self.levels[first:stop]))

@@ -231,6 +231,8 @@ class Chunker:
             all_rows, rows = rows, thinned(rows, self._sums.step_call_rows)
             self._sums.step_call_rows += length(rows)
             self._writer.append("step_parts", step_counts(all_rows, rows))
+        elif table == "durations" and not length(rows := self._sums.ended_durations(rows)):
+            return
         self._writer.append(table, rows)
         self._sums.add(table, rows, self._loop.periods)
 

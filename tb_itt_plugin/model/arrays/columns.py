@@ -112,6 +112,11 @@ def numbered(values: Sequence[Any]) -> tuple[list[Any], Ints]:
     return distinct, np.fromiter(map(places.__getitem__, values), np.int64, len(values))
 
 
+def dot(one: Array, other: Array) -> float:
+    """`@` wakes BLAS's threads for a long vector, which takes milliseconds on a busy machine."""
+    return float(np.einsum("i,i", one, other))
+
+
 def nullable(values: Array) -> list[Any]:
     """With None for NaN."""
     return [own if own == own else None for own in values.tolist()]

@@ -11,6 +11,7 @@ from tb_itt_plugin.model.arrays.columns import (
     Groups,
     Typed,
     concatenate,
+    lazily,
     length,
     nullable,
     take,
@@ -160,7 +161,7 @@ def undistorted(steps: Columns | StepTimes) -> Mask:
 @RESULTS
 def described_steps(selection: Selection) -> DescribedSteps | None:
     steps = selection.steps("has_ops", "is_described", "total_ns", "rank", "phase_id")
-    steps = take(steps, steps["has_ops"])
+    steps = take(lazily(steps), steps["has_ops"])
     if not (described := steps["is_described"]).any():
         return None
     usual_ns = np.nan_to_num(medians(Groups(steps["rank"], steps["phase_id"]), steps["total_ns"], ~described))

@@ -1,12 +1,13 @@
 """What the steps were given: shapes, sizes and batch sizes, and samples a second."""
 
 from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 from typing import TypedDict, cast
 
 import msgspec
 import numpy as np
 
-from tb_itt_plugin.model.arrays.columns import Columns, Groups, changes, take
+from tb_itt_plugin.model.arrays.columns import Columns, Groups, changes, lazily, take
 from tb_itt_plugin.model.recording import Floats, Ids, Inputs, Ints, Mask
 from tb_itt_plugin.model.shapes import SHAPES, ShapeState
 from tb_itt_plugin.runs.calls.groupings import selected_calls
@@ -105,7 +106,7 @@ def _paced_steps(selection: Selection) -> Columns | None:
     steps = replace(selection, phase=selection.main_phase).steps(*names)
     steps["batch_size"] = batch_sizes(selection.run, steps["input"])
     steps["end_ns"] = steps["start_ns"] + steps.pop("total_ns") + steps.pop("between_ns")
-    return take(steps, undistorted(steps)) if steps["timed"].any() else None
+    return take(lazily(steps), undistorted(steps)) if steps["timed"].any() else None
 
 
 def _rate(steps: Columns) -> float | None:
@@ -180,11 +181,12 @@ def facts_by_input(selection: Selection) -> list[InputFacts]:
     called = np.bincount(selected_calls(selection)["node"], minlength=len(has_facts(run))) > 0
     most = np.count_nonzero(called & has_facts(run)) * len(np.unique(steps["input"]))
     pairs = set[int]()
-    for calls in selection.step_calls_in_pieces(steps["step"], "node"):
+    in_turn = chain.from_iterable(zip_longest(*selection.step_calls_in_pieces(steps["step"], "node")))
+    for calls in filter(None, in_turn):
         own = np.flatnonzero(has_facts(run).take(calls["node"]))
         found = np.sort(calls["node"][own].astype(np.int64) * count + input_of.take(calls["step"][own]))
         pairs.update(found[changes(found)].tolist())
-        # Steps are mostly alike, so the rest of a long run has nothing to add.
+        # Steps are mostly alike, so a long run has nothing to add to each rank's first ones.
         if len(pairs) == most:
             break
     nodes, given = np.divmod(np.array(sorted(pairs), np.int64), max(count, 1))

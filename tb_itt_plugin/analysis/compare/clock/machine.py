@@ -8,7 +8,7 @@ import numpy as np
 
 from tb_itt_plugin.analysis.compare.result import Cause, Difference
 from tb_itt_plugin.analysis.compare.steps import Pair
-from tb_itt_plugin.model.arrays.columns import Array, column
+from tb_itt_plugin.model.arrays.columns import Array, column, dot
 from tb_itt_plugin.model.machine.load import LONGEST_FAULT_S, Load
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.steps import Steps
@@ -53,7 +53,7 @@ def _growth_bytes(steps: Steps) -> float:
     if not (len(number) and np.ptp(number)):
         return 0
     offsets = number - number.mean()
-    return max(float(offsets @ size_bytes / (offsets @ offsets)), 0)
+    return max(dot(offsets, size_bytes) / dot(offsets, offsets), 0)
 
 
 class Limits(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tb_itt_plugin.analysis.compare.steps import Pair
-from tb_itt_plugin.model.arrays.columns import Array
+from tb_itt_plugin.model.arrays.columns import Array, dot
 
 _NEARLY_ALL = 0.9
 _LEAST_PAIRS = 10
@@ -49,6 +49,6 @@ def _variance_of_mean(epochs: Array, time_s: Array) -> float:
     if len(sizes) * 2 > len(time_s):
         return float(time_s.var(ddof=1) / len(time_s))
     residual_s = time_s - (np.bincount(epoch, time_s) / sizes)[epoch]
-    squares = float(residual_s @ residual_s)
-    correlation = np.clip(float(residual_s[1:] @ residual_s[:-1]) / squares, 0, 0.9) if squares else 0
+    squares = dot(residual_s, residual_s)
+    correlation = np.clip(dot(residual_s[1:], residual_s[:-1]) / squares, 0, 0.9) if squares else 0
     return float(squares / (len(time_s) - len(sizes)) / len(time_s) * (1 + correlation) / (1 - correlation))

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tb_itt_plugin.analysis.compare.keys import STEP, Key, Keys
-from tb_itt_plugin.model.arrays.columns import Array, length, take
+from tb_itt_plugin.model.arrays.columns import Array, Groups, length, take
 from tb_itt_plugin.model.recording import Floats, Mask
 from tb_itt_plugin.model.stacks import GARBAGE_COLLECTION, PythonFunction, ThreadState, short_file
 from tb_itt_plugin.runs import stacks
@@ -184,11 +184,11 @@ class Samples:
         regions: list[Region] = [*places, "wait", "rest", "gap", "ops", "code"]
         region = np.select(masks, range(len(masks)), len(masks))
         columns = [region, rows["stack"], rows["node"], rows["in_worker"], rows["thread"] * rows["is_beside"]]
-        distinct, site = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
-        self.site: Array = site.ravel()
+        sites = Groups(*columns)
+        self.site: Array = sites.spread(np.arange(len(sites.rows)))
         self.sites = [
             Site(regions[own], keys.key[node] if node >= 0 else STEP, stacks[stack], bool(in_worker), thread)
-            for own, stack, node, in_worker, thread in distinct.tolist()
+            for own, stack, node, in_worker, thread in np.column_stack(columns)[sites.rows].tolist()
         ]
 
     def around(self) -> set[Function]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -171,10 +172,10 @@ def _differ(before: Array, after: Array) -> Array:
     error = np.minimum(before.std(axis=0), after.std(axis=0)) * np.sqrt(1 / len(before) + 1 / len(after))
     apart = np.abs(after.mean(axis=0) - before.mean(axis=0)) > _STANDARD_ERRORS * error + 1e-9
     # What is done once in a while may fall in one selection and not in the other.
-    odd = sum(
-        (side != np.median(other, axis=0)).sum(axis=0) for side, other in ((before, after), (after, before))
-    )
-    differ: Array = apart & (odd >= 2)
+    sides = before[:, apart], after[:, apart]
+    odd = sum((side != np.median(other, axis=0)).sum(axis=0) for side, other in permutations(sides))
+    differ: Array = apart.copy()
+    differ[apart] = odd >= 2
     return differ
 
 

@@ -23,18 +23,19 @@ def weighted_quantile(values: Array, weights: Array, quantile: float) -> Array:
 def measure(stratum: Stratum, reshaped: Array) -> None:
     """Uses the ops that every step calls as often and on the same shapes."""
     before = stratum.before
-    usual_s, usual_calls = np.median(before.time_s, axis=0), np.median(before.calls, axis=0)
-    steady = (usual_s > 0) & (usual_calls > 0) & ~reshaped
+    controls = np.flatnonzero(~reshaped & np.array([key.role in ("op", "module") for key in stratum.keys]))
+    usual_s, usual_calls = (np.median(own[:, controls], axis=0) for own in (before.time_s, before.calls))
+    steady = (usual_s > 0) & (usual_calls > 0)
     for side in stratum.sides:
-        steady &= (side.calls == usual_calls).mean(axis=0) > 0.9
-    controls = np.flatnonzero(steady & np.array([key.role in ("op", "module") for key in stratum.keys]))
+        steady &= (side.calls[:, controls] == usual_calls).mean(axis=0) > 0.9
+    controls, usual_s = controls[steady], usual_s[steady]
     if len(controls) < _LEAST_CONTROLS:
         return
     stratum.controls, stratum.knows_machine = controls, True
     for side in stratum.sides:
         # Long ops say more than short ones, but must not outvote them: they are the likeliest to have changed.
-        ratios = side.time_s[:, controls] / usual_s[controls]
-        slowness = weighted_quantile(ratios, usual_s[controls] ** 0.25, 0.5)
+        ratios = side.time_s[:, controls] / usual_s
+        slowness = weighted_quantile(ratios, usual_s**0.25, 0.5)
         side.slowness = np.where(slowness > 0, slowness, 1)
 
 

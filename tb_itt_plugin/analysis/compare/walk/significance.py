@@ -64,12 +64,13 @@ class _Series:
     def conditions(self) -> Conditions:
         return self._of_steps("conditions", Conditions.of)
 
-    @property
-    def steady_means_s(self) -> Array:
-        """Of each key, at the usual pace."""
+    def steady_means_s(self, controls: Array) -> Array:
+        """At the usual pace."""
         time_s = self.matrix.time_s
         return self.matrix.remembered(
-            "means", self.rows, lambda: (time_s[self.rows] / self.slowness[:, None]).mean(axis=0)
+            "means",
+            self.rows,
+            lambda: (time_s[np.ix_(self.rows, controls)] / self.slowness[:, None]).mean(axis=0),
         )
 
     def jitter(self, stratum: Stratum) -> tuple[float, float]:
@@ -164,12 +165,13 @@ class SignificanceTest:
 
     def _peer_spread(self, quick: _Series, slow: _Series) -> float:
         """How far other unchanged ops moved apart from each other."""
-        keys = self._stratum.keys
-        names = {keys[column].name for column in self._columns}
-        peers = [column for column in self._stratum.controls.tolist() if keys[column].name not in names]
-        if not peers:
+        names = self._stratum.name_numbers
+        is_own = np.zeros(len(names), bool)
+        is_own[names[self._columns]] = True
+        peers = ~is_own[names[self._stratum.controls]]
+        if not peers.any():
             return 0
-        low_s, high_s = (side.steady_means_s[peers] + 1e-9 for side in (quick, slow))
+        low_s, high_s = (side.steady_means_s(self._stratum.controls)[peers] + 1e-9 for side in (quick, slow))
         return float(np.expm1(weighted_quantile(np.abs(np.log(high_s / low_s)), np.sqrt(low_s), 0.6)))
 
 

@@ -12,7 +12,7 @@ from tb_itt_plugin.analysis.compare.inputs import Inputs
 from tb_itt_plugin.analysis.compare.keys import BETWEEN, BLOCKED, GAP, STEP, WAIT, Key, Keys
 from tb_itt_plugin.analysis.compare.sizes import levelled
 from tb_itt_plugin.analysis.compare.steps import Pair, Phase
-from tb_itt_plugin.model.arrays.columns import Array, length
+from tb_itt_plugin.model.arrays.columns import Array, length, numbered
 from tb_itt_plugin.runs.steps import Steps
 from tb_itt_plugin.runs.steps.calls import Calls
 
@@ -90,6 +90,11 @@ class Stratum:
     @property
     def pace(self) -> float:
         return float(self.after.slowness.mean() / self.before.slowness.mean())
+
+    @cached_property
+    def name_numbers(self) -> Array:
+        """Equal for the keys of one name."""
+        return numbered([key.name for key in self.keys])[1]
 
     @cached_property
     def delta_s(self) -> Array:
