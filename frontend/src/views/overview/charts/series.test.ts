@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import type { StepSeries } from "../../api/types";
-import { ceilingOf } from "../../charts/axes";
-import { type Parts, sharesOf } from "./parts";
+import type { StepSeries } from "../../../api/types";
+import { ceilingOf } from "../../../charts/axes";
+import { type Parts, sharesOf } from "../parts";
 import { epochSections, phaseOfCurve, valuesAtBars } from "./series";
 
 test.each([

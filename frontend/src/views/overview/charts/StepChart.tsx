@@ -1,17 +1,17 @@
 import { useMemo } from "preact/hooks";
-import { report, useQuery } from "../../api/client";
-import type { StepSeries } from "../../api/types";
-import { ceilingOf } from "../../charts/axes";
-import { BarChart } from "../../charts/bars/BarChart";
-import { type Bars, barRows } from "../../charts/bars/barPlot";
-import { TipFacts } from "../../components/Facts";
-import { Panel } from "../../components/Panel";
-import { themeColours } from "../../page/theme";
-import { showSpan } from "../../state/link";
-import { counted, formatCount, formatNumber, formatSeconds, joined } from "../../text/format";
-import { type Parts, partFacts, phaseTitle, stacksOf, stepFlags, totalOf } from "./parts";
+import { report, useQuery } from "../../../api/client";
+import type { StepSeries } from "../../../api/types";
+import { ceilingOf } from "../../../charts/axes";
+import { BarChart } from "../../../charts/bars/BarChart";
+import { type Bars, barRows } from "../../../charts/bars/barPlot";
+import { TipFacts } from "../../../components/Facts";
+import { Panel } from "../../../components/Panel";
+import { themeColours } from "../../../page/theme";
+import { showSpan } from "../../../state/link";
+import { counted, formatCount, formatNumber, formatSeconds, joined } from "../../../text/format";
+import { type Parts, partFacts, phaseTitle, stacksOf, stepFlags, totalOf } from "../parts";
+import { NO_STEPS, type PhaseProps, stepKeys, usePhase } from "../usePhase";
 import { barAt, epochSections, phaseOfCurve, valuesAtBars } from "./series";
-import { NO_STEPS, type PhaseProps, stepKeys, usePhase } from "./usePhase";
 
 const hasRanks = ({ rank }: StepSeries) => rank.some((value) => value !== rank[0]);
 

@@ -1,15 +1,15 @@
-import { useQuery } from "../../api/client";
-import type { Selection } from "../../api/queries";
-import type { PhaseSizes, SizedStep } from "../../api/types";
-import { ceilingOf, linearAxis, tickText } from "../../charts/axes";
-import { Axes, PlotArea, plotFrame } from "../../charts/Plot";
-import { TipFacts } from "../../components/Facts";
-import { Panel } from "../../components/Panel";
-import { tipProps } from "../../components/Tooltip";
-import { showSpan } from "../../state/link";
-import { counted, formatCount, formatNumber, formatSeconds, joined } from "../../text/format";
-import { phaseTitle } from "./parts";
-import type { PhaseProps } from "./usePhase";
+import { useQuery } from "../../../api/client";
+import type { Selection } from "../../../api/queries";
+import type { PhaseSizes, SizedStep } from "../../../api/types";
+import { ceilingOf, linearAxis, tickText } from "../../../charts/axes";
+import { Axes, PlotArea, plotFrame } from "../../../charts/Plot";
+import { TipFacts } from "../../../components/Facts";
+import { Panel } from "../../../components/Panel";
+import { tipProps } from "../../../components/Tooltip";
+import { showSpan } from "../../../state/link";
+import { counted, formatCount, formatNumber, formatSeconds, joined } from "../../../text/format";
+import { phaseTitle } from "../parts";
+import type { PhaseProps } from "../usePhase";
 
 const capitalised = (text: string) => text.replace(/^./, (first) => first.toUpperCase());
 

@@ -1,7 +1,7 @@
 /** Laying out the chart of single steps. */
 
-import type { LossCurve, StepSeries } from "../../api/types";
-import type { Parts } from "./parts";
+import type { LossCurve, StepSeries } from "../../../api/types";
+import type { Parts } from "../parts";
 
 export function partsAt({ parts }: StepSeries, index: number): Parts {
   return Object.fromEntries(Object.entries(parts).map(([key, values]) => [key, values[index]])) as Parts;

@@ -1,13 +1,13 @@
 import { useMemo } from "preact/hooks";
-import { BarChart } from "../../charts/bars/BarChart";
-import { type Bars, barRows } from "../../charts/bars/barPlot";
-import { TipFacts } from "../../components/Facts";
-import { Panel } from "../../components/Panel";
-import { showSpan } from "../../state/link";
-import { opDetailText } from "../../text/coverage";
-import { formatSeconds } from "../../text/format";
-import { meanParts, partFacts, phaseTitle, stacksOf, totalOf } from "./parts";
-import { NO_STEPS, type PhaseProps, usePhase } from "./usePhase";
+import { BarChart } from "../../../charts/bars/BarChart";
+import { type Bars, barRows } from "../../../charts/bars/barPlot";
+import { TipFacts } from "../../../components/Facts";
+import { Panel } from "../../../components/Panel";
+import { showSpan } from "../../../state/link";
+import { opDetailText } from "../../../text/coverage";
+import { formatSeconds } from "../../../text/format";
+import { meanParts, partFacts, phaseTitle, stacksOf, totalOf } from "../parts";
+import { NO_STEPS, type PhaseProps, usePhase } from "../usePhase";
 
 /** The mean step of one phase in each epoch. */
 export function EpochChart(props: PhaseProps) {
