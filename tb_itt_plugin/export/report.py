@@ -1,9 +1,9 @@
 """Fills a report, the most wanted first, until its size is used up. docs/sharing.md gives the order."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from tb_itt_plugin.export import questions
@@ -37,6 +37,8 @@ _AHEAD = (
 )
 _TABLES_AHEAD = ("function", "python", "step", "thread")
 
+_Pairs = Sequence[tuple[Keys, Keys]]
+
 
 def links_of(link: Keys, dashboard: Dashboard | None) -> list[Keys]:
     return [link, *(panel.keys for panel in (dashboard.panels if dashboard else []))]
@@ -61,10 +63,7 @@ class Report:
         contents = self._contents
         run_pairs = questions.run_pairs([whole for _, whole in self._wholes])
         inner_pairs = [pair for own, whole in self._wholes for pair in questions.inner_pairs(own.run, whole)]
-        self._expect(questions.about_selection(timeline.run, whole) for timeline, whole in self._wholes)
-        for pairs, crossed in ((run_pairs, False), (inner_pairs, True)):
-            self._expect(questions.about_pair(*pair) for pair in pairs)
-            self._expect(questions.about_selection(*own) for own in self._selections(crossed))
+        self._ahead.start(self._expected(run_pairs, inner_pairs))
         for timeline, whole in self._wholes:
             contents.add_answers("main views", questions.about_selection(timeline.run, whole))
         contents.add_answers("main views", [ask("history")])
@@ -88,11 +87,13 @@ class Report:
             stage()
         return self._fitted_page(main_parts), self._notices()
 
-    def _expect(self, parts: Iterable[Iterable[Question]]) -> None:
-        asked = chain.from_iterable(islice(parts, _MOST_AHEAD))
-        self._ahead.expect(
-            own for own in asked if own.name in _AHEAD or dict(own.keys).get("by") in _TABLES_AHEAD
-        )
+    def _expected(self, run_pairs: _Pairs, inner_pairs: _Pairs) -> Iterator[Question]:
+        kinds = [(questions.about_selection(timeline.run, whole) for timeline, whole in self._wholes)]
+        for pairs, crossed in ((run_pairs, False), (inner_pairs, True)):
+            kinds.append(questions.about_pair(*pair) for pair in pairs)
+            kinds.append(questions.about_selection(*own) for own in self._selections(crossed))
+        asked = (own for parts in kinds for part in islice(parts, _MOST_AHEAD) for own in part)
+        yield from (own for own in asked if own.name in _AHEAD or dict(own.keys).get("by") in _TABLES_AHEAD)
 
     def _fitted_page(self, main_parts: int) -> bytes:
         """The last part overdraws the room, and the parts' sizes are only estimates."""
@@ -125,7 +126,7 @@ class Report:
                 span = Span(max(int(link["from"]), 0), min(int(link["to"]), timeline.whole.end_ns))
                 self._contents.add_span(timeline, span)
 
-    def _add_comparisons(self, pairs: Sequence[tuple[Keys, Keys]]) -> None:
+    def _add_comparisons(self, pairs: _Pairs) -> None:
         for pair in pairs:
             self._contents.add_answers("comparisons", questions.about_pair(*pair))
             self._add_compared_steps(*pair)

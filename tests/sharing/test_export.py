@@ -137,7 +137,7 @@ def test_the_command_gives_the_same_report_with_a_second_process_as_without(tmp_
     subprocess.run(
         [sys.executable, "-c", program, "export", *traces, "-o", tmp_path / "two.html"], check=True
     )
-    monkeypatch.setattr(ahead.os, "sched_getaffinity", lambda _: {0})
+    monkeypatch.setattr(ahead, "forks", lambda: 0)
     export(*traces, to=tmp_path / "one.html")
 
     assert '["compare",' in decoded(tmp_path / "one.html")
@@ -145,21 +145,29 @@ def test_the_command_gives_the_same_report_with_a_second_process_as_without(tmp_
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it takes two cores")
-def test_questions_are_still_answered_if_the_second_process_dies():
+@pytest.mark.parametrize("ending", ["error", "killed", "killed in mid-answer"])
+def test_questions_are_still_answered_if_the_second_process_dies(ending):
     program = """
-        import os
+        import os, signal, sys
+        from multiprocessing.connection import Connection
         from tb_itt_plugin.export.ahead import Ahead
-        first = os.getpid()
+        from tb_itt_plugin.model.arrays.parallel import allow_forks
+        first, (has_come, comes) = os.getpid(), os.pipe()
+        def die(*_):
+            os.kill(os.getpid(), signal.SIGKILL)
         def answer(name):
             if os.getpid() != first and name == "fatal":
-                os._exit(1)
+                os.write(comes, b"!")
+                Connection._send = lambda own, data: die(os.write(own.fileno(), data[:-1]))
+                {"error": lambda: 1 / 0, "killed": die}.get(sys.argv[1], int)()
             return f"{name} {os.getpid() == first}".encode()
+        allow_forks()
         ahead = Ahead(answer)
-        ahead.expect(["early", "fatal", "late"])
-        ahead._expected["fatal"].exception()
-        ahead.expect(["later"])
+        ahead.start(["early", "fatal", "late"])
+        os.read(has_come, 1)
         print(b" ".join(map(ahead.answer, ["early", "fatal", "late", "later"])).decode())
         ahead.close()
     """
-    done = subprocess.run([sys.executable, "-c", textwrap.dedent(program)], capture_output=True, text=True)
+    command = [sys.executable, "-c", textwrap.dedent(program), ending]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.stdout == "early False fatal True late True later True\n", done.stderr

@@ -83,7 +83,7 @@ def _ring(
     def serve(number: int) -> None:
         before, after, out = states[number - 1][0], states[number][1], results[number][1]
         with suppress(BaseException):
-            _become_fork()
+            become_fork()
             for end in ends - {before, after, out}:
                 end.close()
             state = before.recv() if number else first
@@ -109,7 +109,7 @@ def _ring(
         yield readers
 
 
-def _become_fork() -> None:
+def become_fork() -> None:
     allow_forks(0)
     # As an exception, which removes what is half built.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
