@@ -1,6 +1,7 @@
 """Keeps what was computed from a run, within budgets that all runs share. What was pushed out is made again."""
 
 import functools
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Hashable
@@ -9,10 +10,12 @@ from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 from cachetools import LRUCache
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _MOST_COLUMNS = 100
+_SAMPLED_ROWS, _SAMPLED_TEXTS = 3, 64
 
 
 class Memory:
@@ -78,17 +81,27 @@ class Budget(LRUCache[tuple["weakref.ref[Memory]", Hashable], int]):
 
 
 def _size_bytes(value: Any) -> int:
-    """An estimate. The first of many rows stands for the rest."""
+    """An estimate. A few of many rows stand for the rest."""
     if isinstance(value, np.ndarray):
-        return 100 + value.nbytes
-    if isinstance(value, str):
-        return 50
+        return 100 + value.nbytes + (_objects_bytes(value.reshape(-1)) if value.dtype == object else 0)
+    if isinstance(value, str | bytes):
+        return sys.getsizeof(value)
     parts = getattr(value, "__dict__", value)
-    if not isinstance(parts, dict | list | tuple) or not parts:
+    if not isinstance(parts, dict | list | tuple | set) or not parts:
         return 30
-    count = 1 if isinstance(parts, list) or len(parts) > _MOST_COLUMNS else len(parts)
-    some = islice(parts.values() if isinstance(parts, dict) else parts, count)
-    return 100 + sum(map(_size_bytes, some)) * len(parts) // count
+    if isinstance(parts, list):
+        some = parts[:: -(-len(parts) // _SAMPLED_ROWS)]
+    else:
+        count = len(parts) if len(parts) <= _MOST_COLUMNS else _SAMPLED_ROWS
+        some = list(islice(parts.values() if isinstance(parts, dict) else parts, count))
+    return 100 + sum(map(_size_bytes, some)) * len(parts) // len(some)
+
+
+def _objects_bytes(values: NDArray[Any]) -> int:
+    """Equal texts of a column are mostly one object."""
+    some = values[:: len(values) // _SAMPLED_TEXTS + 1].tolist()
+    distinct = {id(own): own for own in some if own is not None}
+    return sum(map(sys.getsizeof, distinct.values())) * len(values) // max(len(some), 1)
 
 
 # What is read, or worked out for a whole run.

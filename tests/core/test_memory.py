@@ -1,9 +1,11 @@
 """Many open runs cost no more threads than one, and a bounded amount of memory."""
 
 import gc
+import tracemalloc
 import weakref
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tb_itt_plugin
@@ -49,6 +51,21 @@ def test_tables_beyond_the_budget_are_dropped_and_made_again(runs, monkeypatch):
         assert [list(run.top()["name"]) for run in opened] == [[f"aten::{run.name}"] for run in runs]
         kept = [len(run._selection.memory.values) for run in opened]
         assert kept[:-2] == [0] * 4 and kept[-1] > 0
+
+
+@pytest.mark.parametrize("letters", [10, 2000])
+@pytest.mark.parametrize("holder", [list, lambda texts: {"name": np.array(texts, object)}])
+def test_text_counts_by_its_length(letters, holder):
+    tracemalloc.start()
+    value = holder([f"{number:{letters}}" for number in range(5000)])
+    held_bytes = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+
+    assert remembering._size_bytes(value) == pytest.approx(held_bytes, rel=0.2)
+
+
+def test_a_text_that_fills_a_column_counts_little():
+    assert remembering._size_bytes(np.array(["x" * 100] * 5000, object)) < 2 * 8 * 5000
 
 
 @pytest.mark.parametrize(("budget_bytes", "reopened"), [(open_runs.OPEN_BYTES, 0), (1, 1)])
