@@ -68,12 +68,15 @@ def _paced(run: Run) -> Columns:
 @TABLES
 def _measured(run: Run, name: str) -> Array:
     """In time order."""
+    values: Array
     if name == "cpu_s":
         values = reading(run, "user_s", "sum") + reading(run, "kernel_s", "sum")
     elif name in STEP_READINGS:
         values = reading(run, name, METRICS[name].per_step or "sum")
     elif name == "has_calls":
         values = _part(run, "call_rows") > 0
+    elif name == "optimizer_s" and hides_updates(run):
+        values = np.full(run.database.count("steps"), np.nan)
     else:
         values = _part(run, f"{name.removesuffix('_s')}_ns") / 1e9
     values = values.take(_paced(run)["step"])
@@ -106,6 +109,12 @@ def _readings(run: Run) -> dict[int, list[Columns]]:
         for start, stop in pairwise([*np.flatnonzero(changes(keys)).tolist(), len(keys)]):
             found[int(keys[start])].append(take(readings, slice(start, stop)))
     return found
+
+
+def hides_updates(run: Run) -> bool:
+    """Whether it has backward passes and no optimizer. Ops that update weights by hand look like any others."""
+    parts = run.database.table("step_parts")
+    return bool(parts["backward_ns"].any() and not parts["optimizer_ns"].any())
 
 
 def by_step(run: Run, name: str, otherwise: object) -> Array:

@@ -41,6 +41,24 @@ def whole_training():
     return recording(tasks, end_ns=26000, step_readings=[readings("untimed", 5500)])
 
 
+def test_without_an_optimizer_the_time_of_updates_is_unknown_and_the_rest_adds_up(folder_of):
+    by_hand = [(name.replace("Optimizer.step#SGD.step", "aten::sub_"), *at) for name, *at in training([0], 4)]
+    selection = Selection(folder_of(recording(by_hand)).run())
+
+    clock, step = wall_clock(selection), main_statistics(selection)
+
+    expected = {"data_wait": 400, "forward": 1200, "backward": 1600, "optimizer": None, "other": 800}
+    assert in_ns(clock.parts_s).items() >= expected.items() and clock.elapsed_s == pytest.approx(4000e-9)
+    assert in_ns(step.parts) == {
+        "wait": 100,
+        "forward": 300,
+        "backward": 400,
+        "optimizer": None,
+        "other": 200,
+    }
+    assert [notice.code for notice in clock.notices] == ["no-optimizer"]
+
+
 def test_a_whole_training_adds_up(folder_of):
     run = folder_of(whole_training()).run()
 

@@ -181,7 +181,8 @@ def _mean_parts(steps: StepTimes, detailed: StepTimes) -> dict[Part, float | Non
     split: dict[Part, float] = {}
     if detailed_s := (detailed["total_s"] - np.nan_to_num(detailed["wait_s"])).sum():
         scale = compute_s.mean() / detailed_s
-        split = {part: float(scale * column(detailed, f"{part}_s").sum()) for part in COMPUTE_PARTS}
+        sums_s = {part: column(detailed, f"{part}_s").sum() for part in COMPUTE_PARTS}
+        split = {part: float(scale * sum_s) for part, sum_s in sums_s.items() if not np.isnan(sum_s)}
     parts: dict[Part, float | None] = dict.fromkeys(PARTS) | split
     parts["wait"] = None if np.isnan(steps["wait_s"]).all() else float(wait_s.mean())
     parts["other"] = max(float(compute_s.mean()) - sum(split.values()), 0)

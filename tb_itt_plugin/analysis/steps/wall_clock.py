@@ -113,6 +113,12 @@ def wall_clock(selection: Selection) -> WallClock:
     detailed = steps["has_ops"][chosen]
     result.estimated = busy.scale < 0.999 or (parts_s["forward"] is not None and not detailed.all())
     result.notices = _notices(spans, steps, length(all_steps) - length(steps), busy.scale)
+    if parts_s["backward"] and parts_s["optimizer"] is None:
+        text = (
+            "There are backward passes but no call of a torch.optim optimizer, so the time of updates is unknown. "
+            'If weights are updated by hand, that is in "other".'
+        )
+        result.notices.append(Notice("no-optimizer", text, "info"))
     return result
 
 
@@ -306,7 +312,7 @@ class _Split:
 def _computed_s(steps: ThreadSteps, compute_s: Floats) -> dict[ClockPart, Array]:
     """A step without op detail is split like those of its phase that have it. NaN if none has."""
     measured_s = np.array([column(steps, f"{part}_s") for part in COMPUTE_PARTS])
-    shares = measured_s / np.maximum(np.maximum(compute_s, measured_s.sum(axis=0)), 1e-9)
+    shares = measured_s / np.maximum(np.maximum(compute_s, np.nansum(measured_s, axis=0)), 1e-9)
     for phase in set(steps["phase"][~steps["has_ops"]]):
         own = steps["phase"] == phase
         detailed = own & steps["has_ops"]
