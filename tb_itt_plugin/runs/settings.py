@@ -95,8 +95,13 @@ def setting_spans(selection: Selection) -> dict[str, list[SettingSpan]]:
     return dict(spans)
 
 
-@RESULTS
 def _stretches(selection: Selection, by_batch_size: bool = False) -> list[_Stretch]:
+    by_batch_size = by_batch_size and bool(all_inputs(selection.run))
+    return _stretches_in_phase(replace(selection, phase=selection.main_phase), by_batch_size)
+
+
+@RESULTS
+def _stretches_in_phase(selection: Selection, by_batch_size: bool) -> list[_Stretch]:
     """A batch size is its epoch's commonest, since a last batch that is short is no change."""
     run, found = selection.run, list[_Stretch]()
     if selection.main_phase is None:

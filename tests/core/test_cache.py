@@ -11,7 +11,7 @@ from tb_itt_plugin.analysis.tables.table import table
 from tb_itt_plugin.analysis.timeline.tiles import tile
 from tb_itt_plugin.api.encoding import to_json
 from tb_itt_plugin.ingest import pipeline
-from tb_itt_plugin.ingest.chunks import chunker
+from tb_itt_plugin.ingest.chunks import chunker, run_sums
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.store import cache, database, placement, writer
 from tests.core.synthetic import edges_of, frames, streamed, training, write_trace
@@ -111,6 +111,31 @@ def test_of_a_large_table_only_the_files_with_the_selected_rows_are_read(folder_
     assert answers() == expected
     durations = [name for _, name in files if name.startswith("durations.")]
     assert 0 < 4 * len(durations) < len(files[0][0].files["durations"])
+
+
+@pytest.mark.parametrize("pending_rows", [1, 100_000])
+def test_an_epoch_has_the_same_table_however_many_chunks_it_spans(folder_of, monkeypatch, pending_rows):
+    tasks = [task for epoch in range(3) for own in range(20) for task in uneven_step(epoch, own)]
+    edges = edges_of(tasks)
+
+    def answers():
+        run = folder_of(streamed(edges)).run()
+        tables = [table(Selection(run, epoch=epoch), "op") for epoch in (None, 0, 1, 2)]
+        return to_json(tables), run.database.count("durations")
+
+    expected, least_rows = answers()
+    monkeypatch.setattr(chunker, "CHUNK_EDGES", 32)
+    monkeypatch.setattr(run_sums, "_PENDING_ROWS", pending_rows)
+    found, rows = answers()
+
+    assert found == expected
+    assert (rows == least_rows) == (pending_rows > 1)
+
+
+def uneven_step(epoch, number):
+    start_ns = (20 * epoch + number) * 10_000
+    around = [(f"epoch_{epoch}", start_ns, start_ns + 200_000)] * (number == 0)
+    return around + training([epoch], 1, start_ns, 1000 * (1 + number % 3 + epoch))[1:]
 
 
 def test_a_command_rebuilds_a_table_whose_damage_shows_late(trace, cache_dir, monkeypatch):

@@ -6,13 +6,13 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from tb_itt_plugin.model.arrays.columns import concatenate, lazily, length, take
+from tb_itt_plugin.model.arrays.columns import Groups, concatenate, lazily, length, take
 from tb_itt_plugin.model.labels import SERVING_PHASE
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.runs.settings import setting_spans
 from tb_itt_plugin.runs.stacks.in_steps import running_share_of_gaps
-from tb_itt_plugin.runs.steps import Steps, selected_steps
+from tb_itt_plugin.runs.steps import Steps, of_usual_kind, selected_steps
 from tb_itt_plugin.runs.steps.inputs import usual_batch_size
 from tb_itt_plugin.runs.steps.machine_load import load_during
 
@@ -153,6 +153,7 @@ def iterations(selection: Selection) -> Steps:
     )
     own["between_s"] = steps["between_s"] * np.where(is_request, share, 1)
     own["usual_gap_s"] = np.where(is_request & (share < _BUSY_SHARE), np.nan, steps["usual_gap_s"])
+    own["optimizer_s"] = np.nan_to_num(steps["optimizer_s"])  # Beside a run with an optimizer, it has none.
     own["iteration_s"] = steps["total_s"] + own["between_s"]
     # A loader without workers runs on the stepping thread, whose wait for a core is measured.
     workers = {span.value for span in setting_spans(selection).get("Loader workers", ())}
@@ -208,16 +209,16 @@ def sampled(steps: Steps) -> Steps:
     stride = -(-len(sizes) * _LEAST_STEPS_AN_EPOCH // (4 * _MOST_STEPS))
     # By chance and not at even distances, which could fall in step with work that is done every so often.
     chance = np.random.default_rng(0)
-    rows = []
+    rows, in_epochs = [], Groups(epoch).members()
     for index in np.flatnonzero(kept)[::stride]:
-        own = np.flatnonzero((epoch == index) & steps["has_calls"])
+        own = in_epochs[index][steps["has_calls"][in_epochs[index]]]
         rows.append(chance.permutation(own)[: max(round(share * sizes[index]), _LEAST_STEPS_AN_EPOCH)])
     return take(steps, np.sort(np.concatenate(rows)))
 
 
 def _warm_up_steps(steps: Steps) -> int:
     """A run's first step, and those right after it that are much slower than the ones that follow."""
-    steps = take(steps, steps["has_ops"] == (steps["has_ops"].mean() > 0.5))
+    steps = take(steps, of_usual_kind(steps))
     count = 1
     while count < min(_MOST_WARM_UP, length(steps) // 4):
         own = steps["total_s"][steps["number"] == count]

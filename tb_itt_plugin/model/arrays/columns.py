@@ -67,7 +67,7 @@ def lazily(columns: Typed) -> Typed:
 
 def take(columns: Typed, rows: Array | slice) -> Typed:
     if type(columns) is _Lazy:
-        return cast(Typed, columns.taken(rows))
+        return cast(Typed, cast(_Lazy, columns).taken(rows))
     return cast(Typed, {name: values[rows] for name, values in columns.items()})
 
 

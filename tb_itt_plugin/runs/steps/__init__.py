@@ -52,7 +52,7 @@ class StepTimes(StepPlaces):
     wait_s: Floats
     forward_s: Floats
     backward_s: Floats
-    optimizer_s: Floats
+    optimizer_s: Floats  # NaN if the run has backward passes and no optimizer: see `hides_updates`.
     communication_s: Floats
 
 
@@ -152,10 +152,18 @@ def step_at(selection: Selection, time_ns: int) -> int | None:
     return int(numbers[-1]) if len(numbers) else None
 
 
-def undistorted(steps: Columns | StepTimes) -> Mask:
-    """The timed steps that tell the pace: those without op detail, if they are at least half, and not very few."""
+def of_usual_kind(steps: Columns | StepTimes) -> Mask:
+    """The timed steps without op detail, if they are at least half, or else those with. Detail slows a step."""
     plain = steps["timed"] & ~steps["has_ops"]
-    return plain if plain.sum() >= max(steps["timed"].sum() / 2, _LEAST_PLAIN_STEPS) else steps["timed"]
+    return (
+        plain if 2 * np.count_nonzero(plain) >= np.count_nonzero(steps["timed"]) else steps["timed"] & ~plain
+    )
+
+
+def undistorted(steps: Columns | StepTimes) -> Mask:
+    """The steps that tell the pace: the usual kind if it is without op detail, and not very few. Else all timed."""
+    plain = of_usual_kind(steps) & ~steps["has_ops"]
+    return plain if np.count_nonzero(plain) >= _LEAST_PLAIN_STEPS else steps["timed"]
 
 
 @RESULTS

@@ -1,5 +1,6 @@
 """What the steps were given: shapes, sizes and batch sizes, and samples a second."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from typing import TypedDict, cast
@@ -15,6 +16,7 @@ from tb_itt_plugin.runs.lookups import (
     Json,
     facts_of,
     has_facts,
+    threads,
 )
 from tb_itt_plugin.runs.run import Run
 from tb_itt_plugin.runs.selection import Selection
@@ -173,14 +175,12 @@ def facts_by_input(selection: Selection) -> list[InputFacts]:
 
     Inputs are left out where most of their steps have no shapes, since the described one is then no guide.
     """
-    run, steps = selection.run, selection.steps("step", "input", "has_ops")
+    run, steps = selection.run, selection.steps("step", "rank", "input", "has_ops")
     steps = take(steps, steps["has_ops"] & (steps["input"] >= 0))
     inputs, is_known = Groups(steps["input"]), ~(reading(run, SHAPES)[steps["step"]] >= ShapeState.UNMATCHED)
     steps = take(steps, inputs.spread(4 * inputs.sum(is_known) >= inputs.sizes))
     count, input_of = run.database.count("inputs"), by_step(run, "input", -1)
-    called = np.bincount(selected_calls(selection)["node"], minlength=len(has_facts(run))) > 0
-    most = np.count_nonzero(called & has_facts(run)) * len(np.unique(steps["input"]))
-    pairs = set[int]()
+    pairs, most = set[int](), _most_pairs(selection, steps)
     in_turn = chain.from_iterable(zip_longest(*selection.step_calls_in_pieces(steps["step"], "node")))
     for calls in filter(None, in_turn):
         own = np.flatnonzero(has_facts(run).take(calls["node"]))
@@ -191,3 +191,16 @@ def facts_by_input(selection: Selection) -> list[InputFacts]:
             break
     nodes, given = np.divmod(np.array(sorted(pairs), np.int64), max(count, 1))
     return list(map(InputFacts, nodes.tolist(), given.tolist(), facts_of(run, nodes)))
+
+
+def _most_pairs(selection: Selection, steps: Columns) -> int:
+    """Of a call path that has facts and an input of these steps, on one rank."""
+    run, calls = selection.run, selected_calls(selection)
+    own = np.flatnonzero(has_facts(run)[calls["node"]])
+
+    def by_rank(ranks: Ids, ids: Ids) -> Counter[int]:
+        return Counter(ranks[Groups(ranks, ids).rows].tolist())
+
+    nodes = by_rank(threads(run)["rank"][calls["track"][own]], calls["node"][own])
+    inputs = by_rank(steps["rank"], steps["input"])
+    return sum(count * inputs[rank] for rank, count in nodes.items())

@@ -5,6 +5,7 @@ import numpy as np
 from tb_itt_plugin.analysis.advice.profile import Finding, StepProfile, rule
 from tb_itt_plugin.model.arrays.columns import column, length, take
 from tb_itt_plugin.model.text.quantities import quantity
+from tb_itt_plugin.runs.steps import of_usual_kind
 
 _STRETCHES = 4
 _LEAST_STEPS = 5 * _STRETCHES
@@ -12,7 +13,7 @@ _LEAST_STEPS = 5 * _STRETCHES
 
 @rule
 def check(profile: StepProfile) -> Finding | None:
-    steps = take(profile.steps, profile.steps["has_ops"] == (profile.steps["has_ops"].mean() > 0.5))
+    steps = take(profile.steps, of_usual_kind(profile.steps))
     if length(steps) < _LEAST_STEPS:
         return None
     # A server is idle between requests.

@@ -66,12 +66,13 @@ class _Series:
 
     def steady_means_s(self, controls: Array) -> Array:
         """At the usual pace."""
-        time_s = self.matrix.time_s
-        return self.matrix.remembered(
-            "means",
-            self.rows,
-            lambda: (time_s[np.ix_(self.rows, controls)] / self.slowness[:, None]).mean(axis=0),
-        )
+
+        def means_s() -> Array:
+            return np.asarray(
+                (self.matrix.time_s[np.ix_(self.rows, controls)] / self.slowness[:, None]).mean(axis=0)
+            )
+
+        return self.matrix.remembered("means", self.rows, means_s)
 
     def jitter(self, stratum: Stratum) -> tuple[float, float]:
         return self.matrix.remembered("jitter", self.rows, lambda: jitter(stratum, self.matrix, self.rows))
