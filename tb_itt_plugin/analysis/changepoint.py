@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tb_itt_plugin.model.arrays.columns import Array
+from tb_itt_plugin.model.arrays.columns import Array, median
 
 _SIGMAS_PER_MAD = 1.4826
 
@@ -12,14 +12,6 @@ def best_split(levels: Array) -> int:
     left = np.arange(1, len(levels))
     left_sums = np.cumsum(levels - levels.mean())[:-1]
     return int(np.argmax(left_sums**2 / (left * (len(levels) - left)))) + 1
-
-
-def median(values: Array) -> float:
-    """As numpy's, whose checks take ten times as long as sorting a few hundred values."""
-    ordered = np.sort(values)
-    if not len(ordered) or np.isnan(ordered[-1]):
-        return np.nan
-    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
 def robust_spread(values: Array) -> float:

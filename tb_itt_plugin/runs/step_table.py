@@ -6,7 +6,16 @@ from typing import Literal, cast
 
 import numpy as np
 
-from tb_itt_plugin.model.arrays.columns import Array, Columns, Groups, changes, concatenate, length, take
+from tb_itt_plugin.model.arrays.columns import (
+    Array,
+    Columns,
+    Groups,
+    changes,
+    concatenate,
+    length,
+    median,
+    take,
+)
 from tb_itt_plugin.model.metrics.catalogue import METRICS, STEP_READINGS
 from tb_itt_plugin.model.recording import Floats, Ids, Ints, Mask
 from tb_itt_plugin.runs.run import Run
@@ -198,8 +207,4 @@ def _usual_gaps(steps: Columns, phases: Groups) -> Columns:
 
 def medians(groups: Groups, values: Array, counts: Mask) -> Floats:
     """For each row, of those in its group that count. NaN if none does."""
-    found = []
-    for rows in groups.members():
-        own = np.sort(values[rows[counts[rows]]])
-        found.append((own[(len(own) - 1) // 2] + own[len(own) // 2]) / 2 if len(own) else np.nan)
-    return groups.spread(np.array(found, float))
+    return groups.spread(np.array([median(values[rows[counts[rows]]]) for rows in groups.members()], float))

@@ -14,7 +14,7 @@ from typing import Literal
 
 import numpy as np
 
-from tb_itt_plugin.analysis.changepoint import median
+from tb_itt_plugin.model.arrays.columns import median
 from tb_itt_plugin.model.recording import Floats
 
 LEAST_STEPS = 24

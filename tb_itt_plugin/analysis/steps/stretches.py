@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from tb_itt_plugin.analysis.changepoint import median, robust_spread
-from tb_itt_plugin.model.arrays.columns import Array
+from tb_itt_plugin.analysis.changepoint import robust_spread
+from tb_itt_plugin.model.arrays.columns import Array, median
 
 # High, because the best of all possible stretches is what gets tested.
 _LEAST_SCORE = 5.0

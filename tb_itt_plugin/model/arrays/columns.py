@@ -117,6 +117,14 @@ def dot(one: Array, other: Array) -> float:
     return float(np.einsum("i,i", one, other))
 
 
+def median(values: Array) -> float:
+    """As numpy's, whose checks take ten times as long as sorting a few hundred values."""
+    ordered = np.sort(values)
+    if not len(ordered) or np.isnan(ordered[-1]):
+        return np.nan
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+
 def nullable(values: Array) -> list[Any]:
     """With None for NaN."""
     return [own if own == own else None for own in values.tolist()]

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tb_itt_plugin.analysis.changepoint import best_split, median, robust_spread
+from tb_itt_plugin.analysis.changepoint import best_split, robust_spread
 from tb_itt_plugin.analysis.compare.clock.machine import Conditions, faults_s, known_mean
 from tb_itt_plugin.analysis.compare.walk.pace import jitter, weighted_quantile
 from tb_itt_plugin.analysis.compare.walk.strata import Figure, StepMatrix, Stratum
-from tb_itt_plugin.model.arrays.columns import Array, take
+from tb_itt_plugin.model.arrays.columns import Array, median, take
 from tb_itt_plugin.runs.steps import Steps
 
 # Between two runs of one program, an op's time differs by more than its steps suggest: it gets other memory
