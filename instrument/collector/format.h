@@ -75,7 +75,7 @@ enum load_kind {
     LOAD_PROGRAM,   /* Its CPU time so far, and a bit for each usable CPU modulo 64. The number counts busy processes. */
     LOAD_CPUS,      /* The usable CPUs' time so far in any process, and stolen. The number is 0 if that is not told. */
     LOAD_THROTTLED, /* The time for which the control group has been throttled, summed over CPUs. */
-    LOAD_PROBE,     /* The time that the probe took. The number is its version. */
+    LOAD_PROBE,     /* Its mean and its least time since the last reading. The number is its version. */
 };
 
 /* A stack record: three values, then an ID | kind << 32. Texts, functions and frames share one series of IDs. */

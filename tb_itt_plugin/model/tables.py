@@ -134,7 +134,7 @@ _COLUMNS = {
     # runs/steps/machine_load.py and model/machine/load.py explain these.
     "meters": "meter:int32 rank:int32 space:string root:int64 ancestors:string cpu_bits:int64",
     "meter_readings": "meter:int32 time_ns:int64 own_s:float64 busy_s:float64 stolen_s:float64 "
-    "throttled_s:float64 probe_s:float64",
+    "throttled_s:float64 probe_s:float64 quickest_probe_s:float64",
     "tensor_blocks": "rank:int32 begin_ns:int64 start_ns:int64 end_ns:int64 size_bytes:int64 kind:string "
     "module:string op:string source:string",
 }

@@ -10,15 +10,16 @@
 #include "cpu_times.h"
 #include "family.h"
 #include "probe.h"
+#include "runners.h"
 
 #define ROUND_NS 125000000
 /* Rounds are paced by their usual cost, which grows with the machine: the pause is at least so many times as long. */
-#define PAUSE (is_sparing ? 1500 : 400)
+#define PAUSE (is_sparing ? 1500 : 200)
 /* They come half as often after each such share of the budget, or so many bytes. */
 #define THINNING_SHARE 256
 #define MOST_THINNING_BYTES (1u << 20)
-/* A process is busy if it takes a CPU for one part in so many of a round. */
-#define BUSY_PARTS 4
+/* A neighbour on the core comes and goes within a round, so a round is cut into turns that each take a probe. */
+#define TURNS (is_sparing ? 1 : 6)
 
 static uint64_t go_round(bool is_last);
 
@@ -28,7 +29,6 @@ static struct family family;
 static char throttling_path[PATH_MAX];
 static struct machine_times machine, machine_before;
 static cpu_set_t usable;
-static int running_cpu;
 /* The program's processes, each after its parent. */
 static struct member {
     int pid;
@@ -38,7 +38,9 @@ static struct state {
     int root;
     size_t members;
     bool has_started, had_forks;
-    uint64_t read_ns, cost_ns;
+    uint64_t read_ns, cost_ns, pause_ns;
+    unsigned turns, probes; /* Since the last reading. */
+    uint64_t probes_ns, quickest_ns;
     uint64_t own_ns, stolen_ns; /* Since the first reading. */
     int64_t busy_ns;
 } state;
@@ -91,11 +93,14 @@ static void count_program(uint64_t time_ns, uint64_t elapsed_ns) {
     add_affinity(getpid());
     /* OpenMP may have bound each thread to a CPU of its own. */
     if (CPU_COUNT(&usable) < CPU_COUNT(&machine.listed)) roster_visit(add_affinity);
+    runners_list_threads(elapsed_ns);
     for (struct member *member = members; member < members + state.members; member++) {
         uint64_t own_ns = growth(member->latest.own_ns, member->counted.own_ns);
         used_ns += own_ns, reaped_ns += growth(member->latest.reaped_ns, member->counted.reaped_ns);
         member->counted = member->latest;
-        if (elapsed_ns && own_ns > elapsed_ns / BUSY_PARTS) busy_processes++, add_affinity(member->pid);
+        if (!elapsed_ns || own_ns <= elapsed_ns / BUSY_PARTS) continue;
+        busy_processes++, add_affinity(member->pid);
+        if (member->pid != getpid()) runners_add_process(member->pid);
     }
     if (elapsed_ns) state.own_ns += used_ns + growth(reaped_ns, gone_ns);
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) cpu_bits |= (uint64_t)CPU_ISSET(cpu, &usable) << cpu % 64;
@@ -134,20 +139,17 @@ static uint64_t take_readings(void) {
     return time_ns;
 }
 
-static void note_if_running(int tid) {
-    struct process_times times;
-    if (running_cpu < 0 && !is_own_thread(tid) && read_thread_times(tid, &times) && times.is_running) running_cpu = times.cpu;
+static void take_probe(void) {
+    int cpu = runners_next_cpu();
+    uint64_t taken_ns = cpu < 0 ? 0 : probe_ns(cpu);
+    if (!taken_ns) return;
+    if (!state.probes || taken_ns < state.quickest_ns) state.quickest_ns = taken_ns;
+    state.probes++, state.probes_ns += taken_ns;
 }
 
-/* Each CPU has neighbours of its own, and one that has just been woken is slow. So the probe takes a CPU from the
- * program: from the main thread if that is running, or else from any of its processes or threads that is. */
-static void take_probe(uint64_t time_ns) {
-    running_cpu = -1;
-    for (struct member *member = members; member < members + state.members; member++)
-        if (member->latest.is_running && (running_cpu < 0 || member->pid == getpid())) running_cpu = member->latest.cpu;
-    if (running_cpu < 0) roster_visit(note_if_running);
-    uint64_t taken_ns = running_cpu < 0 ? 0 : probe_ns(running_cpu);
-    if (taken_ns) append(LOAD_PROBE, PROBE_VERSION, time_ns, taken_ns, 0);
+static void write_probes(uint64_t time_ns) {
+    if (state.probes) append(LOAD_PROBE, PROBE_VERSION, time_ns, state.probes_ns / state.probes, state.quickest_ns);
+    state.probes = 0, state.probes_ns = 0;
 }
 
 static uint64_t pause_ns(void) {
@@ -162,14 +164,16 @@ static uint64_t go_round(bool is_last) {
     bool is_first = !state.read_ns;
     /* The program waits for the first round and the last. */
     if (!state.has_started || (is_last && is_first)) return state.has_started = true, 0;
+    if (!is_first && !is_last && ++state.turns < TURNS) return take_probe(), state.pause_ns;
     uint64_t time_ns = take_readings();
-    if (!is_last) take_probe(time_ns);
+    if (!is_last) take_probe();
+    write_probes(time_ns);
     if (stream.header) stream_publish(&stream);
     uint64_t before_ns = spent_ns;
     thread_cpu_ns(meter.tid, &spent_ns);
     uint64_t cost_ns = spent_ns - before_ns;
     if (!is_first) state.cost_ns = state.cost_ns ? (state.cost_ns * 3 + cost_ns) / 4 : cost_ns;
-    return pause_ns();
+    return state.turns = 0, state.pause_ns = pause_ns() / TURNS;
 }
 
 /* The thread may have been stopped halfway through anything, so its stream is left alone. */

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 /* Times of different versions cannot be compared. Raise it with any change to what is timed. */
-#define PROBE_VERSION 1
+#define PROBE_VERSION 2
 
-/* Moves the calling thread to that CPU for about 0.1 ms. Gives 0 if it cannot. */
+/* Moves the calling thread to that CPU for about 30 µs. Gives 0 if it cannot. */
 uint64_t probe_ns(int cpu);

@@ -15,6 +15,7 @@ _LEAST_READ_NS = 200_000_000
 # Now and then all passes of a probe are interrupted. Sharing a core does not slow it this much.
 _MOST_PROBE_RATIO = 2.5
 _PROBE_NEIGHBOURS = 4
+_UNDISTURBED_SHARE = 0.05  # Not the very quickest, which a long run finds in a rare boost of the clock.
 
 
 class Readings(TypedDict):
@@ -26,13 +27,16 @@ class Readings(TypedDict):
     busy_s: Floats  # CPU time of all processes, on the usable CPUs.
     stolen_s: Floats
     throttled_s: Floats  # Summed over CPUs.
+    # Of the probes since the reading before.
     probe_s: Floats
+    quickest_probe_s: Floats
 
 
 class Load(TypedDict):
     """One row for each stretch of time. What was not measured is NaN."""
 
     probe_s: Floats  # The mean time of a fixed piece of work, on a CPU that the program was using.
+    undisturbed_probe_s: Floats  # What that takes at the machine's best, in the whole recording.
     stolen_share: Floats  # What the hypervisor took, of the time that the usable CPUs wanted to run.
     throttled_share: Floats  # Of wall time, in which the control group had used up its CPU quota.
     other_cores: Floats  # Usable CPUs that were kept busy by processes that are not the program's.
@@ -61,6 +65,7 @@ def load_between(
     stolen, throttled = rate(time_ns, readings["stolen_s"]), rate(time_ns, readings["throttled_s"])
     return Load(
         probe_s=_mean_probe_s(readings, start_ns, end_ns),
+        undisturbed_probe_s=np.full(len(start_ns), _undisturbed_probe_s(readings)),
         stolen_share=stolen / np.maximum(stolen + busy, 1e-9),
         # Each CPU counts the same pause, so it is divided among as many as wanted to run.
         throttled_share=throttled / np.maximum(throttled + own, 1),
@@ -80,6 +85,11 @@ def _rate(time_ns: Ints, total_s: Floats, start_ns: Ints, end_ns: Ints) -> Float
     return np.asarray(
         added_s * 1e9 / np.where(end_ns - start_ns >= _LEAST_READ_NS, end_ns - start_ns, np.nan)
     )
+
+
+def _undisturbed_probe_s(readings: Readings) -> float:
+    quickest_s = readings["quickest_probe_s"][~np.isnan(readings["quickest_probe_s"])]
+    return float(np.quantile(quickest_s, _UNDISTURBED_SHARE)) if len(quickest_s) else np.nan
 
 
 def _mean_probe_s(readings: Readings, start_ns: Ints, end_ns: Ints) -> Floats:

@@ -17,7 +17,7 @@ _RECORD = np.dtype(
     [("time_ns", "i8"), ("value", "i8"), ("second", "i8"), ("number", "i4"), ("kind", "u2"), ("check", "u2")]
 )
 # Times of another would be compared with this one's, so they are left out.
-_PROBE_VERSION = 1
+_PROBE_VERSION = 2
 _LEAST_SHOWN_NS = 10**9
 
 
@@ -62,6 +62,7 @@ def add_machine_load(recording: Recording, start: Start, files: list[StreamFile]
         stolen_s=column(stolen, "second"),
         throttled_s=column(throttled, "value"),
         probe_s=column(probes, "value"),
+        quickest_probe_s=column(probes, "second"),
     )
     recording.whole_tables["meter_readings"] = {
         "meter": np.zeros(len(time_ns), np.int32),
