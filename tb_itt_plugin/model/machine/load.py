@@ -52,6 +52,7 @@ def load_between(
 ) -> Load:
     """`program` has the readings of each of its parts on this host, and whether it can run on the same CPUs."""
     time_ns = readings["time_ns"]
+    probe_s = _mean_probe_s(readings, start_ns, end_ns)
     width_ns = np.maximum(end_ns - start_ns, _LEAST_WINDOW_NS)
     start_ns = (start_ns + end_ns - width_ns) // 2
     start_ns, end_ns = (np.clip(each, time_ns[0], time_ns[-1]) for each in (start_ns, start_ns + width_ns))
@@ -64,7 +65,7 @@ def load_between(
     busy = np.maximum(rate(time_ns, readings["busy_s"]), 0)
     stolen, throttled = rate(time_ns, readings["stolen_s"]), rate(time_ns, readings["throttled_s"])
     return Load(
-        probe_s=_mean_probe_s(readings, start_ns, end_ns),
+        probe_s=probe_s,
         undisturbed_probe_s=np.full(len(start_ns), _undisturbed_probe_s(readings)),
         stolen_share=stolen / np.maximum(stolen + busy, 1e-9),
         # Each CPU counts the same pause, so it is divided among as many as wanted to run.
@@ -100,9 +101,8 @@ def _mean_probe_s(readings: Readings, start_ns: Ints, end_ns: Ints) -> Floats:
         return np.full(len(start_ns), np.nan)
     around = sliding_window_view(np.pad(probe_s, _PROBE_NEIGHBOURS, "reflect"), 2 * _PROBE_NEIGHBOURS + 1)
     usual_s = np.median(around, axis=1)
-    sums_s = np.append(0, np.where(probe_s > usual_s * _MOST_PROBE_RATIO, usual_s, probe_s).cumsum())
-    first, stop = np.searchsorted(time_ns, start_ns), np.searchsorted(time_ns, end_ns, "right")
-    # A stretch without a probe takes the one on each side.
-    is_empty = first == stop
-    first, stop = np.maximum(first - is_empty, 0), np.minimum(stop + is_empty, len(probe_s))
-    return np.asarray((sums_s[stop] - sums_s[first]) / (stop - first))
+    probe_s = np.where(probe_s > usual_s * _MOST_PROBE_RATIO, usual_s, probe_s)
+    sums_s = np.append(0, probe_s.cumsum())
+    # A reading has the probes since the one before, so a stretch also takes the first reading after its end.
+    first, last = (np.searchsorted(time_ns, each).clip(max=len(probe_s) - 1) for each in (start_ns, end_ns))
+    return np.asarray((sums_s[last + 1] - sums_s[first]) / (last + 1 - first))

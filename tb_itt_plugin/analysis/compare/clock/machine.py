@@ -17,8 +17,10 @@ from tb_itt_plugin.runs.steps import Steps
 _KNOCK_ON = 1.5
 # What a busy neighbour may cost through shared caches and cores, without taking a CPU away.
 _INTERFERENCE = 0.3
-# A program feels a shared core or cache more than the probe does: up to this power of its slowdown.
-_STEEPEST = 2
+# A program feels a shared core or cache more than the probe does: up to this power of its slowdown. Large products
+# are near 1, and the interpreter, whose code does not fit half a core's caches, is near this.
+_STEEPEST = 2.5
+_MOSTLY = 0.5
 _PAGE_BYTES = 4096
 _LIKE_LOAD = 0.15  # Of the CPUs that the program keeps busy, and of an iteration in waiting for them.
 # Beside a busy process, a program cannot get this share of its CPUs' time.
@@ -78,6 +80,7 @@ class Conditions(NamedTuple):
     worker_wait_s: float
     process_cores: float
     probe_s: float
+    undisturbed_probe_s: float
     stolen_share: float
     throttled_share: float
     other_cores: float
@@ -99,6 +102,7 @@ class Conditions(NamedTuple):
             ),
             _per_second(steps, "cpu_s"),
             known_mean(load["probe_s"]),
+            known_mean(load["undisturbed_probe_s"]),
             *map(known_mean, shares),
         )
 
@@ -157,17 +161,30 @@ class MachineShare:
         return all(own.knows_others and np.isfinite(own.probe_s) for own in (self.before, self.after))
 
     @property
-    def slowness(self) -> float:
-        """Of the second's CPUs, where the first's is 1. The probe also feels the program's own load, or its sleep."""
+    def disturbance(self) -> tuple[float, float]:
+        """Each side's probe, where the best of both is 1. The probe also feels the program's own load, or its sleep."""
         old, new, (old_wait_s, new_wait_s) = self.before, self.after, self.own_wait_s
         is_crowded = abs(new_wait_s - old_wait_s) > _LIKE_LOAD * max(old.iteration_s, new.iteration_s)
-        if is_crowded or abs(new.own_cores - old.own_cores) > _LIKE_LOAD * max(old.own_cores, new.own_cores):
-            return 1
-        return float(np.nan_to_num(new.probe_s / old.probe_s, nan=1))
+        is_unlike = abs(new.own_cores - old.own_cores) > _LIKE_LOAD * max(old.own_cores, new.own_cores)
+        best_s = np.min([old.undisturbed_probe_s, new.undisturbed_probe_s, old.probe_s, new.probe_s])
+        if is_crowded or is_unlike or np.isnan(best_s):
+            return 1, 1
+        return old.probe_s / best_s, new.probe_s / best_s
 
     @property
-    def speed_s(self) -> float:
-        return (self.slowness - 1) * self.before.running_s
+    def slowness(self) -> float:
+        """Of the second's CPUs, where the first's is 1."""
+        old, new = self.disturbance
+        return new / old
+
+    def _at_s(self, slowness: float) -> float:
+        return (slowness - 1) * self.before.running_s if slowness != 1 else 0
+
+    @property
+    def speed_bounds_s(self) -> tuple[float, float]:
+        """Each side had other neighbours, and the program may have felt one's far more than the other's."""
+        old, new = self.disturbance
+        return self._at_s(new / old**self.steepest), self._at_s(new**self.steepest / old)
 
     @property
     def throttled_s(self) -> float:
@@ -182,8 +199,7 @@ class MachineShare:
     @property
     def bounds_s(self) -> tuple[float, float]:
         """The most that it can have saved, and cost. It only ever excuses, so they lie around zero."""
-        steepest_s = (self.slowness**self.steepest - 1) * self.before.running_s
-        low_s, high_s = (own_s + self.throttled_s for own_s in sorted((self.speed_s, steepest_s)))
+        low_s, high_s = (own_s + self.throttled_s for own_s in self.speed_bounds_s)
         return min(low_s + self.held_s[0], 0), max(high_s + self.held_s[1], 0)
 
     @property
@@ -194,8 +210,15 @@ class MachineShare:
 
     @property
     def likely_s(self) -> float:
-        speed_s: float = (self.slowness ** ((1 + self.steepest) / 2) - 1) * self.before.running_s
-        return speed_s + self.throttled_s + self.after.behind_others_s - self.before.behind_others_s
+        return self._if_felt_s((1 + self.steepest) / 2)
+
+    def fitting_s(self, delta_s: float) -> float:
+        """As much of a change as fits a program that felt the machine in the same way on both sides."""
+        return median((0, delta_s, self._if_felt_s(self.steepest)))
+
+    def _if_felt_s(self, power: float) -> float:
+        others_s = self.after.behind_others_s - self.before.behind_others_s
+        return self._at_s(self.slowness**power) + self.throttled_s + others_s
 
     @property
     def own_wait_s(self) -> tuple[float, float]:
@@ -234,8 +257,12 @@ class MachineShare:
             for name in ("other_cores", "stolen_share")
         )
         load = "a busier machine" if is_slower else "a quieter machine"
+        speed = f"a {word} machine", f"a fixed probe ran {abs(self.slowness - 1):.0%} {word}"
+        if self._at_s(self.slowness**self.steepest) / delta_s < _MOSTLY:
+            excess = " and ".join(f"{own - 1:.0%}" for own in self.disturbance)
+            speed = "an unsteady machine", f"a fixed probe ran {excess} slower than at its best"
         reasons = [
-            (self.speed_s, f"a {word} machine", f"a fixed probe ran {abs(self.slowness - 1):.0%} {word}"),
+            (self.speed_bounds_s[int(is_slower)] / self.steepest, *speed),
             (others_s, load, f"other programs used {moved('other_cores', 1, '')} CPUs"),
             (stolen_s, load, f"the hypervisor took {moved('stolen_share', 100, '%')} of the CPUs' time"),
             (

@@ -35,7 +35,10 @@ def conclude(result: Comparison, clock: Clock, pace: float, steps_are_alike: boo
         return
 
     held_s, delta_s = max(map(abs, machine.held_s)), clock.after_s - clock.before_s
-    own_s = delta_s - median((0, delta_s, machine.likely_s))
+    machine_s = machine.fitting_s(delta_s)
+    own_s, least_s = delta_s - machine_s, _UNCHANGED * (step_s + abs(machine_s))
+    # How far the machine's speed leaves the program's share open.
+    open_s = machine.speed_bounds_s[1] - machine.speed_bounds_s[0]
     if not steps_are_alike:
         doubt = (
             "only one side's steps have op detail",
@@ -46,10 +49,11 @@ def conclude(result: Comparison, clock: Clock, pace: float, steps_are_alike: boo
             "the machine was busy",
             "That can hide a change of the code. Record both again on an idle machine.",
         )
-    elif abs(own_s) <= _UNCHANGED * step_s and abs(own_s) + clock.margin_s <= 2 * _UNCHANGED * step_s:
+    elif abs(own_s) <= least_s and abs(own_s) + clock.margin_s <= 2 * least_s:
         result.verdict = "unchanged"
+        result.notices += _unsteady_notices(clock)
         return
-    elif clock.margin_s > _UNCHANGED * step_s:
+    elif clock.margin_s > max(least_s, abs(own_s) / 2):
         doubt = "the steps vary too much for so few", _more_steps(clock)
     elif 2 * clock.extra_faults_s * own_s > own_s**2:
         doubt = (
@@ -62,6 +66,11 @@ def conclude(result: Comparison, clock: Clock, pace: float, steps_are_alike: boo
             f"Without that, a change of under {UNMEASURED:.0%} in all ops alike may be the machine's. "
             "Record both with `tb-itt run`.",
         )
+    elif open_s > 2 * abs(own_s):
+        doubt = (
+            "the machine's speed wavered",
+            "Others on the host share its cores. Record both again when it is calmer, or on cores of your own.",
+        )
     else:
         doubt = (
             "nothing in particular changed, and two runs of one program can differ by that much",
@@ -69,6 +78,18 @@ def conclude(result: Comparison, clock: Clock, pace: float, steps_are_alike: boo
         )
     result.doubt = doubt[0]
     result.notices.append(Notice("inconclusive", f"Inconclusive, as {doubt[0]}. {doubt[1]}"))
+
+
+def _unsteady_notices(clock: Clock) -> list[Notice]:
+    """Says how much of the change is the program's if the machine was as kind to the second as it can have been."""
+    hidden = clock.after_s / (clock.before_s + clock.main.machine.speed_bounds_s[0]) - 1
+    if not hidden > 2 * _UNCHANGED:
+        return []
+    text = (
+        f"The machine's speed wavered. That could hide a slowdown of up to {hidden:.0%}, if it is spread over all ops. "
+        "To rule it out, record both on a calmer machine."
+    )
+    return [Notice("unsteady-machine", text)]
 
 
 def _bounded(code_s: float, clock: Clock, pace: float) -> float:
