@@ -40,7 +40,8 @@ def on_machines(run_of, monkeypatch):
 
     def on(before, after, first=None, **second):
         runs = run_of(before), run_of(after)
-        loads.update({runs[0].name: quiet | (first or {}), runs[1].name: quiet | second})
+        for run, own in zip(runs, (quiet | (first or {}), quiet | second), strict=True):
+            loads[run.name] = {"undisturbed_probe_s": own["probe_s"]} | own
         return compare(*map(Selection, runs))
 
     monkeypatch.setattr(steps, "load_during", load_during)

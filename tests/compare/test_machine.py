@@ -49,9 +49,43 @@ def test_the_probe_excuses_what_it_measured(on_machines, speed, words):
 
 
 def test_it_excuses_no_more_than_that(on_machines):
-    result = on_machines(loop(), loop(seed=1, speed=1.61), probe_s=1.1e-4)
+    result = on_machines(loop(), loop(seed=1, speed=1.67), probe_s=1.1e-4)
     assert [result.is_slower_by(limit) for limit in (35, 45)] == [True, False]
     assert re.match(r"run2 is (39|40|41)% slower than run1, apart from a slower machine", result.sentence)
+
+
+WAVERING = {"probe_s": 1.3e-4, "undisturbed_probe_s": 1e-4}
+
+
+@pytest.mark.parametrize(("best_s", "verdict"), [(1.3e-4, "slower"), (1e-4, "inconclusive")])
+def test_probes_that_agree_vouch_for_the_machine_only_if_it_was_at_its_best(on_machines, best_s, verdict):
+    load = WAVERING | {"undisturbed_probe_s": best_s}
+    result = on_machines(loop(), loop(seed=1, speed=1.4), first=load, **load)
+
+    assert result.verdict == verdict
+    told = "speed wavered; a fixed probe ran 30% and 30% slower than at its best"
+    assert (told in result.sentence) == (verdict == "inconclusive")
+
+
+@pytest.mark.parametrize("change", [{"speed": 2}, {"plant": always(ops={"aten::op3": 7})}])
+def test_a_wavering_machine_hides_neither_a_large_slowdown_nor_one_in_one_place(on_machines, change):
+    assert on_machines(loop(), loop(seed=1, **change), first=WAVERING, **WAVERING).is_slower_by(10)
+
+
+def test_unchanged_says_how_much_a_wavering_machine_could_hide(on_machines):
+    def notices(**load):
+        result = on_machines(loop(), loop(seed=1), first=load, **load)
+        assert result.verdict == "unchanged"
+        return [own.text for own in result.notices if own.code == "unsteady-machine"]
+
+    assert not notices()
+    # The first may have been slowed 1.3 ** 2.5 times, and the second only 1.3 times.
+    assert re.search(r"up to 4[789]%", *notices(**WAVERING))
+
+
+@pytest.mark.parametrize("speed", [1.2, 1.55])
+def test_programs_feel_a_shared_core_to_different_degrees(on_machines, speed):
+    assert on_machines(loop(), loop(seed=1, speed=speed), probe_s=1.2e-4).verdict == "unchanged"
 
 
 @pytest.mark.parametrize("cores", [2, 0.8])

@@ -72,5 +72,5 @@ def test_a_stranger_is_seen(measured):
 
 
 def test_the_probe_runs_while_only_a_child_is_busy(measured):
-    # Its 48,000 multiplications alone cannot take less on any CPU.
-    assert measured[0]["probe_s"][0] > 1e-6
+    # Its 48,000 instructions that do nothing cannot take less on any CPU.
+    assert measured[0]["probe_s"][0] >= measured[0]["undisturbed_probe_s"][0] > 5e-7

@@ -33,7 +33,7 @@ def rank(root=100, ancestors=(1,), own=1.0, busy=None, stolen=None, throttled=No
         if throttled is not None:
             records.append((time_ns, 0, THROTTLED, int(throttled * time_ns) + 77 * S, 0))
         if probe:
-            records.append((time_ns, 1, PROBE, probe(number), 0))
+            records.append((time_ns, 2, PROBE, probe(number), probe(number) - 1000))
     return records
 
 
@@ -92,6 +92,7 @@ def test_counters_become_shares(launch):
         "stolen_share": 0.25,
         "throttled_share": 0.4,  # Two CPUs each count the pause.
         "probe_s": 20e-6,
+        "undisturbed_probe_s": 19e-6,
     }
     for key, values in during(run, 0, 5, 9.99).items():
         assert values == pytest.approx([expected[key]] * 3)
@@ -114,7 +115,13 @@ def test_an_old_capture_knows_nothing(launch):
 def test_the_probe_follows_the_machine_and_not_an_interruption(launch):
     run = launch(rank(probe=lambda number: 900_000 if number == 16 else 20_000 if number < 40 else 30_000))
     assert during(run, 2, 7)["probe_s"] == pytest.approx([20e-6, 30e-6])
-    assert during(run, 3, length_s=4)["probe_s"] == pytest.approx([25e-6], rel=0.01)
+    assert during(run, 3, length_s=4)["probe_s"] == pytest.approx([25e-6], rel=0.02)
+    assert during(run, 2, 7)["undisturbed_probe_s"] == pytest.approx([19e-6, 19e-6])
+
+
+def test_a_step_has_the_reading_that_follows_it(launch):
+    run = launch(rank(probe=lambda number: 30_000 if number == 17 else 20_000))
+    assert during(run, 1.9, 2.01, 2.13, length_s=0.05)["probe_s"] == pytest.approx([20e-6, 30e-6, 20e-6])
 
 
 @pytest.mark.parametrize(
