@@ -8,6 +8,10 @@
 
 #include "format.h"
 
+/* torch's work between two ops pushes our code out of the CPU's nearest cache, so an op's cost goes by the lines that
+ * it runs through. This keeps the branches that lead to such a function out of them. */
+#define RARE __attribute__((cold, noinline))
+
 struct capture {
     /* Always mapped, and all zero while no capture is open. */
     struct control *_Atomic control;
@@ -23,7 +27,7 @@ struct capture {
     _Atomic bool is_worker;
 };
 
-extern struct capture capture;
+extern struct capture capture __attribute__((visibility("hidden")));
 
 static inline uint64_t now_ns(void) {
     struct timespec time;
@@ -57,4 +61,4 @@ bool capture_path(char path[PATH_MAX], const char *name);
 
 bool capture_reserve(uint64_t bytes);
 void capture_refund(uint64_t bytes);
-void capture_fail(int error);
+RARE void capture_fail(int error);

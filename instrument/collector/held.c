@@ -26,8 +26,8 @@ void held_write_until(struct thread *thread, uint64_t time_ns) {
         struct held_call call = held->calls[held->written++];
         advance(held, call.time_ns);
         switch (call.kind) {
-        case HELD_BEGIN: task_begin(call.domain, call.name); break;
-        case HELD_END: task_end(call.domain); break;
+        case HELD_BEGIN: task_begin(thread, call.domain, call.name); break;
+        case HELD_END: task_end(thread, call.domain); break;
         case HELD_MARK: task_mark(call.domain, call.name); break;
         case HELD_DESCRIPTION: task_describe(call.name); break;
         }

@@ -4,11 +4,10 @@
 
 #include "thread.h"
 
-void held_append(struct thread *thread, enum held_kind kind, struct text *domain, struct text *name);
+RARE void held_append(struct thread *thread, enum held_kind kind, struct text *domain, struct text *name);
 
 /* Tells whether the call was held back. */
-static inline bool hold(enum held_kind kind, struct text *domain, struct text *name) {
-    struct thread *thread = thread_current();
+static inline bool hold(struct thread *thread, enum held_kind kind, struct text *domain, struct text *name) {
     if (!thread || !thread->held.is_on) return false;
     held_append(thread, kind, domain, name);
     return true;

@@ -24,19 +24,28 @@ static struct itt_domain *domain_create(const char *name) {
     return text ? &text->as_domain : NULL;
 }
 
+/* Names are short, and nothing else keeps the C library's code for this in the cache. */
+static inline bool is_same(const char *first, const char *second) {
+    for (; *first == *second; first++, second++)
+        if (!*first) return true;
+    return false;
+}
+
 /* torch asks anew for every op, with a name that mostly lies at the same address as the last time. */
 static string_t string_handle_create(const char *chars) {
     static struct text *_Atomic recent[1 << RECENT_BITS];
     struct text *_Atomic *slot = &recent[(uintptr_t)chars * 0x9E3779B97F4A7C15u >> (64 - RECENT_BITS)];
     struct text *text = atomic_load_explicit(slot, memory_order_acquire);
-    if (!text || !chars || strcmp(text->chars, chars)) atomic_store_explicit(slot, text = text_of(chars), memory_order_release);
+    if (!text || !chars || !is_same(text->chars, chars)) atomic_store_explicit(slot, text = text_of(chars), memory_order_release);
     return text ? &text->as_string : NULL;
 }
 
 /* Tasks */
 
-static void begin_named(domain_t domain, struct text *name) {
-    if (!hold(HELD_BEGIN, domain_text(domain), name)) task_begin(domain_text(domain), name);
+static inline void begin_named(domain_t domain, struct text *name) {
+    struct thread *thread = thread_current();
+    struct text *text = domain_text(domain);
+    if (!hold(thread, HELD_BEGIN, text, name)) task_begin(thread, text, name);
 }
 
 static void begin(domain_t domain, id_value id, id_value parent, string_t name) {
@@ -50,15 +59,18 @@ static void begin_function(domain_t domain, id_value id, id_value parent, void *
 }
 
 static void end(domain_t domain) {
-    if (!hold(HELD_END, domain_text(domain), NULL)) task_end(domain_text(domain));
+    struct thread *thread = thread_current();
+    struct text *text = domain_text(domain);
+    if (!hold(thread, HELD_END, text, NULL)) task_end(thread, text);
 }
 
 static void marker(domain_t domain, id_value id, string_t name) {
-    if (!hold(HELD_MARK, domain_text(domain), string_text(name))) task_mark(domain_text(domain), string_text(name));
+    if (!hold(thread_current(), HELD_MARK, domain_text(domain), string_text(name)))
+        task_mark(domain_text(domain), string_text(name));
 }
 
 static void describe(const char *chars) {
-    if (!hold(HELD_DESCRIPTION, NULL, text_of(chars))) task_describe(text_of(chars));
+    if (!hold(thread_current(), HELD_DESCRIPTION, NULL, text_of(chars))) task_describe(text_of(chars));
 }
 
 static void metadata(void) { thread_note_ignored("metadata"); }

@@ -8,8 +8,21 @@
 #include <unistd.h>
 
 #define BUCKET_BITS 15
+#define POOL_BYTES (256u << 10)
 
 static struct text *_Atomic buckets[1 << BUCKET_BITS];
+static _Alignas(16) char pool[POOL_BYTES];
+
+/* Zeroed. The first few thousand lie together, each name before its label, so that an op reads few pages. */
+static void *allocate(size_t bytes) {
+    static _Atomic size_t used;
+    size_t room = (bytes + 15) / 16 * 16, end = used += room;
+    return end <= POOL_BYTES ? pool + end - room : calloc(1, bytes);
+}
+
+static void give_back(void *block) {
+    if ((uintptr_t)block - (uintptr_t)pool >= POOL_BYTES) free(block);
+}
 
 /* Eight bytes at a time, because torch looks up every op's name and oneDNN every description. */
 static uint64_t hash_of(const char *chars, size_t length) {
@@ -33,7 +46,7 @@ struct text *text_of(const char *chars) {
         for (struct text *text = head; text; text = text->next)
             if (text->hash == hash && !strcmp(text->chars, chars)) return text;
 
-        struct text *text = calloc(1, sizeof *text + length + 1);
+        struct text *text = allocate(sizeof *text + length + 1);
         if (!text) return NULL;
         memcpy(text->chars, chars, length);
         text->as_string.text = text->as_domain.name = text->chars;
@@ -42,8 +55,12 @@ struct text *text_of(const char *chars) {
         text->hash = hash;
         text->next = head;
         if (atomic_compare_exchange_strong(bucket, &head, text)) return text;
-        free(text);
+        give_back(text);
     }
+}
+
+struct text *adopt_handle(struct text *_Atomic *ours, const char *chars) {
+    return ours ? *ours = text_of(chars) : text_of(chars);
 }
 
 static void classify(struct label *label) {
@@ -78,12 +95,12 @@ struct label *label_of(enum label_kind kind, struct text *domain, struct text *n
                 label->description == description)
                 return label;
 
-        struct label *label = calloc(1, sizeof *label);
+        struct label *label = allocate(sizeof *label);
         if (!label) return NULL;
         *label = (struct label){.kind = kind, .domain = domain, .name = name, .description = description, .next = head};
         classify(label);
         if (atomic_compare_exchange_strong(list, &head, label)) return label;
-        free(label);
+        give_back(label);
     }
 }
 

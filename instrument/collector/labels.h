@@ -5,11 +5,11 @@
 #include "itt_abi.h"
 
 struct text {
-    struct itt_string as_string;
     struct itt_domain as_domain;
     struct text *next;
-    struct label *_Atomic labels; /* Those with this description or, if they have none, this name. */
     uint64_t hash;
+    struct itt_string as_string;
+    struct label *_Atomic labels; /* Those with this description or, if they have none, this name. */
     char chars[];
 };
 
@@ -35,22 +35,31 @@ struct label {
     _Atomic double value;   /* A counter's. */
 };
 
-/* These give NULL when memory runs out, and `label_of` passes that on. */
+/* These give NULL when memory runs out, and the last two pass that on. */
 struct text *text_of(const char *chars);
 struct label *label_of(enum label_kind kind, struct text *domain, struct text *name, struct text *description);
 
+/* A name has mostly just one label. */
+static inline struct label *task_label(struct text *domain, struct text *name) {
+    struct label *label = name ? name->labels : NULL;
+    bool is_it = label && label->domain == domain && label->kind == TASK && !label->description;
+    return __builtin_expect(is_it, true) ? label : label_of(TASK, domain, name, NULL);
+}
+
+RARE struct text *adopt_handle(struct text *_Atomic *ours, const char *chars);
+
 static inline struct text *domain_text(const struct itt_domain *domain) {
     struct itt_domain *handle = (struct itt_domain *)domain;
-    if (!handle) return text_of("");
-    return handle->ours ? handle->ours : (handle->ours = text_of(handle->name));
+    if (!handle) return adopt_handle(NULL, "");
+    return handle->ours ? handle->ours : adopt_handle(&handle->ours, handle->name);
 }
 
 static inline struct text *string_text(struct itt_string *handle) {
-    if (!handle) return text_of("");
-    return handle->ours ? handle->ours : (handle->ours = text_of(handle->text));
+    if (!handle) return adopt_handle(NULL, "");
+    return handle->ours ? handle->ours : adopt_handle(&handle->ours, handle->text);
 }
 
-bool label_publish(struct label *label);
+RARE bool label_publish(struct label *label);
 
 /* Gives the label's ID, first adding it to the capture's label file if it is new there. */
 static inline bool label_id(struct label *label, uint32_t *id) {

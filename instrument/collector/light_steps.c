@@ -37,13 +37,13 @@ static void start(void) {
 void light_begin_wait(void) {
     start();
     light.is_waiting = true;
-    task_begin(light.wait_domain, light.wait_name);
+    task_begin(thread_current(), light.wait_domain, light.wait_name);
 }
 
 void light_begin_step(void) {
-    light.is_waiting ? task_end(light.wait_domain) : start();
+    light.is_waiting ? task_end(thread_current(), light.wait_domain) : start();
     light.is_waiting = false;
-    task_begin(light.step_domain, light.step_name);
+    task_begin(thread_current(), light.step_domain, light.step_name);
 }
 
 void light_note_inputs(long long line) {
@@ -61,7 +61,7 @@ uint64_t light_end_step(void) {
     }
     light.steps += light.steps < SETTLING_STEPS;
     light.usual_ns += ((double)(end_ns - light.start_ns) - light.usual_ns) / light.steps;
-    task_end(light.step_domain);
+    task_end(thread_current(), light.step_domain);
     return end_ns - light.start_ns;
 }
 

@@ -18,7 +18,7 @@ struct quick_clock {
     uint64_t stretch_ns, stretch_ticks;
 };
 
-static inline uint64_t quick_clock_read(struct quick_clock *clock) {
+RARE static uint64_t quick_clock_read(struct quick_clock *clock) {
     /* In this order, a thread that loses its core between the two carries nothing on from them. */
     clock->read_ticks = __rdtsc(), clock->read_ns = now_ns();
     uint64_t elapsed_ns = clock->read_ns - clock->stretch_ns, ticks = clock->read_ticks - clock->stretch_ticks;

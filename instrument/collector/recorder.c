@@ -76,8 +76,8 @@ EXPORT bool tbitt_is_inside_op(void) {
 }
 
 EXPORT struct text *tbitt_text(const char *chars) { return text_of(chars); }
-EXPORT void tbitt_begin(struct text *domain, struct text *name) { task_begin(domain, name); }
-EXPORT void tbitt_end(struct text *domain) { task_end(domain); }
+EXPORT void tbitt_begin(struct text *domain, struct text *name) { task_begin(thread_current(), domain, name); }
+EXPORT void tbitt_end(struct text *domain) { task_end(thread_current(), domain); }
 
 /* Makes the thread's next end pass over that many tasks of its domain, which began later and stay open. */
 EXPORT void tbitt_pass_over(uint64_t tasks) {

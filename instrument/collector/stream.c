@@ -12,6 +12,7 @@
 #include "bus_errors.h"
 
 #define MIN_GROWTH_BYTES 1024u
+#define FILLED_BYTES (256u << 10)
 
 /* Reports the failure, and gives the instrumented program its errno back. */
 static bool finish(int fd, int error, int callers_errno) {
@@ -57,6 +58,16 @@ static uint64_t spare_bytes(const struct stream *stream) {
     return smaller(smaller(stream->file_bytes * 3, affordable), WINDOW_BYTES);
 }
 
+/* Pages that a write has brought in come in large pieces, and cost a third of those that faults bring in singly. */
+static void fill_ahead(int fd, uint64_t offset, uint64_t bytes) {
+    static char zeros[FILLED_BYTES];
+    for (uint64_t end = offset + bytes; end - offset >= FILLED_BYTES / 4;) {
+        ssize_t written = pwrite(fd, zeros, smaller(FILLED_BYTES - offset % FILLED_BYTES, end - offset), (off_t)offset);
+        if (written <= 0) return;
+        offset += (uint64_t)written;
+    }
+}
+
 bool stream_grow(struct stream *stream, uint64_t records) {
     int callers_errno = errno;
     catch_bus_errors();
@@ -73,7 +84,7 @@ bool stream_grow(struct stream *stream, uint64_t records) {
         do error = posix_fallocate(fd, (off_t)stream->file_bytes, (off_t)growth);
         while (error == EINTR);
     }
-    if (!error) stream->file_bytes += growth;
+    if (!error) fill_ahead(fd, stream->file_bytes, growth), stream->file_bytes += growth;
     else if (fd >= 0 && !stream->header) unlink(stream->path);
     return finish(fd, error, callers_errno);
 }

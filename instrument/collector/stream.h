@@ -19,8 +19,8 @@ struct stream {
     _Atomic uint64_t count;
 };
 
-bool stream_grow(struct stream *stream, uint64_t records);
-bool stream_move_window(struct stream *stream, uint64_t offset);
+RARE bool stream_grow(struct stream *stream, uint64_t records);
+RARE bool stream_move_window(struct stream *stream, uint64_t offset);
 /* Replaces a record that readers may have seen. */
 void stream_rewrite(struct stream *stream, uint64_t position, uint64_t *words);
 /* Cuts off the space that was not used. Only the stream's own thread may: another could be writing there. */

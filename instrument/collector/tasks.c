@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "thread.h"
-
 #define MAX_DEPTH 0xFFF0
 
 static inline bool append_edge(struct thread *thread, uint64_t time_ns, uint32_t id, uint32_t depth) {
@@ -39,19 +37,17 @@ static inline bool is_hidden(const struct thread *thread, const struct label *la
     return outer->fate == HIDDEN || (outer->fate == NESTED && outer->label->hides_detail);
 }
 
-static struct open_task *push(struct thread *thread) {
-    if (thread->open_count == thread->open_capacity) {
-        size_t capacity = thread->open_capacity * 2 + 32;
-        struct open_task *open = thread->untracked ? NULL : realloc(thread->open, capacity * sizeof *open);
-        if (!open) {
-            thread->untracked++;
-            capture_fail(ENOMEM);
-            return NULL;
-        }
-        thread->open = open;
-        thread->open_capacity = capacity;
+RARE static bool grow_open_tasks(struct thread *thread) {
+    size_t capacity = thread->open_capacity * 2 + 32;
+    struct open_task *open = thread->untracked ? NULL : realloc(thread->open, capacity * sizeof *open);
+    if (!open) {
+        thread->untracked++;
+        capture_fail(ENOMEM);
+        return false;
     }
-    return &thread->open[thread->open_count++];
+    thread->open = open;
+    thread->open_capacity = capacity;
+    return true;
 }
 
 static inline void count_gap(void) {
@@ -62,15 +58,14 @@ static inline void digest(uint64_t *sequence, uint32_t id) {
     *sequence = (*sequence ^ *sequence >> 32 ^ (id + 1)) * 0x9E3779B97F4A7C15u;
 }
 
-void task_begin(struct text *domain, struct text *name) {
-    struct thread *thread = thread_current();
-    struct open_task *task = thread ? push(thread) : NULL;
-    if (!task) return;
+void task_begin(struct thread *thread, struct text *domain, struct text *name) {
+    if (!thread || (thread->open_count == thread->open_capacity && !grow_open_tasks(thread))) return;
+    struct open_task *task = &thread->open[thread->open_count++];
     task->domain = domain;
     task->fate = SKIPPED;
     if (!capture_is_recording()) return count_gap();
 
-    struct label *label = label_of(TASK, domain, name, NULL);
+    struct label *label = task_label(domain, name);
     uint32_t id;
     if (label && is_hidden(thread, label)) {
         task->fate = HIDDEN;
@@ -138,7 +133,7 @@ static void lift(struct thread *thread, struct open_task *task, uint64_t time_ns
 }
 
 /* The task ends while later ones are still open: either it or they must leave the lane. */
-static void untangle(struct thread *thread, struct open_task *task, uint64_t time_ns) {
+RARE static void untangle(struct thread *thread, struct open_task *task, uint64_t time_ns) {
     struct open_task *top = &thread->open[thread->open_count - 1];
     for (struct open_task *inner = top; inner > task; inner--)
         if (inner->fate == NESTED && inner->label->firmness >= task->label->firmness)
@@ -155,8 +150,7 @@ static inline struct open_task *find_open(struct thread *thread, const struct te
     return NULL;
 }
 
-void task_end(struct text *domain) {
-    struct thread *thread = thread_current();
+void task_end(struct thread *thread, struct text *domain) {
     if (!thread) return;
     if (thread->untracked) {
         thread->untracked--;

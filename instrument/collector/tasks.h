@@ -1,13 +1,12 @@
 /* Nested tasks: the hot path. */
 #pragma once
 
-#include "labels.h"
+#include "thread.h"
 
-struct open_task;
-
-void task_begin(struct text *domain, struct text *name);
+/* These two take `thread_current()`. */
+void task_begin(struct thread *thread, struct text *domain, struct text *name);
 /* Ends the innermost open task of the domain. */
-void task_end(struct text *domain);
+void task_end(struct thread *thread, struct text *domain);
 /* Whether the task just begun is a recorded primitive, which alone `task_describe` describes. */
 bool task_awaits_description(void);
 void task_describe(struct text *description);

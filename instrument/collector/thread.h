@@ -64,7 +64,7 @@ struct thread {
 
 extern _Thread_local struct thread *this_thread;
 
-struct thread *thread_renew(void);
+RARE struct thread *thread_renew(void);
 
 /* NULL when memory runs out. */
 static inline struct thread *thread_current(void) {
@@ -89,7 +89,7 @@ static inline bool thread_note(struct thread *thread, enum side_kind kind, struc
     return thread_note_two(thread, kind, label, time_ns, value, 0);
 }
 
-void thread_record_name(struct thread *thread);
+RARE void thread_record_name(struct thread *thread);
 /* Tells the reader, once for each capture, that a call was not recorded as it was meant. */
-void thread_note_ignored(const char *what);
+RARE void thread_note_ignored(const char *what);
 uint64_t threads_written_bytes(void);

@@ -13,12 +13,12 @@ static struct text *module_domain;
 static object *nothing(void) { return python_api.from_integer(0); }
 
 static object *begin_module(object *self, object *name) {
-    task_begin(module_domain, (struct text *)python_api.to_integer(name));
+    task_begin(thread_current(), module_domain, (struct text *)python_api.to_integer(name));
     return nothing();
 }
 
 static object *end_module(object *self, object *none) {
-    task_end(module_domain);
+    task_end(thread_current(), module_domain);
     return nothing();
 }
 
