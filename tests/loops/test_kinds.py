@@ -59,6 +59,21 @@ kind("bare tensors", "[train*3] [train*3]", """
             with torch.no_grad():
                 weight -= weight.grad
 """)  # fmt: skip
+kind("epochs that are counted from 1", "[train*3] [train*3] [train*3]", """
+    optimizer = sgd(model)
+    for epoch in range(3):
+        epoch += 1
+        for batch in [x] * 3:
+            learn(model, optimizer, batch)
+""")  # fmt: skip
+kind("an epoch's number that grows before its evaluation", TWICE, """
+    optimizer = sgd(model)
+    for epoch in range(2):
+        for batch in [x] * 3:
+            learn(model, optimizer, batch)
+        epoch += 1
+        evaluate(model, [x] * 2)
+""")  # fmt: skip
 kind("the whole data at once", "train test train test", """
     optimizer = sgd(model)
     for epoch in range(2):

@@ -49,6 +49,21 @@ PROGRAMS = {
         """,
         " ".join(["[train*130]"] * 4),
     ),
+    "counters that the body changes": (
+        """
+        optimizer = sgd(model)
+        for epoch in range(4):
+            print(epoch)
+            epoch += 1
+            for number in range(130):
+                optimizer.zero_grad()
+                loss = model(x).sum()
+                number += 1
+                loss.backward()
+                optimizer.step()
+        """,
+        " ".join(["[train*130]"] * 4),
+    ),
     "a counter in a cell, and one iterator for all epochs": (
         """
         def main():

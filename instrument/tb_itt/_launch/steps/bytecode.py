@@ -20,7 +20,8 @@ class CodeLoop:
     end: int
     line: int = 0
     head: int | None = None  # Where a `for` takes its next item.
-    counter: str | None = None  # A variable that changes only from one iteration to the next.
+    counter: str | None = None  # A variable that changes only from one iteration to the next,
+    recounts: tuple[int, ...] = ()  # and at these offsets, which are in no inner loop.
     names_epochs: bool = False
     # What its body mentions outside inner loops. Attributes begin with a dot.
     names: set[str] = field(default_factory=set)
@@ -101,14 +102,20 @@ class Bytecode:
         first, last = self._index(loop.head or loop.start), self._index(loop.end)
         body = self._instructions[first : last + 1]
         stored = [name for each in body if _STORE.fullmatch(each.opname) for name in _stored_by(each)]
+        inner = [other for other in self.loops if other is not loop and loop.holds(other.start)]
+        name = stored[0] if stored and loop.head is not None else "epoch"
+        offsets = [
+            each.offset
+            for each in body
+            if _STORE.fullmatch(each.opname) and name in _stored_by(each)
+            if not any(other.holds(each.offset) for other in inner)
+        ]
         if loop.head is None:
-            inner = [other for other in self.loops if other is not loop and loop.holds(other.start)]
-            own = [each for each in body if not any(other.holds(each.offset) for other in inner)]
-            epochs = [each for each in own if _STORE.fullmatch(each.opname) and "epoch" in _stored_by(each)]
-            loop.counter = "epoch" if len(epochs) == stored.count("epoch") == 1 else None
+            loop.counter = name if len(offsets) == stored.count(name) == 1 else None
             loop.names_epochs = loop.counter is not None
         elif stored:
-            loop.counter = stored[0] if stored.count(stored[0]) == 1 else None
+            if len(offsets) == stored.count(name):
+                loop.counter, loop.recounts = name, tuple(offsets[1:])
             heading = [
                 name
                 for each, line in zip(self._instructions[:first], self._lines, strict=False)

@@ -7,12 +7,13 @@ import functools
 import inspect
 import re
 import sys
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from tb_itt._core.variables import variable
 from tb_itt._launch.steps.bytecode import Bytecode, CodeLoop
@@ -57,6 +58,11 @@ class Loop:
         if type(value).__module__ == "numpy" and type(value).__name__.startswith("int"):
             return int(value)
         return value if type(value) is int else None
+
+    def stretch(self) -> int:
+        """Counts say something only beside others from the same stretch of the body, as after `epoch += 1`."""
+        frame = self.frame() if self.written.recounts else None
+        return bisect(self.written.recounts, self.bytecode.position(frame.f_lasti)[0]) if frame else 0
 
     def is_running(self) -> bool:
         frame = self.frame()
@@ -225,6 +231,13 @@ def _training_loop(loops: list[Loop], names: list[set[str]]) -> Loop | None:
     return loops[depth]
 
 
+class _Count(NamedTuple):
+    turn: int
+    value: int
+    first: int
+    stretch: int
+
+
 class Trail:
     """Follows one thread from place to place. `turns` has a number for the iteration of each loop around it."""
 
@@ -233,7 +246,7 @@ class Trail:
         self.turns: tuple[int, ...] = ()
         self.reads_counters = True
         self._serial = 0
-        self._counts: dict[Loop, tuple[int, int, int]] = {}  # The turn, its count, and the first count.
+        self._counts: dict[Loop, _Count] = {}
 
     def move(self, place: Place, counted: Iterable[Loop | None] = ()) -> None:
         """Going back shows that the innermost shared loop has turned. Only counters tell of those around it."""
@@ -242,8 +255,8 @@ class Trail:
         counted = counted if self.reads_counters else ()
         counts = [(loop, count) for loop in counted if loop and (count := loop.count()) is not None]
         for loop, count in counts:
-            if loop.depth < shared and loop in self._counts:
-                turn, before, first = self._counts[loop]
+            if loop.depth < shared and loop in self._counts and self._counts[loop].stretch == loop.stretch():
+                turn, before, first, _ = self._counts[loop]
                 if count != before and turn == self.turns[loop.depth]:
                     kept = min(kept, loop.depth)
                 has_restarted = kept == loop.depth > 0 and count in (0, 1) and count <= first <= before
@@ -252,13 +265,17 @@ class Trail:
         self._serial += 1
         self.place, self.turns = place, self.turns[:kept] + (self._serial,) * (len(place.loops) - kept)
         for loop, count in counts:
-            first = self._counts[loop][2] if loop in self._counts else count
-            self._counts[loop] = self.turns[loop.depth], count, first
+            first = self._counts[loop].first if loop in self._counts else count
+            self._counts[loop] = _Count(self.turns[loop.depth], count, first, loop.stretch())
 
     def recount(self, loop: Loop, has_counted: bool) -> None:
         """After iterations in which its counter was not read. That may have moved on since the present one began."""
-        if loop in self._counts and loop.depth < len(self.turns) and (count := loop.count()) is not None:
-            self._counts[loop] = self.turns[loop.depth], count - has_counted, self._counts[loop][2]
+        if loop.written.recounts:  # Its moving need not have been a turn.
+            self._counts.pop(loop, None)
+        elif loop in self._counts and loop.depth < len(self.turns) and (count := loop.count()) is not None:
+            self._counts[loop] = _Count(
+                self.turns[loop.depth], count - has_counted, self._counts[loop].first, 0
+            )
 
     def is_still(self, loop: Loop, turns: tuple[int, ...]) -> bool:
         """Whether the loop is in the iteration that it was in then."""
