@@ -62,6 +62,15 @@ def test_ranks_whose_ops_cost_more_pick_among_the_same_steps():
     assert dear and dear < cheap
 
 
+def test_steps_after_slow_ones_are_paid_for_by_the_others():
+    def plain_ns(number):
+        return 20 * MS if number % 50 < 3 else 10 * MS
+
+    noisy, calm = (picked(1, 3000, own, excess=0.5, light=False)[0] for own in (plain_ns, lambda _: 10 * MS))
+    by_lot = {number for number in calm if number > 40}
+    assert len(by_lot - set(noisy)) >= len(set(noisy) - set(calm)) / 2 > 0
+
+
 def test_a_lasting_slowdown_earns_ops_though_spikes_came_before():
     def plain_ns(number):
         return 20 * MS if number >= 5003 or number % 10 == 7 else 10 * MS

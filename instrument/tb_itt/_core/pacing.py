@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 # Of the steps' time. The rest of the 1% is for the samplers and for what every step costs.
 _SHARE = 0.002
-_SLOW_SHARE = 0.0005
+_SLOW_SHARE = 0.0005  # Of that, at most this goes to steps after a slow one.
 # These are described, and show early what ops cost. They are not charged.
 _FIRST_STEPS = frozenset((0, 1, 2, 5, 10, 20, 40))
 # What ops add to a step is guessed until it is known. A smaller figure may be noise.
@@ -93,7 +93,7 @@ class Auto(Every):
             is_slow = time_ns > self.slowness(phase)[0]
             return self.took_plain(phase, 1, time_ns, int(is_slow))
         pace.cost_ns, pace.with_ops = pace.excess * (pace.plain_ns or time_ns), pace.with_ops + 1
-        if not (pace.epoch_has_ops or pace.owed) and pace.with_ops > _LEAST_KNOWN:
+        if (pace.owed or not pace.epoch_has_ops) and pace.with_ops > _LEAST_KNOWN:
             self._debt_ns += pace.cost_ns
         if pace.owed:
             pace.owed -= 1
