@@ -139,6 +139,19 @@ def test_module_hooks_break_no_compiled_graph(with_torch):
     assert len(result.steps) == 4
 
 
+def test_each_function_of_ours_is_kept_from_the_compiler_once(with_torch):
+    result = with_torch("""
+        from tb_itt._core.session import Session
+        from tb_itt._torch.compiling import never_compile_our_code
+        skipped = []
+        torch._C._dynamo.eval_frame.set_code_exec_strategy = lambda code, strategy: skipped.append(id(code))
+        never_compile_our_code.__wrapped__()
+        wanted = Session.end.__code__, Session.end.__wrapped__.__code__, Session.is_open.fget.__code__
+        report([len(skipped) - len(set(skipped)), [id(code) in skipped for code in wanted]])
+    """)
+    assert result.reported == [0, [True] * 3]
+
+
 def test_primitives_come_with_descriptions_on_every_worker_thread(with_torch):
     result = with_torch("""
         torch.set_num_threads(2)

@@ -44,8 +44,9 @@ def collector_obstacle() -> str | None:
     return None
 
 
-def open_backend(run: Path, options: Options) -> Backend:
-    obstacle, other = collector_obstacle(), library.other_collector()
+def open_backend(run: Path, options: Options, obstacle: str | None) -> Backend:
+    """Takes what `collector_obstacle` gave."""
+    other = library.other_collector()
     if other is not None and _can_be_found(other):
         with tolerating(ImportError):
             vtune = VtuneBackend()

@@ -21,9 +21,9 @@ from tb_itt._torch.attach import attach_torch
 
 def open_session(run: Path, options: Options, joined: Backend | None = None) -> Session:
     """If nothing can be recorded, the session is closed already."""
-    if joined is None:
-        options = Guard("at the rate that this machine affords").call(_fitted, options) or options
-    backend = joined or Guard("this run").call(open_backend, run, options) or Backend()
+    backend = joined
+    if backend is None:
+        backend, options = Guard("this run").call(_opened, run, options) or (Backend(), options)
     session = Session(run, options, backend, is_worker=joined is not None)
     try:
         session.open()
@@ -36,8 +36,12 @@ def open_session(run: Path, options: Options, joined: Backend | None = None) -> 
     return session
 
 
-def _fitted(options: Options) -> Options:
-    return options if collector_obstacle() else with_affordable_rate(options)
+def _opened(run: Path, options: Options) -> tuple[Backend, Options]:
+    if (obstacle := collector_obstacle()) is None:
+        options = (
+            Guard("at the rate that this machine affords").call(with_affordable_rate, options) or options
+        )
+    return open_backend(run, options, obstacle), options
 
 
 def _add_parts(session: Session) -> None:

@@ -25,25 +25,31 @@ def never_compile_our_code() -> None:
     """Called from a model, it would be taken for a part of the model. What a compiled function inlines, stays."""
     frames = sys.modules["torch"]._C._dynamo.eval_frame
     modules = [module for name, module in sys.modules.copy().items() if name.startswith("tb_itt._")]
-    for code in _code_in(value for module in modules for value in vars(module).values()):
-        if hasattr(frames, "_FrameExecStrategy"):
-            strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.DEFAULT)
+    codes = _code_in((value for module in modules for value in vars(module).values()), set())
+    if hasattr(frames, "_FrameExecStrategy"):
+        strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.DEFAULT)
+        for code in codes:
             frames.set_code_exec_strategy(code, strategy)
-        else:
+    else:
+        for code in codes:
             frames.skip_code(code)
 
 
-def _code_in(values: Iterable[object]) -> Iterator[CodeType]:
+def _code_in(values: Iterable[object], seen: set[int]) -> Iterator[CodeType]:
+    """Each once, though a class is in every module that imports it. `seen` has their IDs."""
     for value in values:
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
         if isinstance(value, CodeType):
             yield value
-            yield from _code_in(value.co_consts)
+            yield from _code_in(value.co_consts, seen)
         elif isinstance(value, property):
-            yield from _code_in([value.fget])
+            yield from _code_in([value.fget], seen)
         elif callable(value) and str(getattr(value, "__module__", "")).startswith("tb_itt._"):
             members = vars(value).values() if isinstance(value, type) else ()
             functions = (value, inspect.unwrap(value))
-            yield from _code_in([*members, *(getattr(each, "__code__", None) for each in functions)])
+            yield from _code_in([*members, *(getattr(each, "__code__", None) for each in functions)], seen)
 
 
 class Compilations:
