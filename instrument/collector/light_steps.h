@@ -1,12 +1,13 @@
-/* Steps without ops, each of whose edges is one call. Only one thread makes them, and it holds Python's lock. */
+/* A run of steps without ops, each of whose edges is one call. Callers hold Python's lock.
+ *
+ * An edge is refused, with false, on any thread but the one that prepared the run, once the run is over, and where it
+ * does not follow from what is open. */
 #pragma once
 
-#include <stdint.h>
+#include <stdbool.h>
 
-void light_begin_wait(void);
-/* Ends the wait, if one has begun. */
-void light_begin_step(void);
-/* A line of the file `inputs`, or a negative number for none. */
+bool light_begin_wait(void);
+/* `line` is one of the file `inputs`, or negative for none. */
+bool light_begin_step(bool ends_wait, long long line);
 void light_note_inputs(long long line);
-/* Gives its length, the wait included. */
-uint64_t light_end_step(void);
+bool light_end_step(void);

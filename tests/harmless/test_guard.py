@@ -14,7 +14,7 @@ ROUTES = {
 }
 # Each trial is a fork, in which `disturb` is called as one of the recorder's functions is entered.
 TRIALS = """
-    import gc, logging, random
+    import ast, functools, gc, logging, random
     from tb_itt._launch import boot
     logging.disable()
     def training(prof=None):
@@ -37,11 +37,21 @@ TRIALS = """
             sys.setprofile(None)
             boot._own and boot._own.close()
     home = os.path.dirname(tb_itt.__file__)
+    @functools.cache
+    def guarded_lines(file):
+        # Those of each `try` that hands its errors to a guard.
+        tree = ast.parse(open(file).read() if file.startswith(home) else "")
+        tries = [node for node in ast.walk(tree) if isinstance(node, ast.Try) and node.handlers]
+        bodies = [node.body for node in tries if ".fail(error)" in ast.unparse(node.handlers[0])]
+        return {line for body in bodies for line in range(body[0].lineno, body[-1].end_lineno + 1)}
     def is_behind_a_guard(frame):
-        callers = []
-        while (frame := frame.f_back) and frame.f_code.co_filename != __file__:
-            callers.append(frame.f_code.co_name)
-        return {"call", "through_guard", "stop"} & {*callers}
+        while frame and frame.f_code.co_filename != __file__:
+            code = frame.f_code
+            is_undoing = code.co_name == "stop" and code.co_filename.endswith("_guard.py")
+            if is_undoing or frame.f_lineno in guarded_lines(code.co_filename):
+                return True
+            frame = frame.f_back
+        return False
     def watching(found):
         def watch(frame, event, argument):
             code = frame.f_code
@@ -62,7 +72,7 @@ TRIALS = """
         return json.loads(text or '"crashed"')
     def places(program):
         seen = {}
-        sys.setprofile(watching(lambda frame, place: seen.setdefault(place, bool(is_behind_a_guard(frame)))))
+        sys.setprofile(watching(lambda frame, place: seen.setdefault(place, is_behind_a_guard(frame.f_back))))
         program()
         return seen
     def trial(program, chosen, disturb):
@@ -122,41 +132,59 @@ def test_what_a_signal_handler_raises_passes_through_and_leaves_no_profiler(with
 
 # A handler runs as a function is entered or a builtin returns. Here that is in one of a run of light steps.
 LIGHT_TRIALS = """
-    from tb_itt._core import session
-    def light(is_launched, watch):
+    from tb_itt._core import reminder, session
+    reminder.Reminder._remind = lambda _: None  # It would add places to some trials.
+    def light(is_launched, has_loader, watch):
         torch.manual_seed(0)
         model = nn.Sequential(nn.Linear(4, 4))
         optimizer, options = torch.optim.SGD(model.parameters(), 0.1), dict(every=1000, sample_hz=0, describe=False)
-        batches = torch.utils.data.DataLoader(torch.ones(200, 4), 2)
+        rows = torch.ones(200, 4)
+        batches = torch.utils.data.DataLoader(rows, 2) if has_loader else range(100)
         os.environ["TB_ITT_RUN"] = json.dumps({"run": os.path.abspath("run"), "options": options})
         prof = boot.boot() if is_launched else tb_itt.profile("run", model=model, **options).__enter__()
-        interrupted, steps = False, iter(batches if is_launched else prof.steps(batches))
-        for number in range(100):
-            sys.setprofile(watch if number == 90 else None)
+        errors, losses, steps = [], [], iter(batches if is_launched else prof.steps(batches))
+        # With an integer here and none in the trials' loops around it, inferred steps would never be light.
+        for number in [f"{number:02}" for number in range(100)]:
+            # A profile function changes where frames stand, and that must be learnt first.
+            sys.setprofile(watch if number == "90" else (lambda *event: None) if "80" <= number < "90" else None)
             try:
-                train(model, optimizer, next(steps, torch.ones(2, 4)))
-            except TimeoutError:
-                interrupted = True
+                next(steps, None)
+                losses.append(train(model, optimizer, rows[:2]))
+            except Exception as error:
+                errors.append(type(error).__name__)
         is_recording = session.current is not None
         is_recording and session.current.close()
-        return [interrupted, is_recording]
-    def light_trials(disturb):
+        return dict(errors=errors, losses=losses, is_recording=is_recording)
+    def light_trials(disturb, is_place):
         outcomes = {}
-        for is_launched in (False, True):
+        for kind in ((False, True), (False, False), (True, True), (True, False)):
             def at(chosen):
                 seen = []
                 def watch(frame, event, argument):
                     name = frame.f_code.co_filename
-                    if event in ("call", "c_return") and name.endswith(("light_steps.py", "routine.py", "known.py")):
-                        seen.append(f"{is_launched} {os.path.basename(name)}:{frame.f_lineno} {event}")
-                        len(seen) == chosen and disturb()
-                return [*light(is_launched, watch), seen]
-            count = len(in_fork(lambda: at(0))[-1])
-            for chosen in random.Random(0).sample(range(1, count + 1), min(MOST, count)):
-                *outcome, seen = in_fork(lambda: at(chosen))
-                outcomes[seen[chosen - 1]] = outcome
+                    if name.startswith(home) and is_place(frame, event):
+                        seen.append(f"{kind} {len(seen)} {os.path.basename(name)}:{frame.f_lineno} {event}")
+                        seen[-1] == chosen and disturb()
+                return [light(*kind, watch), seen]
+            undisturbed, seen = in_fork(lambda: at(None))
+            assert seen and not [place for place in seen if "session.py" in place or "stepper.py" in place], seen
+            for chosen in random.Random(0).sample(seen, min(MOST, len(seen))):
+                outcome, seen = in_fork(lambda: at(chosen))
+                assert chosen in seen
+                outcomes[chosen] = outcome | {"losses": outcome["losses"] == undisturbed["losses"]}
         return outcomes
 """
+
+
+def test_an_error_of_ours_in_a_light_step_never_reaches_the_program(with_torch):
+    result = with_torch(f"""{TRIALS}{LIGHT_TRIALS}
+    MOST = {MOST // 3}
+    def is_place(frame, event):
+        return event in ("call", "c_call") and is_behind_a_guard(frame.f_back if event == "call" else frame)
+    report(light_trials(lambda: 1 / 0, is_place))
+    """)
+    assert len(result.reported) >= min(MOST, 30)
+    assert {place: own for place, own in result.reported.items() if own["errors"] or not own["losses"]} == {}
 
 
 def test_a_signal_in_a_light_step_reaches_the_program_and_the_recording_goes_on(with_torch):
@@ -165,10 +193,13 @@ def test_a_signal_in_a_light_step_reaches_the_program_and_the_recording_goes_on(
     def time_out(*_):
         raise TimeoutError
     signal.signal(signal.SIGALRM, time_out)
-    report(light_trials(lambda: signal.raise_signal(signal.SIGALRM)))
+    def is_place(frame, event):
+        return event in ("call", "c_return")
+    report(light_trials(lambda: signal.raise_signal(signal.SIGALRM), is_place))
     """)
-    assert len(result.reported) >= min(MOST // 3, 10)
-    assert {place: own for place, own in result.reported.items() if own != [True, True]} == {}
+    assert len(result.reported) >= min(MOST, 30)
+    outcomes = {place: [own["errors"], own["is_recording"]] for place, own in result.reported.items()}
+    assert {place: own for place, own in outcomes.items() if own != [["TimeoutError"], True]} == {}
 
 
 def test_ctrl_c_is_not_lost_as_a_loop_is_left(tmp_path):

@@ -76,6 +76,11 @@ DISTURBANCES = {
         120,
         0,
     ),
+    "an end from another thread": (
+        "if number == 70: (own := threading.Thread(target=steps.close)).start(); own.join()",
+        71,
+        0,
+    ),
     "another thread's step": (
         "if number == 70: (own := threading.Thread(target=aside)).start(); own.join()",
         120,
@@ -93,7 +98,7 @@ def test_what_is_unusual_in_a_light_step_loses_nothing(forker, tmp_path, name):
             model(torch.ones(2, 4))
     with tb_itt.profile("run", model=model, every=1000, sample_hz=0, describe=False) as prof:
         try:
-            for number, batch in enumerate(prof.steps(torch.ones(120, 2, 4))):
+            for number, batch in enumerate(steps := iter(prof.steps(torch.ones(120, 2, 4)))):
                 train(model, optimizer, batch)
                 {line}
                 if number == 69:
@@ -122,6 +127,17 @@ def test_a_step_that_turns_slow_earns_ops_for_the_next(with_torch):
                     time.sleep(prof._session._schedule.pacing.slowness("train")[0] / 1e9)
     """)
     assert result.steps.has_ops[101:104].all()
+
+
+def test_opening_looks_for_obstacles_to_the_collector_once(with_torch):
+    result = with_torch("""
+        looks = []
+        sys.setprofile(lambda frame, event, _: looks.append((frame.f_code.co_name, event)))
+        with tb_itt.profile("run", every="auto", describe=False):
+            sys.setprofile(None)
+        report(looks.count(("collector_obstacle", "call")))
+    """)
+    assert result.reported == 1
 
 
 def test_every_takes_no_other_word():

@@ -22,15 +22,14 @@ static object *end_module(object *self, object *none) {
     return nothing();
 }
 
-static object *begin_wait(object *self, object *none) {
-    light_begin_wait();
-    return nothing();
-}
+static object *begin_wait(object *self, object *none) { return python_api.from_integer(light_begin_wait()); }
 
 static object *begin_step(object *self, object *inputs) {
-    light_begin_step();
-    light_note_inputs(python_api.to_integer(inputs));
-    return nothing();
+    return python_api.from_integer(light_begin_step(false, python_api.to_integer(inputs)));
+}
+
+static object *begin_awaited_step(object *self, object *inputs) {
+    return python_api.from_integer(light_begin_step(true, python_api.to_integer(inputs)));
 }
 
 static object *note_inputs(object *self, object *inputs) {
@@ -38,7 +37,12 @@ static object *note_inputs(object *self, object *inputs) {
     return nothing();
 }
 
-static object *end_step(object *self, object *none) { return python_api.from_integer((long long)light_end_step()); }
+static object *end_step(object *self, object *none) { return python_api.from_integer(light_end_step()); }
+
+static object *end_step_and_wait(object *self, object *none) {
+    return python_api.from_integer(light_end_step() && light_begin_wait());
+}
+
 static object *glance(object *self, object *none) { return python_api.from_integer((long long)glance_at_stack()); }
 
 enum { NO_ARGUMENT = 4, ONE_ARGUMENT = 8 };
@@ -54,8 +58,10 @@ static const struct method {
     {"end_module", end_module, NO_ARGUMENT, NULL},
     {"begin_wait", begin_wait, NO_ARGUMENT, NULL},
     {"begin_step", begin_step, ONE_ARGUMENT, NULL},
+    {"begin_awaited_step", begin_awaited_step, ONE_ARGUMENT, NULL},
     {"note_inputs", note_inputs, ONE_ARGUMENT, NULL},
     {"end_step", end_step, NO_ARGUMENT, NULL},
+    {"end_step_and_wait", end_step_and_wait, NO_ARGUMENT, NULL},
     {"glance", glance, NO_ARGUMENT, NULL},
 };
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tb_itt._backends.builtins import Builtins
+from tb_itt._backends.library import LightRun
 from tb_itt._backends.tasks import Batch, Task
 from tb_itt._guard import log
 
@@ -72,8 +73,8 @@ class Backend(TaskWriter):
     def keep_clocks(self, step: Batch) -> None:
         """With `has_ops`. Like a reading, it must come before the step's end."""
 
-    def prepare_light_steps(self, phase: str) -> tuple[Builtins, object] | None:
-        """What begins and ends them, and their `Batch.clocks`. None if there is no such way."""
+    def prepare_light_steps(self, phase: str) -> tuple[Builtins, LightRun] | None:
+        """What begins and ends them, and their run. None if there is no such way."""
         return None
 
     def relabel_step(self, step: Task, wait_name: str) -> None:

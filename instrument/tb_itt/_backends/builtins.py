@@ -14,11 +14,13 @@ _API = ("PyLong_FromLongLong", "PyLong_AsLongLong", "PyDict_GetItem", "PyThreadS
 class Builtins(NamedTuple):
     begin_module: Callable[[int], object]  # Takes the address of a `Text`.
     end_module: Callable[[], object]
-    # Those of collector/light_steps.h. Beginning a step also notes its inputs.
-    begin_wait: Callable[[], object]
-    begin_step: Callable[[int], object]
+    # Those of collector/light_steps.h, which give 0 where they refuse. Beginning a step also notes its inputs.
+    begin_wait: Callable[[], int]
+    begin_step: Callable[[int], int]
+    begin_awaited_step: Callable[[int], int]
     note_inputs: Callable[[int], object]
     end_step: Callable[[], int]
+    end_step_and_wait: Callable[[], int]
     glance: Callable[[], int]  # Only once the collector has been told the interpreter's layout.
 
 

@@ -120,7 +120,7 @@ class CollectorBackend(CaptureBackend):
     def keep_clocks(self, step: Batch) -> None:
         self._library.tbitt_keep_clocks(step.clocks, step.has_ops)
 
-    def prepare_light_steps(self, phase: str) -> tuple[Builtins, object]:
+    def prepare_light_steps(self, phase: str) -> tuple[Builtins, library.LightRun]:
         names = _text(f"{phase}_data_wait"), _text(f"{phase}_step")
         return builtins(), self._library.tbitt_prepare_light_steps(*names).contents
 

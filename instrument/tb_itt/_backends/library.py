@@ -40,6 +40,16 @@ class Text(ctypes.c_void_p):
 StepRecords = ctypes.c_uint64 * 16
 Clocks = ctypes.c_double * 5
 
+
+class LightRun(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_uint64) for name in ("steps_left", "open")),  # Nothing, a wait or a step.
+        *((name, ctypes.c_double) for name in ("most_ns", "slow_ns", "most_slow_steps")),
+        *((name, ctypes.c_uint64) for name in ("begun", "ended", "time_ns", "slow_steps")),
+        ("clocks", Clocks),
+    )
+
+
 # The functions that the collector exports for us: the result, then the arguments.
 _SIGNATURES: dict[str, tuple[Any, Any]] = {
     "tbitt_open": (ctypes.c_int, [ctypes.c_char_p, ctypes.c_uint64]),
@@ -59,7 +69,7 @@ _SIGNATURES: dict[str, tuple[Any, Any]] = {
     "tbitt_end": (None, None),
     "tbitt_is_inside_op": (ctypes.c_bool, []),
     "tbitt_builtin": (ctypes.c_void_p, [ctypes.c_void_p, ctypes.c_size_t]),
-    "tbitt_prepare_light_steps": (ctypes.POINTER(Clocks), [Text, Text]),
+    "tbitt_prepare_light_steps": (ctypes.POINTER(LightRun), [Text, Text]),
     "tbitt_watch_variables": (None, [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t]),
     "tbitt_set_sparing": (None, [ctypes.c_bool]),
     "tbitt_sample_cost_ns": (ctypes.c_uint64, []),

@@ -9,6 +9,7 @@ from threading import get_ident
 from typing import Protocol
 
 from tb_itt._backends.builtins import Builtins
+from tb_itt._backends.library import LightRun
 from tb_itt._backends.tasks import STEP_DOMAIN, WAIT_DOMAIN, Batch, Stack, Task
 from tb_itt._core.schedule import Allowance
 from tb_itt._guard import Guard
@@ -50,20 +51,18 @@ class KnownInputs(Protocol):
 
 
 class LightSteps:
-    """Its three methods for steps stand in for the session's. Their guard is spelled out, to save a call.
+    """Its methods for steps stand in for the session's. Their guard is spelled out, to save a call.
 
-    They change the stack without a call, after which a signal handler could raise and leave it half changed.
+    During a run, the collector alone knows what is open, and counts. The session's stack gets that as the run stops.
     """
 
     def __init__(self, session: UsualSteps) -> None:
         self._session = session
         self.is_under_way = False  # A light step or its wait is, so hooks have nothing to do.
         self.wants_arguments = False
-        self.is_in_model = (
-            False  # In an outermost module of a light step, whose inner ones need no attention.
-        )
+        # In an outermost module of a light step, whose inner ones need no attention.
+        self.is_in_model = False
         self._phase: str | None = None  # None unless a run has been prepared.
-        self._left = 0
         self._arguments: Hashable = None
         self.stack = Stack()
 
@@ -72,65 +71,62 @@ class LightSteps:
         phase: str,
         stack: Stack,
         allowed: Allowance,
-        calls: tuple[Builtins, object],
+        calls: tuple[Builtins, LightRun],
         inputs: KnownInputs | None,
     ) -> None:
-        """`calls` holds the collector's builtins and the clocks that they keep."""
-        self._builtins, clocks = calls
-        self.stack, self._tasks, self._thread = stack, stack.tasks, get_ident()
+        builtins, run = calls
+        # An attribute of this object is the quickest to reach.
+        self._begin_wait, self._note_inputs = builtins.begin_wait, builtins.note_inputs
+        self._begin_step, self._begin_awaited_step = builtins.begin_step, builtins.begin_awaited_step
+        self._end_step, self._end_step_and_wait = builtins.end_step, builtins.end_step_and_wait
         # One pair serves for the whole run.
         self._wait, self._step = (
-            Batch(domain, f"{phase}_{name}", phase=phase, wants_ops=False, clocks=clocks)
+            Batch(domain, f"{phase}_{name}", phase=phase, wants_ops=False, clocks=run.clocks)
             for domain, name in ((WAIT_DOMAIN, "data_wait"), (STEP_DOMAIN, "step"))
         )
-        self._inputs, self._allowed = inputs, allowed
-        self._calls = self._begun = self._ended = self._time_ns = self._slow_steps = 0
-        self._phase, self._left = phase, allowed.steps
+        self.stack, self._thread, self._run, self._inputs, self._calls = stack, get_ident(), run, inputs, 0
+        run.steps_left, run.most_ns, run.slow_ns, run.most_slow_steps = allowed
+        self._phase = phase
 
     def stop(self) -> None:
-        """The step or wait that is open goes on as a usual one."""
-        phase, self._phase, self._left = self._phase, None, 0
+        """The step or wait that is open goes on as a usual one. Any thread may ask for that."""
         self.is_under_way = self.is_in_model = False
-        if phase is not None and self._begun:
-            self._session.count_light_steps(phase, self._begun, self._ended, self._time_ns, self._slow_steps)
+        if (phase := self._phase) is None:
+            return
+        # No call until the stack is right, since a signal handler or another thread could run after it.
+        run = self._run
+        self._phase, run.steps_left = None, 0
+        if task := (None, self._wait, self._step)[run.open]:
+            task.stack = self.stack
+            self.stack.tasks += (task,)
+        if run.begun:
+            self._session.count_light_steps(phase, run.begun, run.ended, run.time_ns, run.slow_steps)
 
     def begin_wait(self, phase: str) -> Batch | None:
-        if not (self._left and phase == self._phase and get_ident() == self._thread) or self.is_under_way:
-            return self._session.begin_wait(phase)
-        wait = self._wait
-        try:
-            self._tasks += (wait,)
-            wait.stack, self.is_under_way = self.stack, True
-            self._builtins.begin_wait()
-        except Exception as error:
-            self._session.guard.fail(error)
-        return wait
+        if phase == self._phase:
+            self.is_under_way = True
+            if self._begin_wait():
+                return self._wait
+        return self._session.begin_wait(phase)
 
     def begin_step(self, phase: str, wait: Batch | None = None, batch: object = None) -> Batch | None:
-        is_next = (
-            not self.is_under_way
-            if wait is None
-            else self._left and self._tasks[-1:] == [self._wait] == [wait]
-        )
-        if not (is_next and self._left and phase == self._phase and get_ident() == self._thread):
-            return self._session.begin_step(phase, wait, batch)
-        step, inputs = self._step, self._inputs
-        try:
-            line = inputs.lines.get(None if batch is None else inputs.key_of(batch)) if inputs else NO_LINE
-            if wait is not None:
-                del self._tasks[-1]
-                wait.stack = None
-            self._tasks += (step,)
-            step.stack, step.opener, self.is_under_way = self.stack, wait, True
-            self.wants_arguments = line == BY_ARGUMENTS
-            self._begun += 1
-            self._builtins.begin_step(NO_LINE if line is None else line)
-            if line is None and inputs:
-                self.stop()
-                inputs.met_new(step, batch)
-        except Exception as error:
-            self._session.guard.fail(error)
-        return step
+        if phase == self._phase and (wait is None or wait is self._wait):
+            step, inputs = self._step, self._inputs
+            try:
+                line = (
+                    inputs.lines.get(None if batch is None else inputs.key_of(batch)) if inputs else NO_LINE
+                )
+                begin = self._begin_step if wait is None else self._begin_awaited_step
+                self.is_under_way = self._phase is not None
+                if begin(NO_LINE if line is None else line):
+                    step.opener, self.wants_arguments = wait, line == BY_ARGUMENTS
+                    if line is None and inputs:
+                        self.stop()
+                        inputs.met_new(step, batch)
+                    return step
+            except Exception as error:
+                self._session.guard.fail(error)
+        return self._session.begin_step(phase, wait, batch)
 
     def model_called(self, arguments: object) -> None:
         """For each outermost module, on any thread, while it `wants_arguments`."""
@@ -149,27 +145,30 @@ class LightSteps:
 
     def note_arguments(self, step: Batch) -> None:
         """As a step ends that `wants_arguments`. Only the number of its calls tells whether those were its batch."""
-        if step is self._step and self._inputs:
-            self.wants_arguments = False
-            line = self._inputs.lines.get((None, self._arguments, self._calls))
-            self._inputs.unsettle() if line is None else self._builtins.note_inputs(line)
-            self._calls = 0
+        if step is self._step and self._inputs and get_ident() == self._thread:
+            self.wants_arguments, calls, self._calls = False, self._calls, 0
+            try:
+                line = self._inputs.lines.get((None, self._arguments, calls))
+                self._inputs.unsettle() if line is None else self._note_inputs(line)
+            except Exception as error:
+                self._session.guard.fail(error)
 
     def end(self, task: Task | None) -> None:
-        if not (
-            self._left and task is self._step and self._tasks[-1:] == [task] and get_ident() == self._thread
-        ):
-            return self._session.end(task)
-        try:
+        if self.is_under_way and task is self._step:
             if self.wants_arguments:
                 self.note_arguments(self._step)
-            del self._tasks[-1]
-            self._step.stack, self.is_under_way = None, False
-            time_ns, allowed = self._builtins.end_step(), self._allowed
-            self._ended += 1
-            self._time_ns += time_ns
-            self._slow_steps = self._slow_steps + 1 if time_ns > allowed.slow_ns else 0
-            is_over = self._time_ns > allowed.time_ns or self._slow_steps >= allowed.slow_steps
-            self._left = 0 if is_over else self._left - 1
-        except Exception as error:
-            self._session.guard.fail(error)
+            self.is_under_way = False
+            if self._end_step():
+                return
+        self._session.end(task)
+
+    def end_and_wait(self, step: Task | None, phase: str) -> Batch | None:
+        if (
+            self.is_under_way
+            and step is self._step
+            and not self.wants_arguments
+            and self._end_step_and_wait()
+        ):
+            return self._wait
+        self.end(step)
+        return self.begin_wait(phase)

@@ -62,7 +62,6 @@ class Steps(_Loop[Item]):
                 handed = [batch]
                 del batch
                 yield handed.pop()
-                steps.end(task)
-                task = steps.begin_wait(phase)
+                task = steps.end_and_wait(task, phase)
         finally:
             steps.end(task)

@@ -43,13 +43,21 @@ def hooked(
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if unless is not None and unless.is_under_way:
             return original(*args, **kwargs)
-        state, result = guard.call(before, *args, **kwargs), RAISED
+        state, result = None, RAISED
+        # The guard is spelled out, since some of these run in every step.
+        try:
+            state = before(*args, **kwargs) if guard.is_on else None
+        except Exception as error:
+            guard.fail(error)
         try:
             result = original(*args, **kwargs)
             return result
         finally:
-            if after is not None and state is not None:
-                guard.call(after, state, result)
+            try:
+                if after is not None and state is not None and guard.is_on:
+                    after(state, result)
+            except Exception as error:
+                guard.fail(error)
 
     return wrapper
 

@@ -173,8 +173,8 @@ class Session:
     @guarded
     def begin_step(self, phase: str, wait: Batch | None = None, batch: object = None) -> Batch:
         name = f"{phase}_step"
+        self.light.stop()
         if wait is not None and wait.stack is self._stack():
-            self.light.stop()
             for beginning in self.listeners.batch_beginning:
                 beginning()
             # The wait's ops are the step's, so detail stays as it is.
@@ -209,12 +209,13 @@ class Session:
     @guarded
     def end(self, task: Task | None) -> None:
         """An epoch or a step takes the steps inside it along. Scopes inside it go on."""
+        if is_around_steps := task is not None and (isinstance(task, Batch) or task.domain == EPOCH_DOMAIN):
+            self.light.stop()
         if task is None or (stack := task.stack) is None:
             return
         if stack is not self.thread.stack:
             stack.ended_elsewhere.append(task)
-        elif isinstance(task, Batch) or task.domain == EPOCH_DOMAIN:
-            self.light.stop()
+        elif is_around_steps:
             self._end_inner_batches(task)
             if isinstance(task, Batch) and task.domain == STEP_DOMAIN:
                 self._finish_step(task, stack)
@@ -296,11 +297,12 @@ class Session:
         batch, stack = Batch(domain, name, phase=phase, wants_ops=False), self._stack()
         batch.start_ns = time.monotonic_ns()
         self.allows_light_steps &= stack is self._home
+        self.light.stop()
         for task in stack.tasks[::-1]:
             # The loop of this step was left early, and something still holds its iterator.
             if isinstance(task, Batch) and task.phase == phase and task.opener is not None:
                 self.end(task)
-        self.light.stop()
+        self.light.stop()  # Ending that step may have prepared a run.
         for listener in self.listeners.batch_beginning:
             listener()
         batch.was_due = self._schedule.is_due(phase)

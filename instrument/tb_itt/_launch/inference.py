@@ -88,9 +88,9 @@ class InferredSteps:
 
     def batch_wanted(self, iterator: Any) -> None:
         if sign := self._routine.knows(id(iterator)):
-            place = sign.told and sign.told[1][0]
+            place = sign.fetching
         elif place := (heard := self._heard()) and heard[1]:
-            self._routine.tell(Stepper.batch_wanted, place, id(iterator))
+            self._routine.tell(Stepper.batch_wanted, place, id(iterator), fetching=place)
         if place:
             self._fetching, self._iterator, self._thread.is_deaf = place, id(iterator), True
 
@@ -106,12 +106,12 @@ class InferredSteps:
             self._routine.leave()
             self._home.loader_stopped(self._iterator)
 
-    def backward_began(self) -> Stepper | None:
+    def backward_began(self, /, *args: object, **kwargs: object) -> Stepper | None:
         if stepper := self._tell(Stepper.backward_began):
             self._thread.is_deaf = True
         return stepper
 
-    def backward_ended(self, began: Stepper) -> None:
+    def backward_ended(self, began: Stepper, result: object) -> None:
         self._thread.is_deaf = False
         if not self._routine.knows():
             self._pass_on(began, Stepper.backward_ended)

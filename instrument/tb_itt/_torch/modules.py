@@ -174,7 +174,8 @@ def _wrapped_call_impl(module: Any, /, *args: Any, **kwargs: Any) -> Any:
     tasks = active
     if tasks is None:
         return _original(module, *args, **kwargs)
-    if (light := tasks.light).is_in_model:
+    light = tasks.light
+    if light.is_in_model or (light.is_under_way and not (light.wants_arguments or tasks.follower)):
         # Doing what torch's function would, in its place, makes this one all but free.
         if tasks.can_skip_original and module._compiled_call_impl is None:
             return module._call_impl(*args, **kwargs)

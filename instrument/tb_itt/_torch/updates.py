@@ -15,9 +15,9 @@ _STEP, _ZERO_GRAD = _NAMES = "Optimizer.step#", "Optimizer.zero_grad#"
 class UpdateListener(Protocol):
     """An end is told, on the same thread, unless its beginning gave None. It gets what that gave."""
 
-    def backward_began(self) -> Any: ...
+    def backward_began(self, /, *args: object, **kwargs: object) -> Any: ...
 
-    def backward_ended(self, began: Any) -> None: ...
+    def backward_ended(self, began: Any, result: object) -> None: ...
 
     def update_began(self, only_zeroes: bool) -> Any: ...
 
@@ -31,13 +31,7 @@ class _Thread(threading.local):
 
 def watch_updates(guard: Guard, listener: UpdateListener) -> None:
     _watch_optimizers(guard, listener)
-    hook(
-        guard,
-        sys.modules["torch"].autograd,
-        "backward",
-        lambda *args, **kwargs: listener.backward_began(),
-        lambda began, result: listener.backward_ended(began),
-    )
+    hook(guard, sys.modules["torch"].autograd, "backward", listener.backward_began, listener.backward_ended)
 
 
 def _watch_optimizers(guard: Guard, listener: UpdateListener) -> None:
@@ -72,8 +66,11 @@ def _watch_optimizers(guard: Guard, listener: UpdateListener) -> None:
         finally:
             if id(scope) in begun:
                 began, optimizer, thread.stepped = begun.pop(id(scope)), thread.stepped, None
-                if began is not None:
-                    guard.call(listener.update_ended, began, optimizer)
+                try:
+                    if began is not None and guard.is_on:
+                        listener.update_ended(began, optimizer)
+                except Exception as error:
+                    guard.fail(error)
 
     replace(guard, ranges, "__enter__", entering)
     replace(guard, ranges, "__exit__", leaving)

@@ -8,19 +8,20 @@ when the step began, and the steps are cut from memory. At the first sign off th
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import get_ident
-from typing import Any, NamedTuple
+from typing import Any
 
 from tb_itt._backends.glances import MOST_WATCHED, watch_variables
 from tb_itt._backends.tasks import Batch
 from tb_itt._core.light_steps import LightSteps
-from tb_itt._launch.steps.places import Loop
+from tb_itt._launch.steps.places import Loop, Place
 from tb_itt._launch.steps.step import Step
 from tb_itt._launch.steps.stepper import Stepper
 
 _MOST_SIGNS = 4096
 
 
-class _Outcome(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Outcome:
     ends_step: bool = False
     begins_wait: bool = False
     begins_step: bool = False
@@ -33,6 +34,7 @@ class Sign:
     following: dict[int, "Sign"] = field(default_factory=dict)
     # What the stepper was told. None for a sign that is none of its business, such as a call of a loss.
     told: tuple[Callable[..., Any], tuple[Any, ...]] | None = None
+    fetching: Place | None = None  # Where it asks a loader for a batch.
     outcome: _Outcome | None = None  # None if nothing began or ended.
     confirmed: int = -1  # The tree's version when the stepper last did the same again.
 
@@ -71,9 +73,11 @@ class Routine:
             return None
         self._sign = sign
         if outcome := sign.outcome:
-            if outcome.ends_step:
+            if outcome.ends_step and outcome.begins_wait:
+                self._wait = self._steps.end_and_wait(self._step, self._phase)
+            elif outcome.ends_step:
                 self._steps.end(self._step)
-            if outcome.begins_wait:
+            elif outcome.begins_wait:
                 self._wait = self._steps.begin_wait(self._phase)
             if outcome.begins_step:
                 wait, self._wait, self._sign = self._wait, None, self._root
@@ -81,7 +85,7 @@ class Routine:
                     self._step, step.opener = step, None
         return sign
 
-    def tell(self, method: Callable[..., Any], *arguments: Any) -> None:
+    def tell(self, method: Callable[..., Any], *arguments: Any, fetching: Place | None = None) -> None:
         """Calls the stepper's method for the sign that was not known."""
         stepper, sign = self._stepper, self._sign
         if not self._may_learn:
@@ -108,7 +112,8 @@ class Routine:
         if sign is not None:
             # A batch must not be kept, and its arrival is never replayed.
             sign.told = method, () if method is Stepper.batch_arrived else arguments
-            sign.outcome = outcome if any(outcome) else None
+            sign.fetching = fetching
+            sign.outcome = None if outcome == _Outcome() else outcome
             if not is_regular or sign.outcome != self._outcome_before:
                 self._version += sign.confirmed >= 0
                 sign.confirmed = -1
@@ -137,7 +142,8 @@ class Routine:
         """As the stepper would be, had it been told everything. Any thread may ask."""
         if not self._is_followed:
             return self._stepper.is_busy
-        return any(task and task.stack is not None for task in (self._step, self._wait))
+        tasks = self._step, self._wait
+        return self._steps.is_under_way or any(task and task.stack is not None for task in tasks)
 
     @property
     def is_in_its_loop(self) -> bool:
@@ -152,7 +158,7 @@ class Routine:
         else:
             self._sign = None
             return
-        self._outcome_before, sign.told, sign.outcome = sign.outcome, None, None
+        self._outcome_before, sign.told, sign.fetching, sign.outcome = sign.outcome, None, None, None
         self._sign = sign
 
     def _begin_path(self, step: Step) -> bool:

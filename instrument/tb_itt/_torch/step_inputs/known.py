@@ -26,6 +26,8 @@ class InputKeys:
 
     def of(self, value: object) -> Hashable:
         """Plain tensors, alone or in a row, take a short cut. Its guard is spelled out."""
+        if type(value) is int:  # As in `prof.steps(range(n))`.
+            return None
         try:
             if not (self._is_traced() or self._is_overheard()):
                 shapes = []
