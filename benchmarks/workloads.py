@@ -6,12 +6,12 @@ import ctypes
 import functools
 import os
 import random
-import statistics
 import struct
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -24,11 +24,6 @@ from tb_itt._backends.stacks import start_stacks, stop_stacks
 from tb_itt._capture.options import Options
 
 Step = Callable[[], None]
-
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "ours": {},
-    "unsampled": {"sample_hz": 0},
-}
 
 
 def training_step(kind: str) -> tuple[nn.Module, Step]:
@@ -63,68 +58,45 @@ def _sampler() -> Iterator[None]:
 
 
 @contextmanager
-def _profiled(mode: str, model: nn.Module, step: Step) -> Iterator[Callable[[int], None]]:
-    """Gives what runs a number of steps."""
+def _profiled(mode: str, model: nn.Module, step: Step, **options: Any) -> Iterator[Callable[[int], None]]:
+    """Gives what runs a number of steps, once the first few have learnt their shapes."""
+    with ExitStack() as opened:
+        if mode == "torch":
+            opened.enter_context(torch.profiler.profile(record_shapes=True))
+            steps: Callable[[range], Iterable[int]] = iter
+        else:
+            run = opened.enter_context(tempfile.TemporaryDirectory())
+            steps = opened.enter_context(tb_itt.profile(run, model=model, **options)).steps
 
-    def plain(count: int) -> None:
-        for _ in range(count):
-            step()
+        def profiled(count: int) -> None:
+            for _ in steps(range(count)):
+                step()
 
-    if mode == "plain":
-        yield plain
-    elif mode == "torch":
-        with torch.profiler.profile(record_shapes=True):
-            yield plain
-    else:
-        options = _OPTIONS[mode]
-        with tempfile.TemporaryDirectory() as run, tb_itt.profile(run, model=model, **options) as prof:
-
-            def recorded(count: int) -> None:
-                for _ in prof.steps(range(count), "train"):
-                    step()
-
-            yield recorded
+        profiled(3)
+        yield profiled
 
 
-def step_times(kind: str, modes: list[str], rounds: int, steps: int) -> dict[str, list[float]]:
-    """The process's CPU time a step, the sampler's included, for each mode in each round."""
+def profiler_times(kind: str, rounds: int, steps: int) -> dict[str, list[float]]:
+    """The CPU time a step under each profiler in each round: the process's, and "alone" the training thread's."""
     model, step = training_step(kind)
-    times: dict[str, list[float]] = {mode: [] for mode in modes}
+    times: dict[str, list[float]] = defaultdict(list)
     for turn in range(rounds):
-        for mode in modes[:: 1 if turn % 2 else -1]:
+        for mode in ("torch", "ours")[:: 1 if turn % 2 else -1]:
             with _profiled(mode, model, step) as profiled:
-                # A phase's first steps are the ones that learn its shapes.
-                profiled(3)
-                start_s = time.process_time()
+                process_s, own_s = time.process_time(), time.thread_time()
                 profiled(steps)
-                times[mode].append((time.process_time() - start_s) / steps)
+                times[mode].append((time.process_time() - process_s) / steps)
+                times[f"{mode} alone"].append((time.thread_time() - own_s) / steps)
     return times
 
 
-def fixed_cost(kind: str | None, every: Any, size: float) -> float:
-    """The median seconds from one step's last line to the next one's first, over what a plain loop takes there."""
-    model, step = training_step(kind) if kind else (None, lambda: None)
-    batches = [torch.ones(8, 16)] * 10**5
-    gaps_s: tuple[list[float], list[float]] = [], []
-    with tempfile.TemporaryDirectory() as run, tb_itt.profile(run, model=model, every=every) as prof:
-        loops = iter(prof.steps(batches)), iter(batches)
-        for _ in range(round(400 * size) + 100):
-            for loop, own_s in zip(loops, gaps_s, strict=True):
-                start_s = time.perf_counter()
-                next(loop)
-                own_s.append(time.perf_counter() - start_s)
-                step()
-    return statistics.median(gaps_s[0]) - statistics.median(gaps_s[1])
-
-
 def sampling_times(kind: str, rounds: int, steps: int) -> dict[str, list[float]]:
-    """As `step_times`, but within one profile. A few percent show only if the turns are short and many."""
+    """The process's CPU time a step, for each mode in each round. A few percent show only in many short turns."""
     model, step = training_step(kind)
     modes: dict[str, Callable[[], Any]] = {"on": _sampler, "off": nullcontext, "timer": _bare_timer}
     times: dict[str, list[float]] = {mode: [] for mode in modes}
     shuffler = random.Random(0)
-    with _profiled("unsampled", model, step) as profiled:
-        profiled(3)
+    with _profiled("ours", model, step, sample_hz=0) as profiled:
         for _ in range(rounds):
             for mode in shuffler.sample(list(modes), len(modes)):
                 with modes[mode]():

@@ -8,54 +8,65 @@ import importlib
 import itertools
 import mmap
 import os
+import pickle
 import struct
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from benchmarks.processes import call
+from benchmarks.ratios import Ratio
+from benchmarks.recording.parts import Entry, StepLog, parts_s, step_s
+from tb_itt_plugin.model.settings import KEEPING_HEAP
 
 if TYPE_CHECKING:
     from benchmarks.jobs import Job
 
-# Whether glibc gives freed memory back depends on what came before, and moves a step by more than a profiler does.
-STEADY_HEAP = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
+# Of a pair: the CPU seconds a step "with" a route and "without", and the parts of their difference.
+Timed = dict[str, float]
+
 _SWAP_S = 0.05
 # Past the described steps, and those from which the recorder learns the loop.
 _WARM_STEPS = 100
-# The steps so far, and the process's CPU seconds after the last. One more byte asks it to end.
-_PROGRESS = struct.Struct("qd")
+# The steps so far. One more byte asks the process to end.
+_PROGRESS = struct.Struct("q")
 
 
 def _train(
-    step: Callable[[Any], None], epochs: Iterable[int], batches: Iterable[Any], progress: mmap.mmap
+    step: Callable[[Any], None], epochs: Iterable[int], batches: Iterable[Any], ended: Callable[[], None]
 ) -> None:
-    steps = 0
     for _epoch in epochs:
         for batch in batches:
             step(batch)
-            steps += 1
-            _PROGRESS.pack_into(progress, 0, steps, time.process_time())
-            if progress[_PROGRESS.size]:
-                os._exit(0)
+            ended()
 
 
 def _train_by(route: str, job: "Job", run: Path, progress: mmap.mmap) -> None:
-    step, epochs, batches = job.step, itertools.count(), job.batches
-    if route == "marked":
-        with sys.modules["tb_itt"].profile(run, model=job.model, every="auto") as prof:
-            _train(step, prof.epochs(epochs), prof.steps(batches), progress)
+    step, epochs, batches, log = job.step, itertools.count(), job.batches, StepLog(job.model)
+
+    def ended() -> None:
+        log.step_ended()
+        _PROGRESS.pack_into(progress, 0, len(log.entries))
+        if progress[_PROGRESS.size]:
+            (run / str(os.getpid())).write_bytes(pickle.dumps(log.entries))
+            os._exit(0)
+
+    if route in ("marked", "every op"):
+        options = {"every": "auto"} if route == "marked" else {"max_bytes": 2**34}
+        with sys.modules["tb_itt"].profile(run, model=job.model, **options) as prof:
+            _train(step, prof.epochs(epochs), prof.steps(batches), ended)
     elif route == "launched":
         from tb_itt._launch import boot, environment
 
         # What each process does under `tb-itt run --every auto`.
         os.environ.update(environment.environment_for(run, {"every": "auto"}))
         boot.boot()
-    elif route == "ops":
-        sys.modules["tb_itt"].profile(run, sample_hz=0, python_hz=0, max_bytes=2**34).__enter__()
-    elif route == "emit_itt":
-        sys.modules["torch"].autograd.profiler.emit_itt().__enter__()
+    elif route == "closed":
+        with sys.modules["tb_itt"].profile(run, model=job.model, every="auto", sample_hz=0) as prof:
+            _train(step, prof.epochs(1), prof.steps(itertools.islice(batches, _WARM_STEPS // 2)), ended)
     elif route == "TraceML":
         traceml = sys.modules["traceml_ai"]
         traceml.init(mode="auto", on_missing_aggregator="raise")
@@ -64,18 +75,18 @@ def _train_by(route: str, job: "Job", run: Path, progress: mmap.mmap) -> None:
             with traceml.trace_step(job.model):
                 job.step(batch)
 
-    _train(step, epochs, batches, progress)
+    _train(step, epochs, batches, ended)
 
 
-def _pair(routes: list[str], job: "Job", seconds: float) -> list[float]:
+def _pair(routes: list[str], job: "Job", seconds: float) -> list[list[Entry]]:
     shared = [mmap.mmap(-1, _PROGRESS.size + 1) for _ in routes]
     pids: list[int] = []
     cores = sorted(os.sched_getaffinity(0))[:2]
 
-    def progress() -> list[tuple[int, float]]:
+    def progress() -> list[int]:
         if any(os.waitpid(pid, os.WNOHANG)[0] for pid in pids):
             sys.exit("A measured process ended early.")
-        return [_PROGRESS.unpack_from(own) for own in shared]
+        return [_PROGRESS.unpack_from(own)[0] for own in shared]
 
     with tempfile.TemporaryDirectory() as run:
         try:
@@ -84,7 +95,7 @@ def _pair(routes: list[str], job: "Job", seconds: float) -> list[float]:
                     shared = []
                     _train_by(route, job, Path(run), own)
                 pids.append(pid)
-            while min(steps for steps, _ in progress()) < _WARM_STEPS:
+            while min(progress()) < _WARM_STEPS:
                 time.sleep(_SWAP_S)
             before = progress()
             for _ in range(2 * round(seconds / _SWAP_S / 2)):
@@ -98,21 +109,33 @@ def _pair(routes: list[str], job: "Job", seconds: float) -> list[float]:
                 own[_PROGRESS.size] = 1
         for pid in pids:
             os.waitpid(pid, 0)
-    return [(new[1] - old[1]) / (new[0] - old[0]) for old, new in zip(before, after, strict=True)]
+        logs = [pickle.loads(Path(run, str(pid)).read_bytes()) for pid in pids]
+    return [log[first - 1 : last] for log, first, last in zip(logs, before, after, strict=True)]
 
 
-def step_times(kind: str, routes: list[str], pairs: int, seconds: float) -> dict[str, list[list[float]]]:
-    """For each route, pairs of CPU seconds a step with it and without, over all the training process's threads."""
-    for module, users in (("tb_itt", {"marked", "launched", "ops"}), ("traceml_ai", {"TraceML"})):
-        if users.intersection(routes):
-            importlib.import_module(module)
+def measured(
+    kind: str, routes: list[str], pairs: int, seconds: float, **variables: str
+) -> dict[str, list[Timed]]:
+    """Whether glibc gives freed memory back depends on what came before, and moves a step more than a profiler."""
+    return dict(call(step_times, kind, routes, pairs, seconds, **variables, **KEEPING_HEAP).answer)
+
+
+def ratios(what: str, pairs: list[Timed], at_most: float | None = None) -> Iterator[Ratio]:
+    yield Ratio(f"Step, {what}", "s", [(own["with"], own["without"]) for own in pairs], at_most)
+    for part in list(pairs[0])[2:]:
+        yield Ratio(f"… of which {part}", "s", [(own[part], own["without"]) for own in pairs])
+
+
+def step_times(kind: str, routes: list[str], pairs: int, seconds: float) -> dict[str, list[Timed]]:
+    importlib.import_module("traceml_ai" if "TraceML" in routes else "tb_itt")
     from benchmarks.jobs import job
 
     chosen = job(kind)
     for batch in itertools.islice(chosen.batches, 20):
         chosen.step(batch)
-    times: dict[str, list[list[float]]] = {route: [] for route in routes}
+    times: dict[str, list[Timed]] = {route: [] for route in routes}
     for turn, route in itertools.product(range(pairs), routes):
         order = 1 if turn % 2 else -1
-        times[route].append(_pair([route, "plain"][::order], chosen, seconds)[::order])
+        profiled, plain = _pair([route, "plain"][::order], chosen, seconds)[::order]
+        times[route].append({"with": step_s(profiled), "without": step_s(plain), **parts_s(profiled, plain)})
     return times

@@ -1,4 +1,4 @@
-"""What every="auto" adds to a step, in a marked loop and under the launcher, beside TraceML."""
+"""What every="auto" adds to a step, in a marked loop and under the launcher, part by part, beside TraceML."""
 
 import socket
 import statistics
@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.processes import call
 from benchmarks.ratios import Ratio
 from benchmarks.recording import abreast
 
 _JOBS = ("CNN", "transformer", "LSTM cell", "small transformer")
+_CONTROLLED, _CONTROLS = "LSTM cell", {"plain": "no profiler", "closed": "after a profile has closed"}
 _PEER = ("traceml-ai==0.5.0", "nvidia-ml-py", "psutil", "pyyaml")
-_PAIRS, _SECONDS = 4, 5
+_PAIRS, _SECONDS = 5, 10
 
 
 @contextmanager
@@ -45,31 +45,22 @@ def _traceml(scratch: Path) -> Iterator[dict[str, str]]:
             server.kill()
 
 
+def measure_job(kind: str, size: float, variables: dict[str, str]) -> Iterator[Ratio]:
+    theirs = abreast.measured(kind, ["TraceML"], 3, _SECONDS * size / 4, **variables)["TraceML"]
+    yield (peer := next(abreast.ratios(f"{kind}: TraceML / no profiler", theirs)))
+    most = round(min(1.02, statistics.median(peer.each)), 3)
+    for route, pairs in abreast.measured(kind, ["marked", "launched"], _PAIRS, _SECONDS * size).items():
+        yield from abreast.ratios(f'{kind}: every="auto", {route} / no profiler', pairs, most)
+
+
+def measure_controls(size: float) -> Iterator[Ratio]:
+    controls = abreast.measured(_CONTROLLED, list(_CONTROLS), _PAIRS, _SECONDS * size / 4)
+    for route, what in _CONTROLS.items():
+        yield next(abreast.ratios(f"{_CONTROLLED}: {what} / no profiler", controls[route]))
+
+
 def measure(scratch: Path, size: float) -> Iterator[Ratio]:
     with _traceml(scratch) as variables:
         for kind in _JOBS:
-            theirs = call(
-                abreast.step_times,
-                kind,
-                ["TraceML"],
-                _PAIRS,
-                _SECONDS * size / 2,
-                **variables,
-                **abreast.STEADY_HEAP,
-            ).answer["TraceML"]
-            yield Ratio(f"Step, {kind}: TraceML / no profiler", "s", theirs)
-            most = min(1.02, statistics.median(with_it / without for with_it, without in theirs))
-            ours = call(
-                abreast.step_times,
-                kind,
-                ["marked", "launched"],
-                _PAIRS,
-                _SECONDS * size,
-                **abreast.STEADY_HEAP,
-            ).answer
-            for route, pairs in ours.items():
-                yield Ratio(f'Step, {kind}: every="auto", {route} / no profiler', "s", pairs, round(most, 3))
-    control = call(
-        abreast.step_times, _JOBS[-1], ["plain"], _PAIRS, _SECONDS * size, **abreast.STEADY_HEAP
-    ).answer["plain"]
-    yield Ratio(f"Step, {_JOBS[-1]}: no profiler / no profiler", "s", control)
+            yield from measure_job(kind, size, variables)
+    yield from measure_controls(size)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.processes import call, tb_itt
 from benchmarks.ratios import Ratio
-from benchmarks.recording.overhead import STEPS, step_ratio
+from benchmarks.recording.sampling import STEPS, step_ratio
 
 _PLANTED = Path(__file__).with_name("planted.py")
 _PLACES = {"loop": "the loop", "dataset": "a dataset", "worker": "a worker"}

@@ -5,7 +5,15 @@ from pathlib import Path
 
 from benchmarks.processes import call
 from benchmarks.ratios import Ratio
-from benchmarks.recording.overhead import STEPS, step_ratio
+
+# About a tenth of a second of each.
+STEPS = {"CNN": 2, "transformer": 5, "LSTM cell": 5}
+
+
+def step_ratio(
+    what: str, times: dict[str, list[float]], first: str, second: str, at_most: float | None = None
+) -> Ratio:
+    return Ratio(f"Step, {what}", "s", list(zip(times[first], times[second], strict=True)), at_most)
 
 
 def measure(scratch: Path, size: float) -> Iterator[Ratio]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import product
 
-_KEEPING = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
+from tb_itt_plugin.model.settings import KEEPING_HEAP
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ CASES = {
     "restarting-workers": Case("deep", "--workers 6 --anomaly 1"),
     "held-back": Case("cnn", variables={"OMP_NUM_THREADS": "1", "ONEDNN_MAX_CPU_ISA": "SSE41"}),
     "page-faults": Case("mlp", variables={"MALLOC_MMAP_THRESHOLD_": "65536", "OMP_WAIT_POLICY": "PASSIVE"}),
-    GOOD: Case("mlp", variables=_KEEPING),
+    GOOD: Case("mlp", variables=KEEPING_HEAP),
 }
 
 # No point of the grid has a case's own flags or variables, and its workers are all persistent.
@@ -29,7 +29,7 @@ _OPENMP: tuple[dict[str, str], ...] = (
     {"OMP_WAIT_POLICY": "PASSIVE"},
     {"OMP_PROC_BIND": "close", "OMP_PLACES": "cores"},
 )
-GRID_VARIABLES = [openmp | allocator for openmp, allocator in product(_OPENMP, ({}, _KEEPING))]
+GRID_VARIABLES = [openmp | allocator for openmp, allocator in product(_OPENMP, ({}, KEEPING_HEAP))]
 
 
 def grid_flags(cpus: int) -> list[str]:

@@ -5,6 +5,9 @@ from typing import Literal
 
 from tb_itt_plugin.model.labels import Fact
 
+# glibc then takes all memory from its heap, and keeps up to 4 GB that is free.
+KEEPING_HEAP = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
+
 Governs = Literal[
     "threads",
     "waiting",

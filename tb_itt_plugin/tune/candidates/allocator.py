@@ -5,12 +5,12 @@ import functools
 import platform
 from collections.abc import Iterator
 
+from tb_itt_plugin.model.settings import KEEPING_HEAP
 from tb_itt_plugin.tune.changes import Candidate, Change
 from tb_itt_plugin.tune.evidence import Evidence
 
 _FAULT_S = 2e-6  # About what a page fault takes, with the clearing of its page.
 _LEAST_SHARE = 0.005
-_KEEPING = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
 _CAVEAT = "Freed memory stays with the process, so its peak may be higher."
 
 # Each starts processes or reads a binary, and the search asks after every trial.
@@ -24,8 +24,8 @@ def propose(evidence: Evidence) -> Iterator[Candidate]:
         return
     is_systems = evidence.settings.get("Allocator", "system") == "system"
     if is_systems and _libc()[0] == "glibc":
-        if any(evidence.variable(name) != value for name, value in _KEEPING.items()):
-            yield Candidate((_of(_KEEPING),), share)
+        if any(evidence.variable(name) != value for name, value in KEEPING_HEAP.items()):
+            yield Candidate((_of(KEEPING_HEAP),), share)
         for name in ("tcmalloc_minimal", "jemalloc"):
             if library := _find_library(name):
                 preloaded = ":".join(filter(None, (library, evidence.environment.get("LD_PRELOAD"))))

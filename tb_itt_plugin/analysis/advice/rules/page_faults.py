@@ -2,10 +2,8 @@
 
 from tb_itt_plugin.analysis.advice.profile import TUNE, Finding, StepProfile, rule
 from tb_itt_plugin.model.machine.load import LONGEST_FAULT_S
+from tb_itt_plugin.model.settings import KEEPING_HEAP
 from tb_itt_plugin.model.text.quantities import quantity
-
-# glibc then takes all memory from its heap, and keeps up to 4 GB that is free.
-_KEEPING = {"MALLOC_MMAP_MAX_": 0, "MALLOC_TRIM_THRESHOLD_": 4_000_000_000}
 
 
 @rule
@@ -17,7 +15,7 @@ def check(profile: StepProfile) -> Finding | None:
         return None
     settings = profile.settings
     is_tuned = settings.get("Allocator", "system") != "system" or str(settings.get("MALLOC_MMAP_MAX_")) == "0"
-    variables = " ".join(f"{name}={value}" for name, value in _KEEPING.items())
+    variables = " ".join(f"{name}={value}" for name, value in KEEPING_HEAP.items())
     return Finding(
         "Allocation causes page faults",
         fault_s / max(profile.cpu_s / (profile.step_s - profile.wait_s), 1),
@@ -27,6 +25,6 @@ def check(profile: StepProfile) -> Finding | None:
         if is_tuned
         else f"Set `{variables}`, so that freed tensors' memory is kept. The process may grow. {TUNE}",
         {"view": "ops", "by": "op", "sort": "-metric:kernel_pct"},
-        {} if is_tuned else {**_KEEPING},
+        {} if is_tuned else {name: int(value) for name, value in KEEPING_HEAP.items()},
         is_ceiling=is_tuned,
     )
