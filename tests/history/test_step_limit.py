@@ -166,3 +166,17 @@ def test_inferred_training_steps_count_in_each_rank_and_workers_end_too(tmp_path
     assert done.steps.query("phase == 'train'").groupby("rank").size().to_dict() == {0: 6, 1: 6}
     assert sorted(path.name for path in tmp_path.glob("finally-*")) == ["finally-0", "finally-1"]
     assert "clean-up" not in done.stderr
+
+
+def test_a_limit_among_steps_that_are_cut_from_memory_leaves_a_whole_capture(tmp_path):
+    program = """
+import torch, tb_itt._launch.ending
+tb_itt._launch.ending._LAST_RESORT_S = 5
+model, loader = torch.nn.Linear(2, 2), torch.utils.data.DataLoader(torch.ones(12, 2))
+for epoch in range(10**6):
+    for batch in loader:
+        model(batch).sum().backward()
+"""
+    done = launch(tmp_path, program, "--steps", "88", "--every", "1000", "--sample-hz", "0")
+    assert len(done.steps) == 88
+    assert not {notice.code for notice in open_selection(done.run).run.notices} & LOSSES

@@ -51,12 +51,17 @@ class Ending:
         self._status = 0
         self.usual_error: object = None  # A program may do all its work inside an `except` block.
         self._main_was_told = self._main_has_ended = self._is_leaving = False
+        self._leaver: int | None = None
 
     def is_failing(self) -> bool:
         """Whether this thread is handling an error of its own, which a SystemExit would hide."""
         error = sys.exc_info()[1]
         is_new = isinstance(error, Exception) and error is not self.usual_error
         return is_new and not isinstance(error, StopIteration) and self._since is None
+
+    def is_tidying_up(self) -> bool:
+        """Whether this is the thread that ends the process. Stopping it again would make it wait for itself."""
+        return self._leaver == threading.get_ident()
 
     def stop_here(self) -> NoReturn:
         """For a place that the program called, where an exception reaches it."""
@@ -137,7 +142,7 @@ class Ending:
     def _leave(self, run_handlers: bool = True) -> NoReturn:
         while self._is_leaving:
             time.sleep(1)
-        self._is_leaving = True
+        self._is_leaving, self._leaver = True, threading.get_ident()
         has_tidied = threading.Event()
         _beside(lambda: has_tidied.wait(_LAST_RESORT_S) or self._exit_now())
         try:

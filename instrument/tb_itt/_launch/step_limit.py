@@ -62,7 +62,8 @@ class StepLimit:
         self.roll.sign(State.LISTENING)
 
     def _work_beginning(self, session: Session) -> None:
-        if self._reached is None or self._ending.is_failing():
+        # Closing the session may replay the request that was stopped.
+        if self._reached is None or self._ending.is_failing() or self._ending.is_tidying_up():
             return
         stack = session.thread.stack
         tasks = stack.tasks[::-1] if stack else []
