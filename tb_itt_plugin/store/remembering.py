@@ -82,6 +82,8 @@ class Budget(LRUCache[tuple["weakref.ref[Memory]", Hashable], int]):
 
 def _size_bytes(value: Any) -> int:
     """An estimate. A few of many rows stand for the rest."""
+    if value is None or type(value) is float:
+        return 30
     if isinstance(value, np.ndarray):
         return 100 + value.nbytes + (_objects_bytes(value.reshape(-1)) if value.dtype == object else 0)
     if isinstance(value, str | bytes):

@@ -28,7 +28,7 @@ from tb_itt_plugin.analysis.compare.walk.naming import category_of, describe, ty
 from tb_itt_plugin.analysis.compare.walk.significance import LEAST_EXACT_SHARE
 from tb_itt_plugin.analysis.compare.walk.strata import call_stratum
 from tb_itt_plugin.analysis.tables.input_sizes import measured
-from tb_itt_plugin.model.arrays.columns import Array, column, length, take
+from tb_itt_plugin.model.arrays.columns import Array, column, length, median, take
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.text.quantities import quantity
@@ -63,7 +63,7 @@ def compare_one_step(before: Selection, after: Selection, phase: Phase, notices:
         return _mirrored(compare_one_step(after, before, phase.swapped(), notices))
     others, step = pair = phase.pairs[0]
     others_s, step_s = (own["iteration_s"] + np.nan_to_num(own["compile_s"]) for own in pair)
-    usual_s, own_s = float(np.median(others_s)), float(step_s[0])
+    usual_s, own_s = median(others_s), float(step_s[0])
     causes = merged(_Search(before, after, phase, own_s - usual_s).causes())
     if rest_s := own_s - usual_s - sum(cause.delta_s for cause in causes):
         causes.append(

@@ -6,6 +6,7 @@ All times are for one step of the second selection's main phase, with its share 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import median
 
 import numpy as np
@@ -152,7 +153,7 @@ class Clock:
         }
         return replace(self, sections=sections)
 
-    @property
+    @cached_property
     def extra_faults_s(self) -> float:
         """As far as chance can have brought them."""
         return faults_s(self.main.pair.after) - faults_s(self.main.pair.before)

@@ -1,5 +1,6 @@
 """How much of a change the machine can explain, from what was measured of it and not from the program's times."""
 
+import math
 from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple, cast
@@ -29,8 +30,15 @@ _SATURATED = 0.85
 
 def known_mean(values: Array) -> float:
     """NaN if none is known."""
+    if len(values) and math.isfinite(total := float(values.sum())):
+        return total / len(values)
     known = values[np.isfinite(values)]
-    return float(known.mean()) if len(known) else np.nan
+    return float(known.sum()) / len(known) if len(known) else np.nan
+
+
+def _or_zero(value: float) -> float:
+    """numpy's `nan_to_num` takes microseconds, and a long run asks thousands of times."""
+    return 0.0 if math.isnan(value) else float(value)
 
 
 def _per_second(steps: Steps, name: str) -> float:
@@ -123,7 +131,7 @@ class Conditions(NamedTuple):
     @property
     def behind_others_s(self) -> float:
         """Others cannot hold the program up for longer than they ran."""
-        return float(np.nan_to_num(np.minimum(self.other_cores * self.iteration_s, self.core_wait_s)))
+        return _or_zero(np.minimum(self.other_cores * self.iteration_s, self.core_wait_s))
 
     @property
     def most_stopped_s(self) -> float:
@@ -132,7 +140,7 @@ class Conditions(NamedTuple):
             return 0
         # Workers' waits for a core show only as the wait for data.
         behind_s = np.fmin(self.other_cores * self.iteration_s, self.core_wait_s + self.worker_wait_s)
-        stolen_s = np.nan_to_num(self.stolen_share) * self.iteration_s * self.own_cores
+        stolen_s = _or_zero(self.stolen_share) * self.iteration_s * self.own_cores
         return float(_KNOCK_ON * (behind_s + stolen_s))
 
     @property
@@ -192,9 +200,7 @@ class MachineShare:
         old, new = self.before, self.after
         extra_s = new.throttled_share * new.iteration_s - old.throttled_share * old.iteration_s
         is_shared = max(old.behind_others_s, new.behind_others_s) > abs(extra_s) / 2
-        return (
-            float(np.nan_to_num(extra_s)) if self.limits[0].quota != self.limits[1].quota or is_shared else 0
-        )
+        return _or_zero(extra_s) if self.limits[0].quota != self.limits[1].quota or is_shared else 0
 
     @property
     def bounds_s(self) -> tuple[float, float]:
@@ -224,7 +230,7 @@ class MachineShare:
     def own_wait_s(self) -> tuple[float, float]:
         """Each side's wait for a core behind the program itself. It takes a program that fills the CPUs."""
         old, new = (
-            np.nan_to_num(own.core_wait_s) * (own.cores >= _SATURATED * (limits.cpus or np.inf))
+            _or_zero(own.core_wait_s) * (own.cores >= _SATURATED * (limits.cpus or np.inf))
             for own, limits in zip((self.before, self.after), self.limits, strict=True)
         )
         return old - min(old, self.before.behind_others_s), new - min(new, self.after.behind_others_s)

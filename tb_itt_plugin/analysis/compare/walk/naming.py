@@ -14,7 +14,7 @@ from tb_itt_plugin.analysis.compare.steps import Pair
 from tb_itt_plugin.analysis.compare.walk.exact import FACTS
 from tb_itt_plugin.analysis.compare.walk.groups import ChangedGroup
 from tb_itt_plugin.analysis.compare.walk.strata import Stratum
-from tb_itt_plugin.model.arrays.columns import Array
+from tb_itt_plugin.model.arrays.columns import Array, median
 from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.spans import Span
 from tb_itt_plugin.model.text.quantities import quantity
@@ -164,10 +164,10 @@ def typical_steps(
             rows = rows[steps["has_ops"][rows]]
         own_s = time_s[rows]
         is_slower = time_s.mean() >= max(each.mean() for each in times_s)
-        if is_slower and own_s.mean() > 2 * np.median(own_s):
+        if is_slower and own_s.mean() > 2 * median(own_s):
             rows = rows[own_s >= own_s.mean()]
         # Typical in the part that is in question, and as far as possible in the rest.
-        distance_s = sum(np.abs(each[rows] - np.median(each[rows])) for each in (time_s, steps["total_s"]))
+        distance_s = sum(np.abs(each[rows] - median(each[rows])) for each in (time_s, steps["total_s"]))
         row = rows[np.argmin(distance_s)]
         end_ns = int(steps["end_ns"][row]) + (round(1e9 * steps["between_s"][row]) if with_gap else 0)
         chosen.append((Span(int(steps["start_ns"][row]), end_ns), int(steps["rank"][row])))

@@ -216,7 +216,7 @@ def _excess_s(quick: _Series, slow: _Series, tolerance: float) -> float:
 
 def onset_of(epochs: Array, excess_s: Array) -> Onset:
     """Takes by how much each epoch changed."""
-    usual_s = np.median(excess_s[excess_s >= excess_s.max() / 3]) if excess_s.max() > 0 else 0
+    usual_s = median(excess_s[excess_s >= excess_s.max() / 3]) if excess_s.max() > 0 else 0
     first, stop = _longest_stretch(excess_s > usual_s / 5)
     return Onset(
         int(epochs[first]) if first else None, int(epochs[stop - 1]) if 0 < stop < len(epochs) else None
