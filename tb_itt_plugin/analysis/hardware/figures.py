@@ -29,6 +29,7 @@ from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.model.metrics.metric import Column, Metric, Section
 from tb_itt_plugin.model.notices import NO_COUNTERS, Notice
 from tb_itt_plugin.model.recording import Roofs
+from tb_itt_plugin.model.text.quantities import counted
 from tb_itt_plugin.runs.calls.work import op_nestings
 from tb_itt_plugin.runs.selection import Selection
 from tb_itt_plugin.store.remembering import RESULTS
@@ -242,8 +243,8 @@ def _whole_row(
                 row = Row("All rows together", cpu_s=sums.get("cpu_s"))
             figures |= {key: sums[key] for key in added}
             text = (
-                f"What no summary gives for “{row.name}” is combined from the {len(parts):,} row(s) of the "
-                f"{grouping} report, as ratios of sums."
+                f"What no summary gives for “{row.name}” is combined from the {counted(len(parts), 'row')} "
+                f"of the {grouping} report, as ratios of sums."
             )
             notices.append(Notice("rows-combined", text, "info"))
     if not figures.keys() - {"samples"}:
@@ -278,7 +279,8 @@ def _hardware_row(
     limit = LIMITS.get(cast(Bound, row.metrics.get("bound")))
     if few:
         about = "" if "samples" in figures else "about "
-        text = f"These figures rest on {about}{samples:.0f} sample(s), too few to trust. Profile for longer."
+        rest_on = f"{about}{counted(round(samples or 0), 'sample')}"
+        text = f"These figures rest on {rest_on}, too few to trust. Profile for longer."
         sampled = tuple(key for key in figures if key not in _FROM_SHAPES or "flop_per_byte" not in figures)
         flags, doubts = [], [Doubt(sampled, text)]
     else:

@@ -7,6 +7,7 @@ from tb_itt_plugin.model.metrics.catalogue import OPERATION_KEYS, WIDTH_KEYS
 from tb_itt_plugin.model.metrics.events import metrics_from_events
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import CPU_NS
+from tb_itt_plugin.model.text.quantities import counted
 from tb_itt_plugin.runs.calls.samples import SampleTotals, sample_totals
 from tb_itt_plugin.runs.selection import Selection
 
@@ -64,9 +65,8 @@ def set_cpu_time(row: Row, cpu_s: float, wall_s: float) -> None:
 
 def undecoded_notices(table: Table) -> list[Notice]:
     lacking = sum("decoded_pct" in row.metrics for row in table.rows)
-    places = ["the selection as a whole"] * ("decoded_pct" in table.summary) + [f"{lacking:,} row(s)"] * (
-        lacking > 0
-    )
+    places = ["the selection as a whole"] * ("decoded_pct" in table.summary)
+    places += [counted(lacking, "row")] * (lacking > 0)
     text = (
         f"Vector widths are unknown for {' and '.join(places)}, since under {_LEAST_DECODED_PCT}% of the sampled "
         "instructions could be decoded. The rest lie in generated code that was not kept, or in libraries that are "

@@ -18,7 +18,7 @@ from tb_itt_plugin.model.metrics.catalogue import METRICS
 from tb_itt_plugin.model.metrics.descriptions import describe
 from tb_itt_plugin.model.notices import InputError, Notice
 from tb_itt_plugin.model.shapes import fact_text
-from tb_itt_plugin.model.text.quantities import quantity
+from tb_itt_plugin.model.text.quantities import counted, quantity
 from tb_itt_plugin.runs import calls, steps
 from tb_itt_plugin.runs.calls import samples
 from tb_itt_plugin.runs.calls.groupings import RowKey, measured_groupings
@@ -278,8 +278,8 @@ def _slowed_notices(selection: Selection) -> list[Notice]:
         return []
     text = (
         f"Up to {described.excess_ns / described.all_ns:.0%} of the total and self times is warm-up and the cost of "
-        f"learning shapes, in {described.count} step(s). Means, percentiles and rates leave those steps out. "
-        "A longer run makes it less."
+        f"learning shapes, in {counted(described.count, 'step')}. Means, percentiles and rates leave those "
+        "steps out. A longer run makes it less."
     )
     return [Notice("described-steps", text, "info")]
 

@@ -28,6 +28,7 @@ export interface Bars {
 
 const FONT = `11px ${FONT_FAMILY}`;
 const WIDEST_BAR_PX = 56;
+const [LEAST_AXIS_PX, LABEL_GAP_PX] = [56, 8];
 const WHOLE_STEPS = [0, 1, 2, 3, 4, 5].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
 
 function barTotals({ labels, stacks }: Bars): number[] {
@@ -85,6 +86,15 @@ function drawSections(plot: uPlot, { labels, sections = [] }: Bars, colours: The
   }
 }
 
+/** A label that is cut reads as another number. */
+function axisWidthPx({ ctx }: uPlot, labels: string[] | null): number {
+  ctx.save();
+  ctx.font = FONT;
+  const widthsPx = (labels ?? []).map((label) => ctx.measureText(label).width + LABEL_GAP_PX);
+  ctx.restore();
+  return Math.ceil(Math.max(LEAST_AXIS_PX, ...widthsPx));
+}
+
 export function createBarPlot(
   target: HTMLElement,
   bars: Bars,
@@ -101,7 +111,7 @@ export function createBarPlot(
     grid: { show: false },
   };
   const ticks = (unit: Unit) => (_: uPlot, values: number[]) => values.map((value) => tickText(value, unit));
-  const lineAxis: uPlot.Axis = { ...axis, scale: "line", side: 1, size: 48, values: ticks("") };
+  const lineAxis: uPlot.Axis = { ...axis, scale: "line", side: 1, size: axisWidthPx, values: ticks("") };
   const options: uPlot.Options = {
     ...size,
     padding: [bars.sections?.length ? 22 : 10, lines.length ? 0 : 8, 0, 0],
@@ -116,7 +126,13 @@ export function createBarPlot(
         incrs: WHOLE_STEPS,
         values: (_, at) => at.map((i) => labels[Math.abs(i)] ?? ""),
       },
-      { ...axis, size: 56, space: 34, grid: { stroke: colours.border, width: 1 }, values: ticks(bars.unit) },
+      {
+        ...axis,
+        size: axisWidthPx,
+        space: 34,
+        grid: { stroke: colours.border, width: 1 },
+        values: ticks(bars.unit),
+      },
       ...(lines.length ? [lineAxis] : []),
     ],
     series: [

@@ -71,6 +71,8 @@ export function Waterfall({ comparison, chosen, onChoose }: Props) {
   const [low, high] = [Math.min(...extent), Math.max(...extent)];
   const scale = (seconds: number) => (seconds - low) / (high - low || 1);
 
+  // The headline then gives the change in that cause's own epochs.
+  const isDated = causes.some(({ starts_late, ends_early }) => starts_late || ends_early);
   return (
     <Panel
       id="causes"
@@ -79,7 +81,9 @@ export function Waterfall({ comparison, chosen, onChoose }: Props) {
         ...causes.map((cause) => [cause.text.join(""), cause.delta_s, cause.before_s, cause.after_s]),
       ]}
       title="Causes"
-      subtitle={unit ? `${span}. They add up to the whole change.` : "Totals"}
+      subtitle={
+        unit ? `${span}${isDated ? ", over all epochs" : ""}. They add up to the whole change.` : "Totals"
+      }
       footer={coverage(comparison)}
     >
       <table class="side-by-side waterfall" aria-label="Causes">

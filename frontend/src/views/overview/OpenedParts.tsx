@@ -110,6 +110,8 @@ export function OpenedParts({
 }) {
   const { data, error } = useQuery("python_parts", selection);
   const { open, toggle } = useOpenParts();
+  const phases = useQuery("run", { run: selection.run, launch: selection.launch }).data?.phases ?? [];
+  const isOfSeveralPhases = !selection.phase && selection.step === undefined && phases.length > 1;
   if (!data) return <ErrorNotice text={error} />;
   if (data.parts.length + data.notices.length === 0) return null;
   return (
@@ -127,7 +129,7 @@ export function OpenedParts({
               <Swatch colour={CLOCK_COLOURS[part.part]} />
               <span>
                 <strong>{label}</strong> {formatSeconds(whole_s)}
-                {part.steps && " a step"}
+                {part.steps && (isOfSeveralPhases ? " a step over all phases" : " a step")}
                 {part.lead && <>, {withCode(part.lead.text)}</>}
               </span>
             </button>

@@ -6,6 +6,7 @@ import { Button } from "../../components/buttons";
 import { FactList } from "../../components/Facts";
 import { Panel } from "../../components/Panel";
 import { tipProps, useTipCleanup } from "../../components/Tooltip";
+import { counted } from "../../text/format";
 
 function factOf({ label, value, spelling, is_default }: ShownSetting) {
   const tip = spelling && spelling !== label ? tipProps(<code>{spelling}</code>) : {};
@@ -35,7 +36,7 @@ export function Setup({ selection: { run, launch, epoch, phase, rank } }: { sele
       actions={
         defaults > 0 && (
           <Button onClick={() => setShowsAll(!showsAll)}>
-            {showsAll ? "Hide" : "Show"} {defaults} at their defaults
+            {showsAll ? "Hide" : "Show"} {counted(defaults, "default")}
           </Button>
         )
       }

@@ -21,6 +21,8 @@ export function TopRows({ selection, by }: { selection: Selection; by: Grouping 
     navigate({ view: "ops", as: undefined, by, row: undefined, filter: undefined, sort: undefined });
   const phase = useQuery("run", { run: selection.run, launch: selection.launch }).data?.phases[0];
   const hasOutside = table?.notices.some(({ code }) => code === "outside-steps");
+  // These rows have no columns of vector widths.
+  const notices = table?.notices.filter(({ code }) => code !== "widths-unknown");
   return (
     <Panel
       id="top"
@@ -37,7 +39,7 @@ export function TopRows({ selection, by }: { selection: Selection; by: Grouping 
         ) : null
       }
     >
-      {table && <NoticeList notices={table.notices} />}
+      {notices && <NoticeList notices={notices} />}
       {table?.rows.length === 0 && (
         <p class="empty">No {GROUPINGS[by].plural} were recorded in this selection.</p>
       )}
