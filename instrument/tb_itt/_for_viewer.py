@@ -2,7 +2,7 @@
 
 from tb_itt._backends.choice import collector_obstacle
 from tb_itt._backends.library import JIT_VARIABLE, VARIABLE
-from tb_itt._capture.cgroup import kill_counter, kills, spare_memory_bytes
+from tb_itt._capture.cgroup import kill_counter, kills
 from tb_itt._capture.journal import checked_line, note_exit
 from tb_itt._capture.launches import rank_and_world
 from tb_itt._capture.machine import machine_facts, process_identity, process_space
@@ -41,5 +41,4 @@ __all__ = [
     "process_space",
     "rank_and_world",
     "run_folder",
-    "spare_memory_bytes",
 ]

@@ -70,12 +70,11 @@ def run_recorded(program: list[str], plan: Plan) -> int:
             "Python's flags -E, -I and -S keep the recorder out."
         )
         print(f"tb-itt: {printable(text)}", file=sys.stderr)
+    _note_exit(made, exit_ns)
     # The program's status stands, and the viewer names what is left.
     with suppress(KeyboardInterrupt):
         for capture in sorted(made):
             _name_sampled_code(capture)
-    # Last, since a follower then takes the capture to be whole.
-    _note_exit(made, exit_ns)
     return status
 
 

@@ -22,17 +22,16 @@ class Capture:
     checkpoint: Checkpoint | None = None
 
 
-def keep_freed_memory() -> None:
-    """glibc does, once it has freed a block this large. Else every chunk's arrays are new pages."""
-    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
-
-
 def open_capture(source: Source, progress: Progress, earlier: Capture | None = None) -> Capture:
     """`earlier` is the same source as it was last opened; if it has only grown, ingest carries on from there."""
     if entry := cache.find(source) or cache.awaited(source):
         return earlier if earlier and earlier.entry.folder == entry.folder else Capture(source, entry)
+    return build_capture(source, progress, earlier)
 
-    keep_freed_memory()
+
+def build_capture(source: Source, progress: Progress, earlier: Capture | None = None) -> Capture:
+    # Once it has freed a block this large, glibc keeps what is freed. Else every chunk's arrays are new pages.
+    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
     read = 0.0
 
     def reading(fraction: float) -> None:
@@ -46,7 +45,7 @@ def open_capture(source: Source, progress: Progress, earlier: Capture | None = N
         earlier = None
     resumed = earlier.checkpoint if earlier else None
     try:
-        if resumed and resumed.read_on and source.growing:
+        if resumed and resumed.read_on:
             recording = resumed.read_on(resumed.position.time_ns, reading)
         else:
             recording = importers.read(source, reading)

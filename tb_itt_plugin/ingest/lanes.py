@@ -41,8 +41,8 @@ class Lanes:
         self._tree = tree
         # From the importer's label numbers to the tree's. END and CUT index from the back, onto themselves.
         has_slices = any(track.slices is not None for track in recording.tracks)
-        self.labels = with_custom_functions(recording.labels) if has_slices else []
-        self._label_ids = np.array([*map(tree.label_id, self.labels), CUT, END], np.int32)
+        labels = with_custom_functions(recording.labels) if has_slices else []
+        self._label_ids = np.array([*map(tree.label_id, labels), CUT, END], np.int32)
         self._crossing = 0
         self.all = [lane for track in recording.tracks for lane in self._split(track)]
         self.tracks = {lane.track.key: lane.track for lane in self.all}

@@ -11,7 +11,7 @@ from tb_itt_plugin.ingest.call_tree import CallTree
 from tb_itt_plugin.ingest.chunks.chunker import CHUNK_EDGES, Chunker, Position
 from tb_itt_plugin.ingest.chunks.run_sums import RunSums
 from tb_itt_plugin.ingest.inferred_steps import with_inferred_steps
-from tb_itt_plugin.ingest.lanes import Lanes
+from tb_itt_plugin.ingest.lanes import Lane, Lanes
 from tb_itt_plugin.ingest.loop_ranges import LoopScan
 from tb_itt_plugin.ingest.training_loop import Periods, SettledSteps, TrainingLoop
 from tb_itt_plugin.model.arrays.columns import length, take
@@ -54,97 +54,66 @@ def ingest(
     recording: Recording, writer: Writer, progress: Progress, resumed: Checkpoint | None = None
 ) -> tuple[CaptureInfo, Checkpoint | None]:
     """Gives a checkpoint if the recording is growing."""
+    recording = with_inferred_steps(recording)
     state = _copied(resumed) if resumed else Checkpoint()
-    passes = Passes(with_inferred_steps(recording), state, writer, progress)
-    certainty = passes.loop.certainty
-    # What were taken for steps no longer are, or a thread that had only samples has become one with tasks.
-    if any(certainty[role] != own for role, own in state.past.certainty.items()) or passes.has_lost_a_track:
+    lanes = Lanes(recording, state.tree)
+    end_ns = _end_ns(recording, lanes)
+    done = _EdgeProgress(
+        progress, sum(len(lane.stream) - state.position.of(lane).position for lane in lanes.all)
+    )
+
+    track_ids = state.position.track_ids
+    for key in lanes.tracks:
+        track_ids.setdefault(key, len(track_ids))
+    has_lost_a_track = len(track_ids) > len(lanes.tracks)
+    ranges = state.scan.scan(
+        lanes, state.tree, track_ids, end_ns, lambda edges: done.add(edges * _FIRST_PASS_SHARE)
+    )
+    loop = TrainingLoop(ranges, state.tree.meanings, lanes.tracks, track_ids, state.periods, state.past)
+    if has_lost_a_track or any(loop.certainty[role] != own for role, own in state.past.certainty.items()):
+        # A thread that had only samples has become one with tasks, or what were taken for steps no longer are.
         return ingest(
             recording.read_on(0, lambda _: None) if recording.read_on else recording, writer, progress
         )
     writer.adopt(state.written)
-    checkpoint = passes.settle() if recording.growing else None
-    return passes.finish(state.position.time_ns), checkpoint
 
-
-class Passes:
-    """Goes over one reading of a recording from a checkpoint, and moves that on. Making it is the first pass."""
-
-    def __init__(self, recording: Recording, state: Checkpoint, writer: Writer, progress: Progress) -> None:
-        self.recording, self._state, self._writer = recording, state, writer
-        self.lanes = lanes = Lanes(recording, state.tree)
-        self._end_ns = _end_ns(recording, lanes)
-        self._done = _EdgeProgress(
-            progress, sum(len(lane.stream) - state.position.of(lane).position for lane in lanes.all)
+    def write_until(chosen: list[Lane], limit_ns: int, is_last: bool) -> None:
+        _write_steps(recording, loop, state.position, limit_ns, writer)
+        chunker.write_until(
+            chosen, limit_ns, is_last, lambda edges: done.add(edges * (1 - _FIRST_PASS_SHARE))
         )
-        track_ids = state.position.track_ids
-        for key in lanes.tracks:
-            track_ids.setdefault(key, len(track_ids))
-        self.has_lost_a_track = len(track_ids) > len(lanes.tracks)
-        ranges = state.scan.scan(
-            lanes,
-            state.tree,
-            track_ids,
-            self._end_ns,
-            lambda edges: self._done.add(edges * _FIRST_PASS_SHARE),
-        )
-        self.loop = TrainingLoop(
-            ranges, state.tree.meanings, lanes.tracks, track_ids, state.periods, state.past
-        )
-        self._chunker = Chunker(recording, lanes, state.tree, self.loop, state.position, state.sums, writer)
 
-    def settled_ns(self, latest_ns: int) -> int:
-        """Only whole steps settle: a step's readings and its wait's owner are known when it ends."""
-        boundaries = self.loop.boundaries()
-        return int(boundaries[boundaries <= latest_ns].max(initial=0)) if len(boundaries) else latest_ns
-
-    def settle(self) -> Checkpoint:
-        state, loop = self._state, self.loop
-        settled = [lane for lane in self.lanes.all if lane.append_only]
-        settled_ns = self.settled_ns(self._end_ns - _SETTLING_NS)
+    chunker = Chunker(recording, lanes, state.tree, loop, state.position, state.sums, writer)
+    checkpoint = None
+    if recording.growing:
+        settled = [lane for lane in lanes.all if lane.append_only]
+        settled_ns = _settled_ns(loop, end_ns)
         # Settling a little at every reload would leave thousands of tiny files.
-        if self._chunker.edges_before(settled, settled_ns) > CHUNK_EDGES // 4:
-            _write_steps(self.recording, loop, state.position.time_ns, settled_ns, self._writer)
-            self._chunker.write_until(settled, settled_ns, "cut", self._advance)
-        state.past, state.written = loop.past_at(state.position.time_ns), self._writer.settle()
+        if chunker.edges_before(settled, settled_ns) > CHUNK_EDGES // 4:
+            write_until(settled, settled_ns, is_last=False)
+        state.past, state.written = loop.past_at(state.position.time_ns), writer.settle()
         state.scan.forget(lambda ranges: loop.is_settled(ranges, state.past))
-        return replace(_copied(state), read_on=self.recording.read_on)
+        checkpoint = replace(_copied(state), read_on=recording.read_on)
+    write_until(lanes.all, end_ns + 1, is_last=True)
 
-    def write_full_chunks(self, limit_ns: int) -> None:
-        """Without their steps."""
-        self._chunker.write_until(self.lanes.all, limit_ns, "left", self._advance)
-
-    def finish(self, steps_from_ns: int) -> CaptureInfo:
-        recording, lanes, loop, state, writer = (
-            self.recording,
-            self.lanes,
-            self.loop,
-            self._state,
-            self._writer,
-        )
-        _write_steps(recording, loop, steps_from_ns, self._end_ns + 1, writer)
-        self._chunker.write_until(lanes.all, self._end_ns + 1, "closed", self._advance)
-        _write_lookups(recording, lanes, loop, state, writer)
-        for table, rows in self._chunker.stack_lookups().items():
-            writer.append_rows(table, rows)
-        for table, sums in state.sums.tables(state.periods):
-            writer.append(table, sums)
-        _write_counters(recording, writer)
-        for table, columns in recording.whole_tables.items():
-            writer.append(table, columns)
-        info = CaptureInfo(
-            **{own.name: getattr(recording, own.name) for own in fields(Metadata)},
-            duration_ns=max(self._end_ns, recording.exit_ns),
-            has_timeline=bool(recording.tracks or recording.counters),
-            epochs=sorted({own.number for own in loop.epochs if own.number is not None}),
-            last_epoch_unfinished=any(epoch.unfinished for epoch in loop.epochs[-1:]),
-            collectives_ns=sorted(state.position.collectives_ns),
-        )
-        info.notices = [*recording.notices, *lanes.notices(), *_notices(state.position, recording)]
-        return info
-
-    def _advance(self, edges: int) -> None:
-        self._done.add(edges * (1 - _FIRST_PASS_SHARE))
+    _write_lookups(recording, lanes, loop, state, writer)
+    for table, rows in chunker.stack_lookups().items():
+        writer.append_rows(table, rows)
+    for table, sums in state.sums.tables(state.periods):
+        writer.append(table, sums)
+    _write_counters(recording, writer)
+    for table, columns in recording.whole_tables.items():
+        writer.append(table, columns)
+    info = CaptureInfo(
+        **{own.name: getattr(recording, own.name) for own in fields(Metadata)},
+        duration_ns=max(end_ns, recording.exit_ns),
+        has_timeline=bool(recording.tracks or recording.counters),
+        epochs=sorted({own.number for own in loop.epochs if own.number is not None}),
+        last_epoch_unfinished=any(epoch.unfinished for epoch in loop.epochs[-1:]),
+        collectives_ns=sorted(state.position.collectives_ns),
+    )
+    info.notices = [*recording.notices, *lanes.notices(), *_notices(state.position, recording)]
+    return info, checkpoint
 
 
 @dataclass
@@ -163,6 +132,14 @@ def _end_ns(recording: Recording, lanes: Lanes) -> int:
     series += [counter.time_ns for counter in recording.counters]
     series += [recording.python_stacks.samples["time_ns"]] if recording.python_stacks else []
     return max(recording.end_ns, lanes.last_edge_ns, *(int(times.max(initial=0)) for times in series))
+
+
+def _settled_ns(loop: TrainingLoop, end_ns: int) -> int:
+    """Only whole steps settle: a step's readings and its wait's owner are known when it ends."""
+    boundaries = loop.boundaries()
+    if not len(boundaries):
+        return end_ns - _SETTLING_NS
+    return int(boundaries[boundaries <= end_ns - _SETTLING_NS].max(initial=0))
 
 
 def _write_lookups(
@@ -197,15 +174,15 @@ def _write_lookups(
 
 
 def _write_steps(
-    recording: Recording, loop: TrainingLoop, from_ns: int, limit_ns: int, writer: Writer
+    recording: Recording, loop: TrainingLoop, position: Position, limit_ns: int, writer: Writer
 ) -> None:
-    """Those that begin from the one time on, and before the other."""
-    steps = take(loop.steps, slice(*np.searchsorted(loop.steps["begin_ns"], (from_ns, limit_ns))))
+    """Those that begin from the position on, and before the limit."""
+    steps = take(loop.steps, slice(*np.searchsorted(loop.steps["begin_ns"], (position.time_ns, limit_ns))))
     # That no wait was recorded is not the same as no waiting.
     wait_ns = np.ma.array(steps["wait_ns"], mask=~steps["has_wait"])
     writer.append("steps", steps | {"wait_ns": wait_ns, "origin_ns": np.zeros(length(steps), np.int64)})
     for readings in recording.step_readings:
-        rows = (from_ns <= readings.time_ns) & (readings.time_ns < limit_ns)
+        rows = (position.time_ns <= readings.time_ns) & (readings.time_ns < limit_ns)
         own = replace(readings, time_ns=readings.time_ns[rows], value=readings.value[rows])
         if own.key == INPUTS:
             # Where the step's own records are lost, its reading falls into the step around it.

@@ -15,7 +15,6 @@ from tb_itt_plugin.model.labels import Role
 from tb_itt_plugin.model.recording import Ids, Ints, Mask, StepReadings, Track
 
 _NO_EPOCH = np.iinfo(np.int64).min
-_PERIOD_COLUMNS = ("start_ns", "epoch", "phase")
 
 # An epoch and a phase, numbered in order of appearance. Rollups are kept by period.
 Periods = dict[tuple[int | None, str | None], int]
@@ -119,14 +118,6 @@ class TrainingLoop:
             "period": np.zeros(len(order), np.int32),
         }
 
-        # In time order, so that each keeps its number as a recording grows.
-        waits = (take(own, own["is_wait"] & (own["phase"] != NO_PHASE)) for own in by_thread.values())
-        marks = concatenate(
-            [{name: own[name] for name in _PERIOD_COLUMNS} for own in (self._epochs, *waits, steps)]
-        )
-        self._outside = _lookup([], self.period(None, None))
-        self._periods(take(marks, np.argsort(marks["start_ns"], kind="stable")))
-
         # A process follows its thread with the most steps or, without steps, the one with its epochs.
         self._leaders = {tracks[self._keys[own.track]].pid: self._keys[own.track] for own in self.epochs}
         counts = past.steps + Counter({thread: length(own) for thread, (own, _) in found.items()})
@@ -138,6 +129,7 @@ class TrainingLoop:
             )
             for thread in dict.fromkeys([*self._leaders.values(), *stepping])
         }
+        self._outside = _lookup([], self.period(None, None))
 
     def is_settled(self, ranges: LoopRanges, past: SettledSteps) -> Mask:
         ends_ns = np.array([past.ends_ns.get(key, -1) for key in self._keys], np.int64)

@@ -32,7 +32,7 @@ class Edges(NamedTuple):
 
 
 class EdgeStream(Protocol):
-    """Edges that are read piece by piece. Only with a new `Recording.revision` does a position's change."""
+    """Edges that are read piece by piece. What a position holds never changes as the source grows."""
 
     def __len__(self) -> int: ...
 
@@ -200,7 +200,6 @@ def _between(points: tuple[tuple[float, float], ...], size: float) -> float:
 
 
 # Reads a growing source again, with a report of progress. Samples before the given time may be left out.
-# Sites, stacks and their threads keep their numbers.
 ReadOn = Callable[[int, Callable[[float], None]], "Recording"]
 
 
@@ -247,8 +246,6 @@ class Recording(Metadata):
     # When the process was seen to end. Open tasks are not drawn out until then.
     exit_ns: int = 0
     read_on: ReadOn | None = None
-    # Of a growing source. While it stays the same, so do the edges that its streams have given.
-    revision: object = None
     labels: list[Label] = field(default_factory=list)
     # By label, where hindsight gave a module another path. It holds for what has been ingested already, too.
     module_paths: dict[str, str] = field(default_factory=dict)

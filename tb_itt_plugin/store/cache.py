@@ -29,8 +29,8 @@ MAX_CACHE_BYTES = 20 * 2**30
 _MOST_SIZED = 60
 _MANIFEST = "manifest"
 _BUILDING = "building-"
-_AWAITED = f"{_BUILDING}awaited-"
-_MOST_WAIT_S = 1
+_COMING = f"{_BUILDING}announced"
+_MOST_WAIT_S, _MOST_SILENT_S = 2, 0.5
 _ABANDONED_AFTER_S = 3600
 
 
@@ -99,25 +99,33 @@ def find(source: Source) -> Entry | None:
     return Entry(folder, info, files, len(text))
 
 
+@contextmanager
+def announced(source: Source) -> Iterator[Callable[[], None]]:
+    """Tells those who open the source that its entry is coming. Gives what renews that, which is to be done often."""
+    mark = _entry_folder(source).with_name(_COMING)
+    mark.mkdir(parents=True, exist_ok=True)
+    try:
+        yield mark.touch
+    finally:
+        mark.rmdir()
+
+
 def awaited(source: Source) -> Entry | None:
-    """Waits a moment for an entry that was begun while its source was recorded, and so is nearly there."""
+    """Waits a moment for an entry that has been announced."""
+    mark, until_s = _entry_folder(source).with_name(_COMING), time.monotonic() + _MOST_WAIT_S
     with suppress(OSError):
-        for scratch in () if source.growing else _entry_folder(source).parent.glob(f"{_AWAITED}*/tables"):
-            until_s = time.monotonic() + _MOST_WAIT_S
-            with suppress(OSError):
-                while time.monotonic() < until_s and time.time() - scratch.stat().st_mtime < _MOST_WAIT_S:
-                    time.sleep(0.005)
+        while time.monotonic() < until_s and time.time() - mark.stat().st_mtime < _MOST_SILENT_S:
+            time.sleep(0.002)
     return find(source)
 
 
 @contextmanager
-def building(source: Source, is_awaited: bool = False) -> Iterator[Path]:
-    """A scratch folder for `publish`. One that `is_awaited` must be touched for as long as it is coming."""
+def building(source: Source) -> Iterator[Path]:
+    """A scratch folder for `publish`."""
     parent = _entry_folder(source).parent
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        prefix = _AWAITED if is_awaited else _BUILDING
-        with tempfile.TemporaryDirectory(prefix=prefix, dir=parent, ignore_cleanup_errors=True) as scratch:
+        with tempfile.TemporaryDirectory(prefix=_BUILDING, dir=parent, ignore_cleanup_errors=True) as scratch:
             # Unlike the scratch folder, this one has the permissions that the user's umask asks for.
             folder = Path(scratch) / "tables"
             folder.mkdir()

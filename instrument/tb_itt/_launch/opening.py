@@ -9,7 +9,6 @@ from tb_itt._backends.capture import CaptureBackend
 from tb_itt._backends.choice import collector_obstacle, join_backend, open_backend
 from tb_itt._backends.sampling import with_affordable_rate
 from tb_itt._capture.options import Options
-from tb_itt._core.follower import have_followed
 from tb_itt._core.patches import RAISED, hook, when_imported
 from tb_itt._core.session import Session
 from tb_itt._core.settings import SettingsWatch
@@ -48,8 +47,6 @@ def _add_parts(session: Session) -> None:
     torch, threads, workers = map(session.guard_for, ("ops", "other threads", "spawned processes"))
     stacks = session.guard_for("Python stacks")
     stacks.call(sample_stacks, session, stacks)
-    follower = session.guard_for("with a reader beside it")
-    follower.call(have_followed, session, follower)
     backend = session.backend
     settings = (
         SettingsWatch(session, backend)

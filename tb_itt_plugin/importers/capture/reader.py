@@ -18,9 +18,7 @@ from tb_itt_plugin.model.recording import Recording
 from tb_itt_plugin.model.sources import Progress
 
 
-def read_capture(
-    capture: Path, progress: Progress, earlier: ReadPosition | None = None, since_ns: int = 0
-) -> Recording:
+def read_capture(capture: Path, progress: Progress, earlier: ReadPosition | None = None) -> Recording:
     journal, control = read_journal(capture), read_control(capture)
     if journal.version > VERSION:
         raise InputError(
@@ -28,8 +26,6 @@ def read_capture(
             f"{VERSION}. Upgrade tb-itt to open it."
         )
     status = status_of(capture, journal, control)
-    # Before the records are counted, so that those of each description that it covers are among them.
-    revision = control and control.rewrites, [own.stat().st_size for own in capture.glob("descriptions")]
     # Counted before any label is read: a label is written before the first record that uses it.
     files = {folder: list(map(open_stream, stream_paths(folder))) for folder in process_folders(capture)}
     start = journal.start or _start_without_journal(files)
@@ -51,7 +47,6 @@ def read_capture(
         setup=journal.setup,
         private=journal.private | ({"Command": shlex.join(origin.command)} if origin.command else {}),
         origin=origin,
-        revision=revision,
     )
     task_records = sum(file.count for own in files.values() for file in own if file.path.suffix == ".tasks")
     checked_records = 0
@@ -61,17 +56,11 @@ def read_capture(
         checked_records += records
         progress(checked_records / task_records)
 
-    # Until something has settled, the journal may not even have named the sampled events.
-    if earlier and recording.growing and since_ns and since_ns >= earlier.since_ns:
-        position = earlier.since(since_ns)
-    else:
-        command = recording.private.get("Command", "")
-        position = ReadPosition(
-            journal.sampling, StackRecords(start.time_ns, start.options.python_hz or 0, command)
-        )
-        if earlier:
-            position.checked, position.sites = earlier.checked.copy(), earlier.sites.copy()
-            position.stacks.keep_numbers(earlier.stacks)
+    # All is read and checked again once the run has ended.
+    position = (recording.growing and earlier) or ReadPosition(
+        journal.sampling,
+        StackRecords(start.time_ns, start.options.python_hz or 0, recording.private.get("Command", "")),
+    )
     reading = Reading(capture, start, position, recording, advance)
     lost_its_end = status is Status.CLOSED and journal.end_ns is None and not (control and control.problems)
     if journal.start is None or journal.damaged_lines or lost_its_end:
@@ -90,7 +79,7 @@ def read_capture(
     recording.settings, damaged_lines = read_settings(capture)
     if damaged_lines:
         reading.losses.damaged_files.add("settings")
-    recording.read_on = partial(_read_on, capture, position)
+    recording.read_on = partial(_read_on, capture, position) if recording.growing else None
 
     told = {notice.code for notice in journal.notices}
     untold = [notice for notice in problem_notices(control) if notice.code not in told] if control else []
@@ -99,7 +88,9 @@ def read_capture(
 
 
 def _read_on(capture: Path, position: ReadPosition, since_ns: int, progress: Progress) -> Recording:
-    return read_capture(capture, progress, position, since_ns)
+    # Until something has settled, the journal may not even have named the sampled events.
+    earlier = position.since(since_ns) if since_ns and since_ns >= position.since_ns else None
+    return read_capture(capture, progress, earlier)
 
 
 def _start_without_journal(files: dict[Path, list[StreamFile]]) -> Start:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -80,8 +80,6 @@ class _Done(NamedTuple):
     tables: list[tuple[str, Columns | None]]
 
 
-# What becomes of the last stretch before a limit: it is left, cut off as a chunk, or that with all its tasks closed.
-_Rest = Literal["left", "cut", "closed"]
 _Tables = Iterator[tuple[str, Columns | None]]
 
 
@@ -118,18 +116,16 @@ class Chunker:
         return sum(lane.position_at(time_ns, at) - at for lane, at in zip(lanes, positions, strict=True))
 
     def write_until(
-        self, lanes: list[Lane], limit_ns: int, rest: _Rest, advance: Callable[[int], None]
+        self, lanes: list[Lane], limit_ns: int, is_last: bool, advance: Callable[[int], None]
     ) -> None:
-        """`advance` is told how many edges each chunk took."""
+        """`is_last` ends what is still open then. `advance` is told how many edges each chunk took."""
 
         def take(last: _Turn) -> tuple[_Turn, _Chunk] | None:
             self._catch_up(last)
-            if self._position.time_ns >= limit_ns or (
-                rest == "left" and self._full_ns(lanes, limit_ns) == limit_ns
-            ):
+            if self._position.time_ns >= limit_ns:
                 return None
             cut_ns, known = self._next_cut(lanes, limit_ns), len(self._tree.paths)
-            chunk = self._paired(lanes, cut_ns, rest == "closed" and cut_ns == limit_ns)
+            chunk = self._paired(lanes, cut_ns, is_last and cut_ns == limit_ns)
             return _Turn(self._position, (*last.paths, self._tree.paths[known:])[-MOST_FORKS:]), chunk
 
         work_s = self.edges_before(lanes, limit_ns) * _EDGE_S
@@ -151,17 +147,14 @@ class Chunker:
             for keys in turn.paths:
                 self._tree.learn(keys)
 
-    def _full_ns(self, lanes: list[Lane], limit_ns: int) -> int:
-        """When the first lane has filled the next chunk, or else the limit."""
+    def _next_cut(self, lanes: list[Lane], limit_ns: int) -> int:
+        """Where the next chunk ends: before it grows too large, and between steps if that can be."""
+        start_ns = self._position.time_ns
+        cut_ns = limit_ns
         for lane in lanes:
             position = self._position.of(lane).position + CHUNK_EDGES
             if position < len(lane.stream):
-                limit_ns = min(limit_ns, max(lane.stream.time_at(position), self._position.time_ns + 1))
-        return limit_ns
-
-    def _next_cut(self, lanes: list[Lane], limit_ns: int) -> int:
-        """Where the next chunk ends: before it grows too large, and between steps if that can be."""
-        start_ns, cut_ns = self._position.time_ns, self._full_ns(lanes, limit_ns)
+                cut_ns = min(cut_ns, max(lane.stream.time_at(position), start_ns + 1))
         while (edges := self.edges_before(lanes, cut_ns)) > 2 * CHUNK_EDGES and cut_ns > start_ns + 1:
             cut_ns = start_ns + max((cut_ns - start_ns) * CHUNK_EDGES // edges, 1)
         if cut_ns == limit_ns:
@@ -303,8 +296,7 @@ class Chunker:
         if chunk.kinds["is_op"].take(running.get(track.works_for, _NOTHING_RUNNING).node).any():
             return []
         # Under TensorFlow the host runs no op. One pool's threads call primitives, and wait while another's compute.
-        pool = (own.key for own in self._lanes.tracks.values() if own.works_for == track.works_for)
-        return [running[key] for key in pool if key in running]
+        return [own for key, own in running.items() if self._lanes.tracks[key].works_for == track.works_for]
 
 
 def _closed(still_open: Edges, piece: Edges, end_ns: int) -> Edges:

@@ -21,7 +21,7 @@ _IDLE_STATES = (ThreadState.SLEEP, ThreadState.IO, ThreadState.LOCK, ThreadState
 class StackPlacer:
     def __init__(self, stacks: PythonStacks, tracks: Mapping[str, Track], loop: TrainingLoop) -> None:
         self._stacks, self._loop = stacks, loop
-        self._tracks = [track_of(thread, tracks) for thread in stacks.threads]
+        self._tracks = [_track_of(thread, tracks) for thread in stacks.threads]
         self._is_work = np.array([stack.is_work for stack in stacks.stacks], bool)
 
     def tables(
@@ -77,7 +77,7 @@ class StackPlacer:
         return idle & (samples["node"] < 0)
 
 
-def track_of(thread: StackThread, tracks: Mapping[str, Track]) -> Track:
+def _track_of(thread: StackThread, tracks: Mapping[str, Track]) -> Track:
     """One without tasks has no track, but falls into its process's steps all the same."""
     return tracks.get(thread.track or "") or Track(
         "", thread.pid, thread.tid, "", "", parent_pid=thread.parent_pid

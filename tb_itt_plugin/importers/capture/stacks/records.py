@@ -48,10 +48,6 @@ class StackRecords:
         later._collections = [take(own, own["time_ns"] >= time_ns) for own in _in_order(self._collections)]
         return later
 
-    def keep_numbers(self, earlier: "StackRecords") -> None:
-        self._tree, self._names = earlier._tree, earlier._names
-        self._thread_ids, self._threads = earlier._thread_ids, earlier._threads
-
     def read(self, folder: Path, files: list[StreamFile], thread_of: Callable[[int], StackThread]) -> None:
         """One process's files."""
         for file in files:

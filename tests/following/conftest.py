@@ -1,1 +1,0 @@
-from tests.recorder.conftest import fresh  # noqa: F401
