@@ -5,7 +5,10 @@ from pandas.testing import assert_frame_equal
 
 from benchmarks.processes import call
 from benchmarks.replay import replay
+from tb_itt_plugin.importers.capture import reader
 from tb_itt_plugin.importers.capture.samples import SampleRecords
+from tb_itt_plugin.importers.capture.side import SideRecords
+from tb_itt_plugin.importers.capture.state import Status
 from tb_itt_plugin.ingest import pipeline, training_loop
 from tb_itt_plugin.ingest.chunks import chunker, run_sums
 from tb_itt_plugin.model.recording import Track
@@ -114,3 +117,19 @@ def test_a_thread_that_had_only_samples_may_come_to_have_tasks(folder_of):
     run = folder_of(with_pool(400, ["2-1", "3-2"]), earlier=folder).run()
     assert run.database.table("tracks")["track"].tolist() == [0, 1, 2]
     assert len(frames(run).slices()) > 200
+
+
+def test_a_step_with_only_some_of_its_marks_takes_no_shapes_from_the_others(fixed_recording, monkeypatch):
+    def series(side, pid, whole=SideRecords.series):
+        counters, readings = whole(side, pid)
+        for own in readings:
+            if own.key == "signature":
+                own.time_ns, own.value = own.time_ns[:-1], own.value[:-1]
+        return counters, readings
+
+    monkeypatch.setattr(SideRecords, "series", series)
+    monkeypatch.setattr(reader, "status_of", lambda *_: Status.RUNNING)
+    recording = reader.read_capture(sources_at(fixed_recording("large-adam"))[0].path, lambda _: None)
+
+    assert "shapes-damaged" not in {notice.code for notice in recording.notices}
+    assert any("shapes" in dict(label.facts) for label in recording.labels)
