@@ -12,13 +12,11 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
 
-from benchmarks import processes
 from benchmarks.jobs import job
 from tb_itt._backends import library
 from tb_itt._backends.sampling import start_sampling
@@ -151,7 +149,7 @@ def _steps_for(ops: int, step: Step) -> range:
 
 
 def record(kind: str, ops: int, run: str, epochs: int = 1) -> float:
-    """Gives the moment of the last step's end, by `time.perf_counter`."""
+    """Gives the seconds that closing the profile took."""
     model, step = training_step(kind)
     steps = _steps_for(ops // epochs, step)
     with tb_itt.profile(run, model=model) as prof:
@@ -159,20 +157,7 @@ def record(kind: str, ops: int, run: str, epochs: int = 1) -> float:
             for _ in prof.steps(steps, "train"):
                 step()
         end_s = time.perf_counter()
-    return end_s
-
-
-def first_table(kind: str, ops: int, run: str) -> tuple[float, float, Any]:
-    """The seconds from the last step to the closed profile and to its table, and that table.
-
-    `top` starts at once, so Python's exit, which a user would wait for, gives the follower no time.
-    """
-    end_s = record(kind, ops, run)
-    closing_s = time.perf_counter() - end_s
-    top = processes.tb_itt(
-        "top", run, "--by", "op", "--format", "json", cache=Path(os.environ["TB_ITT_CACHE_DIR"])
-    )
-    return closing_s, time.perf_counter() - end_s, top.answer
+    return time.perf_counter() - end_s
 
 
 def record_varied(ops: int, run: str, names: int, slow: bool = False) -> None:

@@ -24,12 +24,9 @@ class Capture:
 
 def open_capture(source: Source, progress: Progress, earlier: Capture | None = None) -> Capture:
     """`earlier` is the same source as it was last opened; if it has only grown, ingest carries on from there."""
-    if entry := cache.find(source) or cache.awaited(source):
+    if entry := cache.find(source):
         return earlier if earlier and earlier.entry.folder == entry.folder else Capture(source, entry)
-    return build_capture(source, progress, earlier)
 
-
-def build_capture(source: Source, progress: Progress, earlier: Capture | None = None) -> Capture:
     # Once it has freed a block this large, glibc keeps what is freed. Else every chunk's arrays are new pages.
     np.empty(_LARGE_BLOCK_BYTES, np.uint8)
     read = 0.0

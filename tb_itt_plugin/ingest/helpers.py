@@ -33,9 +33,7 @@ main()
 
 def read_ahead(sources: Sequence[Source], progress: Progress) -> None:
     # The opener keeps a checkpoint of one that grows.
-    work_s = {
-        own: _work_s(own) for own in sources if not (own.growing or cache.has(own) or cache.awaited(own))
-    }
+    work_s = {own: _work_s(own) for own in sources if not (own.growing or cache.has(own))}
     if forks() > 1 and len(work_s) > 1:
         _read_all(work_s, progress)
     elif not forks() and forkable_cores() > 1 and sum(work_s.values()) >= _LEAST_HELPED_S:

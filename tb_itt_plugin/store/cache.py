@@ -29,8 +29,6 @@ MAX_CACHE_BYTES = 20 * 2**30
 _MOST_SIZED = 60
 _MANIFEST = "manifest"
 _BUILDING = "building-"
-_COMING = f"{_BUILDING}announced"
-_MOST_WAIT_S, _MOST_SILENT_S = 2, 0.5
 _ABANDONED_AFTER_S = 3600
 
 
@@ -97,26 +95,6 @@ def find(source: Source) -> Entry | None:
     with suppress(OSError):
         os.utime(folder)
     return Entry(folder, info, files, len(text))
-
-
-@contextmanager
-def announced(source: Source) -> Iterator[Callable[[], None]]:
-    """Tells those who open the source that its entry is coming. Gives what renews that, which is to be done often."""
-    mark = _entry_folder(source).with_name(_COMING)
-    mark.mkdir(parents=True, exist_ok=True)
-    try:
-        yield mark.touch
-    finally:
-        mark.rmdir()
-
-
-def awaited(source: Source) -> Entry | None:
-    """Waits a moment for an entry that has been announced."""
-    mark, until_s = _entry_folder(source).with_name(_COMING), time.monotonic() + _MOST_WAIT_S
-    with suppress(OSError):
-        while time.monotonic() < until_s and time.time() - mark.stat().st_mtime < _MOST_SILENT_S:
-            time.sleep(0.002)
-    return find(source)
 
 
 @contextmanager

@@ -17,7 +17,6 @@ from tb_itt._backends.tasks import Batch, Task
 from tb_itt._capture import roofs
 from tb_itt._capture.cgroup import throttling_counter
 from tb_itt._capture.control import Problem
-from tb_itt._capture.follower import start_follower
 from tb_itt._capture.journal import Journal, storable
 from tb_itt._capture.launches import RUN_VARIABLE, launcher_pid
 from tb_itt._capture.options import AUTO, Options
@@ -183,7 +182,6 @@ class CollectorBackend(CaptureBackend):
         if self._journal and keep:
             self._journal.note_setup()
             self._note_roofs(may_measure=True)
-            start_follower(self.capture, self._status.written_bytes)
             self._name_sampled_code()
 
     def _name_sampled_code(self) -> None:

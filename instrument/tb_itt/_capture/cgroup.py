@@ -23,18 +23,12 @@ def memory_limit(root: Path = _ROOT) -> MemoryLimit | None:
     limits = [MemoryLimit(kib * 1024, 0) for kib in _numbers(root / "proc/meminfo", "MemTotal:")]
     folders = _groups(root)
     for folder in reversed(folders):
+        sizes = [size for name in _LIMIT_FILES for size in _numbers(folder / name, "")]
+        # A container does not see the groups around it, but version 1 tells their limit.
+        sizes += _numbers(folder / "memory.stat", "hierarchical_memory_limit")
         with tolerating(OSError):
-            limits += [MemoryLimit(size, folder.stat().st_ino) for size in _limits(folder)]
+            limits += [MemoryLimit(size, folder.stat().st_ino) for size in sizes]
     return min(limits, key=lambda limit: limit.size_bytes, default=None)
-
-
-def spare_memory_bytes(root: Path = _ROOT) -> int:
-    """What a process could still take, of the machine's and within each limit. Cached files would make way."""
-    spare = [kib * 1024 for kib in _numbers(root / "proc/meminfo", "MemAvailable:")]
-    for folder in _groups(root):
-        held = sum(_numbers(folder / "memory.stat", r"(?:anon|shmem|total_rss|total_shmem)\s"))
-        spare += [size - held for size in _limits(folder)]
-    return min(spare, default=0)
 
 
 def kill_counter(root: Path = _ROOT) -> Path | None:
@@ -51,12 +45,6 @@ def throttling_counter(root: Path = _ROOT) -> Path | None:
     """The `cpu.stat` of the group with the tightest CPU quota, or without any, of the nearest that has one."""
     folders = [each for each in _groups(root, "cpu") if _numbers(each / "cpu.stat", "nr_throttled")]
     return min(folders, key=_cpu_quota) / "cpu.stat" if folders else None
-
-
-def _limits(folder: Path) -> list[int]:
-    sizes = [size for name in _LIMIT_FILES for size in _numbers(folder / name, "")]
-    # A container does not see the groups around it, but version 1 tells their limit.
-    return sizes + _numbers(folder / "memory.stat", "hierarchical_memory_limit")
 
 
 def _cpu_quota(folder: Path) -> float:
