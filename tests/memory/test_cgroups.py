@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tb_itt._capture.cgroup import memory_limit, spare_memory_bytes
+from tb_itt._capture.cgroup import memory_limit
 from tb_itt_plugin.analysis.memory.report import memory_report
 from tb_itt_plugin.collect.memory_kills import MemoryKills
 from tb_itt_plugin.runs.paths import open_selection
@@ -103,30 +103,3 @@ def test_a_kill_is_put_down_to_memory_only_where_the_group_counted_one(
     assert ending.is_for_memory == bool(says) == bool(capsys.readouterr().err)
     assert (says or "nothing tells whether for memory") in ending.text
     assert ending.series.peak_bytes[-1] - ending.series.peak_bytes[0] > 75e6
-
-
-@pytest.mark.parametrize(
-    ("files", "gigabytes"),
-    [
-        (V2, 6),
-        (
-            V2
-            | {
-                "cg/job/memory.max": 4 * GB,
-                "cg/job/memory.stat": f"anon {2 * GB}\nfile {GB}\nanon_thp {GB}\n",
-            },
-            2,
-        ),
-        (
-            V1
-            | {
-                "cg/memory.limit_in_bytes": 4 * GB,
-                "cg/memory.stat": f"total_rss {GB}\ntotal_shmem {2 * GB}\n",
-            },
-            1,
-        ),
-    ],
-)
-def test_spare_memory_is_what_the_tightest_limit_leaves(tmp_path, files, gigabytes):
-    root = machine(tmp_path, files | {"proc/meminfo": "MemAvailable: 6291456 kB\n"})
-    assert spare_memory_bytes(root) == gigabytes * GB
