@@ -36,15 +36,19 @@ def padded_lengths(order, seed):
     return padded
 
 
-def recording_of(lengths, seed=0, slowed=None, batch_sizes=(8,), rank=None):
-    """Each batch size has an epoch. Only steps of the first two lengths have shapes."""
+def recording_of(lengths, seed=0, slowed=None, batch_sizes=(8,), rank=None, epochs=None):
+    """Each batch size has an epoch, and `epochs` gives some a length and a speed.
+
+    Only steps of the first two lengths have shapes.
+    """
     noise, tasks, now, inputs, ends = random.Random(seed), [], 0, [], []
     for epoch, batch_size in enumerate(batch_sizes):
         epoch_start = now
-        for length in lengths:
+        longer, speed = (epochs or {}).get(epoch, (None, 1))
+        for length in [longer] * len(lengths) if longer else lengths:
             start = now
             for name, (fixed, linear, square) in OPS.items():
-                time_us = fixed + (linear * length + square * length**2) * batch_size / 8
+                time_us = speed * (fixed + (linear * length + square * length**2) * batch_size / 8)
                 time_ns = round(1000 * time_us * (slowed or {}).get(name, 1) * noise.uniform(0.96, 1.04))
                 facts = (("shapes", ((batch_size, length),)),) if length in lengths[:2] else ()
                 tasks.append((Label(name, TORCH_DOMAIN, facts=facts), now + 500, now + 500 + time_ns))
@@ -110,6 +114,12 @@ def test_without_like_sizes_the_code_is_not_judged(compared):
 def test_padding_to_a_longer_fixed_length_is_one_cause(compared):
     result = compared(recording_of([32] * 20), recording_of([128] * 20, 1))
     assert (result.verdict, named(result)) == ("slower", ["input size"])
+
+
+def test_longer_inputs_are_dated_by_their_sizes_and_not_by_their_times(compared):
+    later = {2: (48, 1), 3: (48, 1), 4: (48, 0.65)}
+    sides = (recording_of([32] * 20, batch_sizes=(8,) * 5, epochs=own) for own in (None, later))
+    assert " from epoch 2: a longer input" in compared(*sides).sentence
 
 
 def test_another_batch_size_is_judged_by_the_sample(compared):

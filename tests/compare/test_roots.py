@@ -76,6 +76,13 @@ def test_a_busy_thread_is_blamed_for_the_gil_only_if_the_steps_waited_for_that(o
     assert "summarise (train.py:10) on the thread logger" in result.sentence
 
 
+def test_a_thread_that_used_to_sleep_in_the_same_function_is_named(on_machines):
+    before = always(beside=[("poll", 29, SLEEP)])
+    after = always(code=[("", 5, GIL)], beside=[("poll", 29, RUNNING)])
+    result = on_machines(loop(before, steps=200), loop(after, seed=1, steps=200), own_cores=2)
+    assert "waiting for the GIL, which poll (train.py:10) on the thread logger holds" in result.sentence
+
+
 @pytest.mark.parametrize(("met", "kind"), [(1, "denormals"), (0, "op")])
 def test_denormals_are_blamed_only_if_the_cpu_met_them(on_machines, met, kind):
     plant = always(ops={"aten::op3": 30}, readings={"met_denormals": met})

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tb_itt_plugin.analysis.changepoint import robust_spread
+from tb_itt_plugin.analysis.compare.clock.machine import known_mean
 from tb_itt_plugin.analysis.compare.steps import Pair, Phase
 from tb_itt_plugin.analysis.tables.input_sizes import Measure, is_varying, measured
 from tb_itt_plugin.model.arrays.columns import Array, column, length, take
@@ -34,6 +35,9 @@ class SizeShift:
     overlaps: (
         bool  # Whether there are steps of like size, by which the rest of the change can be told from it.
     )
+    growth_by_epoch: dict[
+        float, float
+    ]  # Of the mean size. An epoch that the first lacks is set against all of it.
 
 
 def at_like_sizes(
@@ -56,7 +60,8 @@ def at_like_sizes(
         if _have_shifted(*sizes):
             alike = list(map(_in_common, sized.pairs))
             overlaps = all(length(steps) >= _LEAST_STEPS for pair in alike for steps in pair)
-            shifts.append(SizeShift(phase, *_mean_sizes(selections, tables), overlaps))
+            growth = _growth_by_epoch(sized.all_steps)
+            shifts.append(SizeShift(phase, *_mean_sizes(selections, tables), overlaps, growth))
             sized = _with_pairs(phase, alike) if overlaps else phase
             if not overlaps:
                 text = (
@@ -127,6 +132,16 @@ def _mean_sizes(selections: list[Selection], tables: list[StepSizes]) -> tuple[M
     if np.isnan(old).all() or np.isnan(new).all():
         measure, (old, new) = Measure("number of elements"), (own["input_size"] for own in tables)
     return measure, (float(np.nanmean(old)), float(np.nanmean(new)))
+
+
+def _growth_by_epoch(pair: Pair) -> dict[float, float]:
+    def means(steps: Steps) -> dict[float, float]:
+        steps = take(steps, np.isfinite(steps["epoch"] + column(steps, _SIZE)))
+        epochs, epoch, counts = np.unique(steps["epoch"], return_inverse=True, return_counts=True)
+        return dict(zip(epochs.tolist(), np.bincount(epoch, column(steps, _SIZE)) / counts, strict=True))
+
+    old, usual = means(pair.before), known_mean(column(pair.before, _SIZE))
+    return {epoch: size - old.get(epoch, usual) for epoch, size in means(pair.after).items()}
 
 
 def _fit(terms: Array, values: Array) -> Array:

@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from tb_itt_plugin.analysis.compare.changes import IN_STEP, Change, Evidence
 from tb_itt_plugin.analysis.compare.clock import Section
 from tb_itt_plugin.analysis.compare.clock.uncertainty import interval_s
 from tb_itt_plugin.analysis.compare.headline import joined
 from tb_itt_plugin.analysis.compare.result import Cause, Difference, cause_id
 from tb_itt_plugin.analysis.compare.sizes import SizeShift, with_levelled_steps
-from tb_itt_plugin.analysis.compare.walk.significance import LEAST_EXACT_SHARE
+from tb_itt_plugin.analysis.compare.walk.significance import LEAST_EXACT_SHARE, Onset, onset_of
 from tb_itt_plugin.model.text.quantities import quantity
 
 INPUT_SIZE = "input size"
@@ -40,8 +42,6 @@ def _beside_like_sizes(evidence: Evidence, shift: SizeShift, changes: list[Chang
         _cause(shift),
         delta_s=delta_s,
         phase=name,
-        first_epoch=spread.cause.first_epoch,
-        last_epoch=spread.cause.last_epoch,
         interval_s=interval_s(delta_s, delta_s, measured.margin_s),
         steps=spread.cause.steps,
     )
@@ -73,6 +73,10 @@ def _cause(shift: SizeShift) -> Cause:
     remark = joined(
         [f", whose mean {measure.kind}"], where, [f" went from {quantity(old, '')} to {quantity(new, '')}"]
     )
+    # The sizes are exact, so they date it better than the times.
+    epochs, growth = np.array(list(shift.growth_by_epoch.items())).reshape(-1, 2).T
+    is_dated = len(epochs) > 1 and not is_spread
+    onset = onset_of(epochs, np.sign(new - old) * growth) if is_dated else Onset()
     return Cause(
         cause_id((shift.phase.name, INPUT_SIZE)),
         "code",
@@ -81,5 +85,7 @@ def _cause(shift: SizeShift) -> Cause:
         remark,
         category="input_size",
         name=INPUT_SIZE,
+        first_epoch=onset.first_epoch,
+        last_epoch=onset.last_epoch,
         exact=[Difference(f"Mean {measure.kind}", old, new, "")],
     )

@@ -94,6 +94,7 @@ class FunctionSearch:
         holds: Callable[[Site], bool] = lambda site: True,
         only_detailed: bool = False,
         errors: float = STANDARD_ERRORS,
+        only_running: bool = False,
     ) -> Iterator[ChangedFunction]:
         """The largest first. Of a chain of calls, the innermost that has nearly all of the change."""
         steps = [side.counted_steps(regions[0], only_detailed) for side in self._sides]
@@ -104,7 +105,10 @@ class FunctionSearch:
             deltas_s: dict[Function, float] = defaultdict(float)
             depths: dict[Function, int] = {}
             for index, (side, own) in enumerate(zip(self._sides, steps, strict=True)):
-                times_s = np.bincount(side.site, side.wall_s * own[side.row]) / own.sum()
+                counts = (
+                    own[side.row] & (side.state == ThreadState.RUNNING) if only_running else own[side.row]
+                )
+                times_s = np.bincount(side.site, side.wall_s * counts) / own.sum()
                 for number in np.flatnonzero(self._free[index]).tolist():
                     if side.sites[number].region in regions and holds(side.sites[number]):
                         for depth, function in enumerate(self._functions[index][number]):
@@ -115,7 +119,8 @@ class FunctionSearch:
             leading = [function for function, delta_s in deltas_s.items() if delta_s >= least_s > 0]
             for function in sorted(leading, key=lambda own: (-depths[own], -deltas_s[own])):
                 found = self._measured(function, sites[function], steps, int(sign > 0))
-                if abs(found.whole.delta_s) > errors * found.whole.sampling_error_s and accepts(found):
+                change = found.running if only_running else found.whole
+                if abs(change.delta_s) > errors * change.sampling_error_s and accepts(found):
                     break
             else:
                 return
@@ -178,6 +183,8 @@ class FunctionSearch:
             sign,
             lambda own: own.running.delta_s * sign > own.running.sampling_margin_s,
             lambda site: site.region == "beside" or (with_workers and site.in_worker),
+            # A thread that used to sleep in a function and now works there spends no more time in it.
+            only_running=True,
         )
         busiest, self._free = next(found, None), free
         return busiest
