@@ -9,6 +9,7 @@ import itertools
 import mmap
 import os
 import pickle
+import random
 import struct
 import sys
 import tempfile
@@ -28,6 +29,11 @@ if TYPE_CHECKING:
 # Of a pair: the CPU seconds a step "with" a route and "without", and the parts of their difference.
 Timed = dict[str, float]
 
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "marked": {"every": "auto"},
+    "unsampled": {"every": "auto", "sample_hz": 0, "python_hz": 0},
+    "every op": {"max_bytes": 2**34},
+}
 _SWAP_S = 0.05
 # Past the described steps, and those from which the recorder learns the loop.
 _WARM_STEPS = 100
@@ -44,6 +50,17 @@ def _train(
             ended()
 
 
+def _stir_the_heaps() -> list[bytes]:
+    """Allocates blocks from Python's heap and glibc's, and keeps one in twenty, as any library does that starts up."""
+    lots = random.Random(os.getpid())
+    blocks = [
+        bytes(lots.randrange(8, 400) if number % 10 else lots.randrange(500, 5000))
+        for number in range(30_000)
+    ]
+    lots.shuffle(blocks)
+    return blocks[:1500]
+
+
 def _train_by(route: str, job: "Job", run: Path, progress: mmap.mmap) -> None:
     step, epochs, batches, log = job.step, itertools.count(), job.batches, StepLog(job.model)
 
@@ -54,9 +71,8 @@ def _train_by(route: str, job: "Job", run: Path, progress: mmap.mmap) -> None:
             (run / str(os.getpid())).write_bytes(pickle.dumps(log.entries))
             os._exit(0)
 
-    if route in ("marked", "every op"):
-        options = {"every": "auto"} if route == "marked" else {"max_bytes": 2**34}
-        with sys.modules["tb_itt"].profile(run, model=job.model, **options) as prof:
+    if route in _OPTIONS:
+        with sys.modules["tb_itt"].profile(run, model=job.model, **_OPTIONS[route]) as prof:
             _train(step, prof.epochs(epochs), prof.steps(batches), ended)
     elif route == "launched":
         from tb_itt._launch import boot, environment
@@ -67,6 +83,8 @@ def _train_by(route: str, job: "Job", run: Path, progress: mmap.mmap) -> None:
     elif route == "closed":
         with sys.modules["tb_itt"].profile(run, model=job.model, every="auto", sample_hz=0) as prof:
             _train(step, prof.epochs(1), prof.steps(itertools.islice(batches, _WARM_STEPS // 2)), ended)
+    elif route == "stirred":
+        _kept = _stir_the_heaps()
     elif route == "TraceML":
         traceml = sys.modules["traceml_ai"]
         traceml.init(mode="auto", on_missing_aggregator="raise")

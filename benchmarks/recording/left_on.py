@@ -12,7 +12,13 @@ from benchmarks.ratios import Ratio
 from benchmarks.recording import abreast
 
 _JOBS = ("CNN", "transformer", "LSTM cell", "small transformer")
-_CONTROLLED, _CONTROLS = "LSTM cell", {"plain": "no profiler", "closed": "after a profile has closed"}
+_CONTROLLED = "LSTM cell"
+_CONTROLS = {
+    "plain": "no profiler",
+    "stirred": "no profiler, after 30,000 allocations",
+    "closed": "after a profile has closed",
+    "unsampled": 'every="auto", marked, without samples',
+}
 _PEER = ("traceml-ai==0.5.0", "nvidia-ml-py", "psutil", "pyyaml")
 _PAIRS, _SECONDS = 5, 10
 
@@ -56,7 +62,7 @@ def measure_job(kind: str, size: float, variables: dict[str, str]) -> Iterator[R
 def measure_controls(size: float) -> Iterator[Ratio]:
     controls = abreast.measured(_CONTROLLED, list(_CONTROLS), _PAIRS, _SECONDS * size / 4)
     for route, what in _CONTROLS.items():
-        yield next(abreast.ratios(f"{_CONTROLLED}: {what} / no profiler", controls[route]))
+        yield from abreast.ratios(f"{_CONTROLLED}: {what} / no profiler", controls[route])
 
 
 def measure(scratch: Path, size: float) -> Iterator[Ratio]:
