@@ -163,6 +163,12 @@ def test_the_programs_own_processes_are_never_the_machine(on_machines):
     assert "behind train_more (train.py:10) in a worker" in result.sentence
 
 
+def test_a_wait_for_a_core_is_the_programs_beside_a_slightly_slower_probe(on_machines):
+    sides = (loop(waiting(ms), seed=ms, speed=1 + ms / 40, settings={"Usable CPUs": 2}) for ms in (8, 14))
+    result = on_machines(*sides, first={"own_cores": 2}, own_cores=2, probe_s=1.01e-4)
+    assert result.verdict == "slower" and all(type(own.delta_s) is float for own in result.causes)
+
+
 @pytest.mark.parametrize(("quota", "verdict"), [(2, "slower"), (1, "unchanged")])
 def test_throttling_is_the_machines_only_under_another_quota(on_machines, quota, verdict):
     sides = loop(settings={"CPU quota": 2}), loop(seed=1, speed=1.5, settings={"CPU quota": quota})

@@ -21,7 +21,7 @@ def explain(evidence: Evidence, changes: list[Change]) -> list[Change]:
     delta_s = evidence.programs_s(taken)
     if not (evidence.is_telling(changes, taken) and (new_s - old_s) / delta_s >= _MUCH):
         return changes
-    cpus = machine.limits[delta_s > 0].cpus
+    cpus = machine.limits[int(delta_s > 0)].cpus
     search = evidence.searches.get(evidence.phases[0].name)
     rival = search and search.busiest_beside(float(np.sign(delta_s)), with_workers=True)
     name, source = as_rival(rival) if rival else (_native_rival(evidence, delta_s), None)

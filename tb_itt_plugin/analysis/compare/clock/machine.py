@@ -174,7 +174,7 @@ class MachineShare:
         old, new, (old_wait_s, new_wait_s) = self.before, self.after, self.own_wait_s
         is_crowded = abs(new_wait_s - old_wait_s) > _LIKE_LOAD * max(old.iteration_s, new.iteration_s)
         is_unlike = abs(new.own_cores - old.own_cores) > _LIKE_LOAD * max(old.own_cores, new.own_cores)
-        best_s = np.min([old.undisturbed_probe_s, new.undisturbed_probe_s, old.probe_s, new.probe_s])
+        best_s = float(np.min([old.undisturbed_probe_s, new.undisturbed_probe_s, old.probe_s, new.probe_s]))
         if is_crowded or is_unlike or np.isnan(best_s):
             return 1, 1
         return old.probe_s / best_s, new.probe_s / best_s
