@@ -1,6 +1,7 @@
 """Ingest on several processes gives what it gives on one."""
 
 import multiprocessing
+import multiprocessing.util
 import os
 import shutil
 import signal
@@ -87,6 +88,17 @@ def test_an_error_in_a_fork_reaches_the_caller_after_the_results_before_it(forki
     with pytest.raises(ZeroDivisionError):
         results.extend(parallel.in_order(lambda number: 12 // number, [1, 2, 3, 4, 6, 12, 0, 1], 1))
     assert results == [12, 6, 4, 3, 2, 1]
+
+
+def test_a_fork_that_is_ended_just_as_it_leaves_says_nothing(forking, capfd):
+    def work(number):
+        if multiprocessing.parent_process():
+            multiprocessing.util.Finalize(None, signal.raise_signal, [signal.SIGTERM], exitpriority=0)
+        return number
+
+    forking()
+    assert list(parallel.in_order(work, range(3), 1)) == [0, 1, 2]
+    assert capfd.readouterr().err == ""
 
 
 @pytest.mark.skipif(parallel.forkable_cores() < 2, reason="it takes two cores, on Linux")

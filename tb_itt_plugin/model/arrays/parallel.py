@@ -82,7 +82,7 @@ def _ring(
 
     def serve(number: int) -> None:
         before, after, out = states[number - 1][0], states[number][1], results[number][1]
-        with suppress(BaseException):
+        try:
             become_fork()
             for end in ends - {before, after, out}:
                 end.close()
@@ -92,6 +92,9 @@ def _ring(
                 out.send((taken[0], work(taken[1])))
                 del taken
                 state = before.recv()
+        finally:
+            # At once, since the caller's SIGTERM often comes just now, and would print a traceback.
+            os._exit(0)
 
     context = multiprocessing.get_context("fork")
     states, results = ([context.Pipe(duplex=False) for _ in range(forks())] for _ in range(2))
