@@ -116,6 +116,26 @@ def test_what_is_unusual_in_a_light_step_loses_nothing(forker, tmp_path, name):
     assert set(result.steps.batch_size) == {2}
 
 
+def test_a_light_step_that_is_interrupted_as_it_begins_does_not_hold_the_next_loop(with_torch):
+    result = with_torch("""
+        def interrupt(frame, event, function):
+            if event == "c_return" and function.__name__ == "begin_awaited_step":
+                raise KeyboardInterrupt
+        with tb_itt.profile("run", every=1000, sample_hz=0, describe=False) as prof:
+            try:
+                sys.setprofile(interrupt)
+                for number in prof.steps(range(100)):
+                    pass
+            except KeyboardInterrupt:
+                report(number + 2)
+            for number in prof.steps(range(5)):
+                pass
+    """)
+    steps = result.named("train_step").sort_values("start_ns")
+    assert len(steps) == result.reported + 5
+    assert (steps.end_ns.values[:-1] <= steps.start_ns.values[1:]).all()
+
+
 def test_a_step_that_turns_slow_earns_ops_for_the_next(with_torch):
     result = with_torch("""
         from tb_itt._core import pacing

@@ -84,6 +84,7 @@ class LightSteps:
             Batch(domain, f"{phase}_{name}", phase=phase, wants_ops=False, clocks=run.clocks)
             for domain, name in ((WAIT_DOMAIN, "data_wait"), (STEP_DOMAIN, "step"))
         )
+        self._step.opener = self._wait  # If a signal interrupts its beginning, the next loop ends it.
         self.stack, self._thread, self._run, self._inputs, self._calls = stack, get_ident(), run, inputs, 0
         run.steps_left, run.most_ns, run.slow_ns, run.most_slow_steps = allowed
         self._phase = phase
