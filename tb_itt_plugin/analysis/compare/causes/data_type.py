@@ -1,6 +1,7 @@
 """Ops that compute in another type, where no setting says so."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +48,14 @@ def explain(evidence: Evidence, changes: list[Change]) -> list[Change]:
     return evidence.explained(changes, taken, cause)
 
 
+def _types_of_arrays(facts: dict[str, Any]) -> set[str]:
+    """A Python number reaches an op as a float64 tensor without dimensions, and does not widen the others."""
+    names, shapes = facts.get("dtypes", "").split(", "), facts.get("shapes") or ()
+    if len(names) == len(shapes):
+        names = [name for name, shape in zip(names, shapes, strict=True) if shape]
+    return dtypes_in(", ".join(names))
+
+
 def _time_by_type_s(side: Inputs) -> Counter[str]:
     """In a step of the main phase."""
     times_s = Counter[str]()
@@ -55,7 +64,7 @@ def _time_by_type_s(side: Inputs) -> Counter[str]:
         return times_s
     types = {}
     for each in side.facts[phase]:
-        names = dtypes_in(each.facts.get("dtypes", ""))
+        names = _types_of_arrays(each.facts)
         if found := next((plain for name, plain in _FLOATS.items() if name in names), None):
             types[side.keys.key[each.node]] = found
     steps, calls = side.calls[phase, True]
