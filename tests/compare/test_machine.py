@@ -114,6 +114,12 @@ def test_a_busy_machine_is_inconclusive(on_machines, load, words):
     assert words in result.sentence
 
 
+def test_a_load_that_is_the_same_on_both_sides_is_not_given_as_a_difference(on_machines):
+    load = {"other_cores": 0.3}
+    result = on_machines(loop(waiting(0)), loop(waiting(0), seed=1, speed=1.08), first=load, **load)
+    assert "".join(machines_share(result).text) == "a busy machine, as both were disturbed"
+
+
 @pytest.mark.parametrize(("workers", "verdict"), [(0, "slower"), (2, "inconclusive")])
 def test_a_neighbour_excuses_a_longer_wait_only_by_holding_workers_up(on_machines, workers, verdict):
     def run(time_ms):

@@ -21,7 +21,8 @@ _INTERFERENCE = 0.3
 # A program feels a shared core or cache more than the probe does: up to this power of its slowdown. Large products
 # are near 1, and the interpreter, whose code does not fit half a core's caches, is near this.
 _STEEPEST = 2.5
-_MOSTLY = 0.5
+# Of the machine's share: for the probes' ratio to be its reason, and for any measurement to be.
+_MOSTLY, _TELLING = 0.5, 0.15
 _PAGE_BYTES = 4096
 _LIKE_LOAD = 0.15  # Of the CPUs that the program keeps busy, and of an iteration in waiting for them.
 # Beside a busy process, a program cannot get this share of its CPUs' time.
@@ -259,7 +260,7 @@ class MachineShare:
             return " instead of ".join(values)
 
         others_s, stolen_s = (
-            getattr(new, name) * new.iteration_s - getattr(old, name) * old.iteration_s
+            (getattr(new, name) - getattr(old, name)) * max(old.iteration_s, new.iteration_s)
             for name in ("other_cores", "stolen_share")
         )
         load = "a busier machine" if is_slower else "a quieter machine"
@@ -278,7 +279,7 @@ class MachineShare:
             ),
         ]
         size_s, subject, reason = max(reasons, key=lambda own: np.nan_to_num(own[0]) * np.sign(delta_s))
-        if not size_s * delta_s > 0:
+        if not size_s / delta_s > _TELLING:
             subject, reason = "a busy machine", "both were disturbed"
         return Cause("machine", "machine", delta_s, [subject], [f", as {reason}"])
 
