@@ -14,17 +14,13 @@ class _WithoutExtras:
             raise ModuleNotFoundError(f"This command does not use {name}.", name=name)
 
 
-def load_less() -> None:
-    sys.meta_path.insert(0, _WithoutExtras())
-    # Its threads would spin beside ours as numpy loads, with no matrices to multiply.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-
 def tune_process() -> None:
     """For one that answers a question and ends."""
     from tb_itt_plugin.model.arrays.parallel import allow_forks
 
-    load_less()
+    sys.meta_path.insert(0, _WithoutExtras())
+    # Its threads would spin beside ours as numpy loads, with no matrices to multiply.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     allow_forks()
     # It makes many objects and few cycles.
     gc.set_threshold(2_000_000)

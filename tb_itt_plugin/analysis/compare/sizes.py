@@ -8,7 +8,7 @@ from tb_itt_plugin.analysis.changepoint import robust_spread
 from tb_itt_plugin.analysis.compare.clock.machine import known_mean
 from tb_itt_plugin.analysis.compare.steps import Pair, Phase
 from tb_itt_plugin.analysis.tables.input_sizes import Measure, is_varying, measured
-from tb_itt_plugin.model.arrays.columns import Array, column, length, take
+from tb_itt_plugin.model.arrays.columns import Array, Groups, column, length, take
 from tb_itt_plugin.model.notices import Notice
 from tb_itt_plugin.model.recording import Floats, Inputs
 from tb_itt_plugin.runs.selection import Selection
@@ -35,9 +35,8 @@ class SizeShift:
     overlaps: (
         bool  # Whether there are steps of like size, by which the rest of the change can be told from it.
     )
-    growth_by_epoch: dict[
-        float, float
-    ]  # Of the mean size. An epoch that the first lacks is set against all of it.
+    # Of the mean size. An epoch that the first lacks is set against all of it.
+    growth_by_epoch: dict[float, float]
 
 
 def at_like_sizes(
@@ -137,8 +136,9 @@ def _mean_sizes(selections: list[Selection], tables: list[StepSizes]) -> tuple[M
 def _growth_by_epoch(pair: Pair) -> dict[float, float]:
     def means(steps: Steps) -> dict[float, float]:
         steps = take(steps, np.isfinite(steps["epoch"] + column(steps, _SIZE)))
-        epochs, epoch, counts = np.unique(steps["epoch"], return_inverse=True, return_counts=True)
-        return dict(zip(epochs.tolist(), np.bincount(epoch, column(steps, _SIZE)) / counts, strict=True))
+        groups = Groups(steps["epoch"].astype(np.int64))
+        sizes = groups.sum(column(steps, _SIZE)) / groups.sizes
+        return dict(zip(steps["epoch"][groups.rows].tolist(), sizes, strict=True))
 
     old, usual = means(pair.before), known_mean(column(pair.before, _SIZE))
     return {epoch: size - old.get(epoch, usual) for epoch, size in means(pair.after).items()}
